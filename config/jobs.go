@@ -47,7 +47,9 @@ func (r *canaryReader) jobs(path *field.Path, jobs []v1alpha1.Job, phases []v1al
 		default:
 			r.jobWebhook(path.Child("webhook"), job.Webhook)
 		}
-		read[job.Name] = rollout.Job{Timeout: r.duration(path.Child("timeout"), cmp.Or(job.Timeout, "10m"), time.Second), Hold: job.OnFailure == "hold"}
+		read[job.Name] = rollout.Job{
+			Timeout: r.duration(path.Child("timeout"), cmp.Or(job.Timeout, "10m"), time.Second), Hold: job.OnFailure == "hold", Webhook: job.Webhook != "",
+		}
 	}
 	return read
 }

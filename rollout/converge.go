@@ -143,12 +143,16 @@ func (m *machine) atRest() bool {
 	return !m.State.Stage.Active() && m.withdrawn() && m.seen.Control.gone() && m.State.Traffic.Router == "" && !m.seen.Routes.ServicesExist
 }
 
+// wayOut ends each message about a held revision, since that may outlast Haldane.
+const wayOut = ". With Haldane uninstalled, first apply the route again if it names the groups; `kubectl rollout resume` then rolls the held revision out"
+
+// HeldMessage is what a Deployment says of a revision that is on its way.
+func HeldMessage(revision string) string {
+	return "revision " + revision + " is held until it is approved" + wayOut
+}
+
 func (m *machine) health() (Health, string) {
-	// A message may outlast Haldane, so each one about a held revision says how to go on without it.
-	state, wayOut := m.State, ". With Haldane uninstalled, `kubectl rollout resume` rolls the held revision out"
-	if state.Traffic.Router != "" {
-		wayOut += "; first apply the route again, since it leads only to the old pods"
-	}
+	state := m.State
 	switch {
 	case state.Stage.Stalled():
 		return HealthStalled, state.Wait.Message
@@ -161,7 +165,7 @@ func (m *machine) health() (Health, string) {
 	case state.Stage.rejected():
 		return HealthRolledBack, state.Result.Message + wayOut
 	case m.seen.heldInPlace() && !m.approving():
-		return HealthProgressing, fmt.Sprintf("revision %s is held until it is approved", m.seen.Template.Name) + wayOut
+		return HealthProgressing, HeldMessage(m.seen.Template.Name)
 	}
 	return HealthProgressing, ""
 }

@@ -24,6 +24,9 @@ type trial struct {
 	// caches holds what each watch last delivered, and saves counts the writes of the state.
 	caches [watches]view
 	saves  int
+	// draft is the state that the daemon has left unsaved, on top of so many saves.
+	draft     *State
+	draftedOn int
 }
 
 // The watches, which lag apart from each other.
@@ -63,7 +66,12 @@ func (tr *trial) present() view {
 	return v
 }
 
-// relist is what a daemon does as it starts.
+func (tr *trial) restart() {
+	tr.draft = nil
+	tr.relist()
+}
+
+// relist brings every watch up to date.
 func (tr *trial) relist() {
 	now := tr.present()
 	for watch := range tr.caches {
@@ -113,11 +121,25 @@ func (tr *trial) daemonStep(d dice) (idle bool) {
 		return true
 	}
 	v := tr.read(d)
-	decision := tr.planted.step(tr.policy, v.state, v.seen, tr.now)
+	state := v.state
+	if tr.draft != nil && tr.draftedOn == v.saves {
+		state = *tr.draft
+	}
+	if state.Number != v.state.Number {
+		v.seen.Jobs = asEarlier(v.seen.Jobs)
+	}
+	decision := tr.planted.step(tr.policy, state, v.seen, tr.now)
 	tr.checkDecision(decision)
 	tr.checkCapacity(decision, v.seen)
-	changed := decision.State.Wait != v.state.Wait || !reflect.DeepEqual(decision.State, v.state)
-	if changed && !tr.save(drawFate(d), v, decision.State) && !tr.planted.actsUnsaved {
+	changed := !reflect.DeepEqual(decision.State, state)
+	switch {
+	case !changed && tr.draft == nil:
+	case !d.oneIn(8) && (decision.Deferrable(tr.policy, v.state) || tr.planted.defersAll):
+		tr.checkGrounds(state, decision.State, v.seen)
+		if tr.draft, tr.draftedOn = &decision.State, v.saves; changed {
+			tr.tell(decision.State, " (unsaved)")
+		}
+	case !tr.save(drawFate(d), v, state, decision.State) && !tr.planted.actsUnsaved:
 		return false
 	}
 	for _, action := range decision.Actions {
@@ -145,21 +167,28 @@ type lazily struct{ Action }
 func (l lazily) String() string { return fmt.Sprintf("%+v", l.Action) }
 
 // save reports whether the daemon knows that it has saved, and so goes on to act.
-func (tr *trial) save(outcome fate, v view, state State) bool {
+func (tr *trial) save(outcome fate, v view, last, state State) bool {
 	if v.saves != tr.saves || outcome == refused {
 		return false
 	}
 	before := tr.state
-	tr.checkGrounds(before, state, v.seen)
+	tr.checkGrounds(last, state, v.seen)
 	tr.keep(state)
 	if tr.saves++; state.Number != before.Number {
 		tr.attempts++
 	} else if state.Stage != before.Stage {
 		tr.endings[state.Stage]++
 	}
-	tr.say("  #%d %s of %s at %s: %s%s | %s", state.Number, state.Stage, state.Revision.Name, state.Phases[state.Phase].Name, cmp.Or(state.Wait.Reason, state.Result.Reason), outcome, tr.pods())
+	tr.tell(state, outcome)
 	tr.acknowledge(outcome, watchRollouts)
+	if outcome == done {
+		tr.draft = nil
+	}
 	return outcome == done
+}
+
+func (tr *trial) tell(state State, outcome fate) {
+	tr.say("  #%d %s of %s at %s: %s%s | %s", state.Number, state.Stage, state.Revision.Name, state.Phases[state.Phase].Name, cmp.Or(state.Wait.Reason, state.Result.Reason), outcome, tr.pods())
 }
 
 // acknowledge follows the controller, which takes no step on a view older than a write that it knows of.
@@ -168,7 +197,7 @@ func (tr *trial) acknowledge(outcome fate, watch int) {
 	case done:
 		tr.caches[watch] = tr.present()
 	case fatal:
-		tr.relist()
+		tr.restart()
 	default:
 	}
 }

@@ -117,7 +117,7 @@ func (m *machine) finishDemotion() {
 		m.rolledBack()
 	case m.State.Stage != Demoting || !m.waitFor(patience, because("Withdrawing", "the canary goes as main takes its traffic back")):
 	case !m.drained():
-		m.stall(DemotionStalled, because("WaitingForRouter",
+		m.stall(DemotionStalled, because(reasonRouter,
 			"the router has not taken the traffic off the canary in %s, so that keeps serving; the Canary's events and the route's status may say why", brief(patience)))
 	default:
 		m.stall(DemotionStalled, because("MainNotReady",

@@ -149,7 +149,7 @@ func (m *machine) deploymentPausedCause() Cause {
 func (m *machine) gate() (outcome Outcome, why string) {
 	phase := m.phase()
 	if _, run := m.pendingJob(Verify); run == nil && !m.jobsDone(Verify) && !m.canaryReachable() {
-		m.waitOrDemote(m.policy.Deadlines.Progress, because("CanaryNotReady", "waiting for the canary's Service to have endpoints, for its verify job"))
+		m.waitOrDemote(m.policy.Deadlines.Progress, because(reasonCanaryUnready, "waiting for the canary's Service to have endpoints, for its verify job"))
 		return Running, ""
 	}
 	if m.awaitsJobs(Verify) {

@@ -16,6 +16,8 @@ type Job struct {
 	Timeout time.Duration
 	// Hold has a failure wait for a person, in place of a rollback.
 	Hold bool
+	// Webhook says that it is a call, and runs no pod.
+	Webhook bool
 }
 
 // Run is one try of a job.

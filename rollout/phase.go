@@ -16,6 +16,11 @@ const (
 	provisionalAfter = 15 * time.Second
 )
 
+const (
+	reasonCanaryUnready  = "CanaryNotReady"
+	reasonControlUnready = "ControlNotReady"
+)
+
 // clear lets an earlier attempt's groups go before this one starts its own. Where main cannot take
 // their traffic they are kept, and their pods are replaced in place.
 func (m *machine) clear() {
@@ -147,9 +152,9 @@ func (m *machine) rendered(group Group) bool {
 }
 
 func (m *machine) unready(role Role, group Group, pods int) Cause {
-	reason := "CanaryNotReady"
+	reason := reasonCanaryUnready
 	if role == Control {
-		reason = "ControlNotReady"
+		reason = reasonControlUnready
 	}
 	if fault := m.faultOf(group); fault.Kind != "" {
 		return because(reason, "the %s does not start: %s", role, fault.Message)
@@ -220,7 +225,7 @@ func (m *machine) lasting(group Group) (fault Fault, found bool) {
 	deadline := fault.Since.Add(patience)
 	m.wakeAt(deadline)
 	// The wait for readiness starts before the pod exists, and must not end with a vaguer cause.
-	waited := m.State.Wait.Reason == "CanaryNotReady" && !m.now.Before(m.State.Wait.Deadline)
+	waited := m.State.Wait.Reason == reasonCanaryUnready && !m.now.Before(m.State.Wait.Deadline)
 	return fault, waited || !m.now.Before(deadline)
 }
 

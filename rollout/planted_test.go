@@ -12,9 +12,9 @@ import (
 
 // bug is a fault planted in the state machine or its controller. The zero bug is none.
 type bug struct {
-	misread                     func(*Policy, *State, *Observed)
-	drop                        func(Action) bool
-	noPrecondition, actsUnsaved bool
+	misread                                func(*Policy, *State, *Observed)
+	drop                                   func(Action) bool
+	noPrecondition, actsUnsaved, defersAll bool
 }
 
 func (b bug) step(policy Policy, state State, seen Observed, now time.Time) Decision {
@@ -56,6 +56,7 @@ func TestSimulationFindsPlantedBugs(t *testing.T) {
 		}}, "on the evidence of"},
 		"writes carry no precondition":   {bug{noPrecondition: true}, "unpaused on a held revision|never approved"},
 		"it acts before it has saved":    {bug{actsUnsaved: true}, "no grounds|under traffic|pinned Service"},
+		"any state may go unsaved":       {bug{defersAll: true}, "no grounds|under traffic|pinned Service|never approved"},
 		"the Services are never removed": {bug{drop: func(a Action) bool { return a == DeleteServices{} }}, "never end|leaked"},
 	} {
 		t.Run(name, func(t *testing.T) {

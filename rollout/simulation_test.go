@@ -123,7 +123,16 @@ func drawPhases(d dice, policy *Policy) {
 			policy.Rules[i].Predeploy, policy.Rules[i].Verify, policy.Rules[i].Postdeploy = jobs(), jobs(), jobs()
 		}
 	}
+	if d.oneIn(4) {
+		for i := range policy.Percentages {
+			policy.Rules[i] = Rules{Verify: []string{"smoke"}}
+		}
+	}
 	policy.Jobs, policy.Fingerprint = jobsOf(*policy), fmt.Sprint(policy.Percentages, policy.Rules)
+	if smoke, found := policy.Jobs["smoke"]; found {
+		smoke.Webhook = !d.oneIn(3)
+		policy.Jobs["smoke"] = smoke
+	}
 }
 
 func (tr *trial) happen(d dice) {
@@ -158,7 +167,7 @@ func (tr *trial) happen(d dice) {
 }
 
 func (tr *trial) trouble(d dice) {
-	event, role := pick(d, "sicken", "heal", "heal", "crash-loop", "lose pod", "delete group", "delete Services", "reset route", "hotfix", "freeze", "thaw", "job fails"), pick(d, Canary, Control, "main")
+	event, role := pick(d, "sicken", "heal", "heal", "crash-loop", "lose pod", "delete group", "delete Services", "reset route", "hotfix", "freeze", "thaw", "job fails", "kill -9"), pick(d, Canary, Control, "main")
 	tr.say("> %s (%s)", event, role)
 	group := tr.groups[role]
 	if role == "main" {
@@ -185,6 +194,8 @@ func (tr *trial) trouble(d dice) {
 		tr.seen.Closure = Closure{Why: "frozen"}
 	case event == "thaw":
 		tr.seen.Closure = Closure{}
+	case event == "kill -9":
+		tr.restart()
 	case event == "job fails":
 		tr.endJobs(Execution{Outcome: JobFailed})
 	}

@@ -14,6 +14,11 @@ const (
 	refusalGrace = 10 * time.Second
 )
 
+const (
+	reasonRouter   = "WaitingForRouter"
+	reasonDraining = "Draining"
+)
+
 // watchRoutes notes when the routes have come to carry the split, and what has happened to them since.
 func (m *machine) watchRoutes() {
 	traffic, routes := &m.State.Traffic, m.seen.Routes
@@ -189,7 +194,7 @@ func (m *machine) routerPatience() time.Duration {
 }
 
 func (m *machine) waitForRouter(what string) {
-	m.waitOrDemote(m.routerPatience(), because("WaitingForRouter", "waiting for the router to %s", what))
+	m.waitOrDemote(m.routerPatience(), because(reasonRouter, "waiting for the router to %s", what))
 }
 
 // awaitsPin keeps the groups from being created while the route leads to the user's Service, which would cover them.
@@ -237,7 +242,7 @@ func (m *machine) awaitsRoom() bool {
 	case (wanted == Split{} || wanted.Percent == Whole) && wanted == m.State.Traffic.Split && m.drained():
 		return false
 	default:
-		m.waitOrDemote(m.routerPatience(), because("Draining", "the route makes way for main's rolling update"))
+		m.waitOrDemote(m.routerPatience(), because(reasonDraining, "the route makes way for main's rolling update"))
 	}
 	return true
 }

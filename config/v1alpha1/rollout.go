@@ -5,10 +5,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Rollout is the record of one attempt to roll out one revision. Only the daemon writes it.
+// Rollout is the record of one attempt to roll out one revision. Only the daemon writes it, spec and status at once.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:subresource:status
 // +kubebuilder:resource:categories=haldane
 // +kubebuilder:selectablefield:JSONPath=`.spec.deployment`
 // +kubebuilder:printcolumn:name=Revision,type=string,JSONPath=`.spec.revision`
@@ -25,7 +24,6 @@ type Rollout struct {
 
 	Spec RolloutSpec `json:"spec"`
 	// +optional
-	// +kubebuilder:default={observedGeneration: 0}
 	Status RolloutStatus `json:"status,omitzero"`
 }
 

@@ -135,6 +135,9 @@ func (c change) markTemplate(annotations map[string]string) {
 	if c.held() {
 		annotations[Candidate] = c.template.Pack()
 	}
+	if c.held() && !c.orphaned() {
+		annotations[Message] = rollout.HeldMessage(c.template.Name())
+	}
 }
 
 func (c change) newHotfix() bool {

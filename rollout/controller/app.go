@@ -34,6 +34,9 @@ type memory struct {
 	routed       writtenSplit
 	lastRecord   pipelineRecord
 	digests      map[podconfig.Ref]configDigests
+	draft        draft
+	// reportedPassing says that the Canary's status tells of a passing wait.
+	reportedPassing bool
 }
 
 func newMemory() *memory {
@@ -72,8 +75,9 @@ type app struct {
 	ledger      hold.Ledger
 	adopted     bool
 	service     *service
-	// records are the Rollouts of this Deployment, oldest first.
+	// records are the Rollouts of this Deployment, oldest first. The latest may be a draft, and stored is the latest that is not.
 	records []*v1alpha1.Rollout
+	stored  *v1alpha1.Rollout
 	// releases are oldest first, and push is the one being rolled out, or nil.
 	releases []*v1alpha1.Release
 	push     *v1alpha1.Release
@@ -105,6 +109,7 @@ func (c *controller) gather(ctx context.Context, t task, remembered *memory) (*a
 		return nil, nil
 	}
 	if main == nil || main.DeletionTimestamp != nil {
+		a.draft = draft{}
 		return a, nil
 	}
 	if main.details == nil {
@@ -121,6 +126,7 @@ func (c *controller) gather(ctx context.Context, t task, remembered *memory) (*a
 	a.records = slices.DeleteFunc(a.records, func(r *v1alpha1.Rollout) bool {
 		return len(r.OwnerReferences) > 0 && r.OwnerReferences[0].UID != main.UID
 	})
+	a.resumeDraft()
 	a.releases = slices.SortedFunc(slices.Values(c.cluster.releases.ByKey(string(main.UID))), func(x, y *v1alpha1.Release) int {
 		return cmp.Compare(x.Spec.Sequence, y.Spec.Sequence)
 	})

@@ -61,6 +61,10 @@ func (a *app) pendingCommand() rollout.Command {
 	return rollout.Command{}
 }
 
+func (a *app) owesAnswer() bool {
+	return slices.ContainsFunc(a.commands(a.canary), func(c *v1alpha1.Command) bool { return c.Status.Outcome == "" })
+}
+
 func (a *app) justUndone() bool {
 	return slices.ContainsFunc(a.commands(a.canary), func(c *v1alpha1.Command) bool {
 		return string(c.UID) == a.ledger.LastRewrite && c.Spec.Action == string(rollout.VerbUndo) && a.now.Sub(c.CreationTimestamp.Time) < undoEcho

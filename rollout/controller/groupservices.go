@@ -57,7 +57,11 @@ func (a *app) groupSelector(role rollout.Role) map[string]string {
 	return selector
 }
 
+// fits is true where the Service is not needed, or cannot be made yet.
 func (a *app) fits(r routing, role rollout.Role) bool {
+	if role == rollout.Control && a.settings.Policy.ControlUpTo == 0 && !a.piped() {
+		return true
+	}
 	s, selector, users := a.groupService(r, role), a.groupSelector(role), a.cluster.services.Get(a.namespace, r.Service)
 	return selector == nil || s != nil && maps.Equal(s.selector, selector) && (users == nil || equality.Semantic.DeepEqual(s.ports, users.ports))
 }

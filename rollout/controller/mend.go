@@ -17,10 +17,6 @@ const (
 
 // mend puts Haldane's own records right where the world has changed under them, and reports whether it wrote.
 func (a *app) mend(ctx context.Context) (wrote bool, err error) {
-	if latest := a.latest(); latest != nil && latest.Status.Stage == "" {
-		// The daemon died between creating it and giving it a status.
-		return true, a.remove(ctx, a.cluster.rollouts.resource, latest.Name, metav1.Preconditions{ResourceVersion: &latest.ResourceVersion})
-	}
 	if wrote, err := a.dropClaims(ctx); wrote || err != nil && !refused(err) {
 		return wrote, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/haldane-dev/haldane/internal/attempt"
 	"github.com/haldane-dev/haldane/rollout"
 )
 
@@ -45,10 +44,7 @@ func (a *app) step(ctx context.Context) error {
 	if wrote, err := a.mend(ctx); wrote || err != nil {
 		return err
 	}
-	var state rollout.State
-	if latest := a.latest(); latest != nil {
-		state = attempt.Load(latest)
-	}
+	state := stateOf(a.latest())
 	if err := a.lookAtRoutes(ctx, state.Traffic); err != nil {
 		return err
 	}
@@ -73,11 +69,10 @@ func (a *app) step(ctx context.Context) error {
 
 	seen.Queued = !a.slots.claim(a.task, state)
 	decision := rollout.Step(policy, state, seen, a.now)
-	if err := a.save(ctx, decision.State, templates.copies, finding); err != nil {
+	if err := a.save(ctx, policy, decision, templates.copies, finding); err != nil {
 		return err
 	}
 	a.slots.settle(a.task, decision.State)
-	a.announce(decision.Notices...)
 	a.steerAnalysis(decision.State)
 	err = a.perform(ctx, decision)
 	if decision.State.Number != state.Number && decision.State.Stage == rollout.Clearing {
@@ -91,5 +86,5 @@ func (a *app) step(ctx context.Context) error {
 	if !decision.Wake.IsZero() {
 		a.queue.AddAfter(a.task, time.Until(decision.Wake.Add(time.Second-1).Truncate(time.Second)))
 	}
-	return errors.Join(err, a.report(ctx, a.summarise(decision, seen)), a.prune(ctx, decision))
+	return errors.Join(err, a.reportStep(ctx, policy, decision, seen), a.prune(ctx, decision))
 }

@@ -8,54 +8,127 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/attempt"
-	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/rollout"
 )
 
-// evidenceInterval spaces the writes that would only refresh a running analysis's figures.
-const evidenceInterval = 5 * time.Second
-
-// save stores the state in its Rollout, if it has changed, and creates that Rollout for a new attempt.
-func (a *app) save(ctx context.Context, state rollout.State, templates []v1alpha1.TemplateCopy, found *finding) error {
-	if state.Number == 0 {
-		return nil
-	}
-	if latest := a.latest(); latest == nil || int(latest.Spec.Attempt) != state.Number {
-		if err := a.createRollout(ctx, state, templates); err != nil {
-			return err
-		}
-	}
-	before := a.latest()
-	record := *before
-	attempt.Store(state, &record)
-	setConditions(&record.Status.Conditions, rolloutStanding(state), record.Generation, a.now)
-	changed := !equality.Semantic.DeepEqual(before.Status, record.Status)
-	// A phase that has passed keeps the evidence that it passed on, unless it fails after all.
-	open := found != nil && (before.Status.Phases[found.phase].Outcome == string(rollout.Running) || found.Result.Verdict == judge.Fail)
-	if open && (changed || evidenceDue(&record, found)) {
-		if err := attachEvidence(&record, found); err != nil {
-			return err
-		}
-		changed = true
-	}
-	if !changed {
-		return nil
-	}
-	err := a.cluster.rollouts.writer(a).updateStatus(ctx, &record)
-	if err == nil {
-		a.records[len(a.records)-1] = &record
-	}
-	return err
+// draft is a Rollout that is ahead of the stored one, by decisions that could be deferred.
+type draft struct {
+	record *v1alpha1.Rollout
+	// base is the version of the latest stored Rollout, and is empty where there is none.
+	base  string
+	owner types.UID
+	// notices are given once the draft has been saved.
+	notices []rollout.Notice
 }
 
-func (a *app) createRollout(ctx context.Context, state rollout.State, templates []v1alpha1.TemplateCopy) error {
+func versionOf(record *v1alpha1.Rollout) string {
+	if record == nil {
+		return ""
+	}
+	return record.ResourceVersion
+}
+
+// resumeDraft has the draft stand in for what is stored, unless that has changed since.
+func (a *app) resumeDraft() {
+	if a.stored = a.latest(); a.draft.record == nil || a.draft.base != versionOf(a.stored) || a.draft.owner != a.main.UID {
+		a.draft = draft{}
+		return
+	}
+	a.setLatest(a.draft.record)
+}
+
+func (a *app) setLatest(record *v1alpha1.Rollout) {
+	if latest := a.latest(); latest != nil && latest.Name == record.Name {
+		a.records = a.records[:len(a.records)-1]
+	}
+	a.records = append(a.records, record)
+}
+
+// patience is how long a passing wait may go unrecorded. It grows with the rollouts that run, since
+// they all wait longer then, and their statuses would only load the API server further.
+func (c *controller) patience() time.Duration {
+	return min(2*time.Second+time.Duration(c.slots.running()/4)*time.Second, time.Minute)
+}
+
+// mayDefer reports whether a passing wait is still young, and then has the app woken when it no longer is.
+func (a *app) mayDefer(state rollout.State) bool {
+	since := state.StartedAt
+	for _, later := range []time.Time{state.Wait.Since, state.EndedAt} {
+		if later.After(since) {
+			since = later
+		}
+	}
+	due := since.Add(a.patience())
+	if a.now.Before(due) {
+		a.queue.AddAfter(a.task, time.Until(due))
+	}
+	return a.now.Before(due)
+}
+
+// save keeps the state in its Rollout: in a draft where the decision allows that, else in the cluster.
+// It gives the notices of whatever is stored.
+func (a *app) save(ctx context.Context, policy rollout.Policy, decision rollout.Decision, templates []v1alpha1.TemplateCopy, found *finding) error {
+	if decision.State.Number == 0 {
+		return nil
+	}
+	before := a.latest()
+	record, changed, err := a.recordOf(decision.State, templates)
+	if err != nil {
+		return err
+	}
+	// A phase that has passed keeps the evidence that it passed on, unless it fails after all.
+	fresh := found.bearsOn(before) && (changed || found.refreshes(record, max(evidenceInterval, a.patience())))
+	if fresh {
+		if err := attachEvidence(record, found); err != nil {
+			return err
+		}
+	}
+	notices := append(a.draft.notices, decision.Notices...)
+	switch {
+	case !changed && !fresh && a.draft.record == nil:
+	case !fresh && decision.Deferrable(policy, stateOf(a.stored)) && a.mayDefer(decision.State):
+		a.draft = draft{record, versionOf(a.stored), a.main.UID, notices}
+		if a.setLatest(record); changed {
+			a.queue.Add(a.task) // as the write would have done
+		}
+		return nil
+	default:
+		if err := a.store(ctx, record); err != nil {
+			return err
+		}
+	}
+	a.announce(notices...)
+	return nil
+}
+
+func stateOf(record *v1alpha1.Rollout) rollout.State {
+	if record == nil {
+		return rollout.State{}
+	}
+	return attempt.Load(record)
+}
+
+// recordOf returns the state's Rollout, and whether that differs from the latest.
+func (a *app) recordOf(state rollout.State, templates []v1alpha1.TemplateCopy) (record *v1alpha1.Rollout, changed bool, err error) {
+	before := a.latest()
+	if before != nil && int(before.Spec.Attempt) == state.Number {
+		record = new(*before)
+	} else if record, err = a.newRollout(state, templates); err != nil {
+		return nil, false, err
+	}
+	attempt.Store(state, record)
+	setConditions(&record.Status.Conditions, rolloutStanding(state), record.Generation, a.now)
+	return record, before == nil || before.Name != record.Name || !equality.Semantic.DeepEqual(&before.Status, &record.Status), nil
+}
+
+func (a *app) newRollout(state rollout.State, templates []v1alpha1.TemplateCopy) (*v1alpha1.Rollout, error) {
 	record := &v1alpha1.Rollout{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: "Rollout"},
-		ObjectMeta: metav1.ObjectMeta{Name: attempt.Name(a.name, state.Number), OwnerReferences: a.ownedByMain()},
+		ObjectMeta: metav1.ObjectMeta{Namespace: a.namespace, Name: attempt.Name(a.name, state.Number), OwnerReferences: a.ownedByMain()},
 		Spec:       v1alpha1.RolloutSpec{Deployment: a.name},
 	}
 	if state.Stage == rollout.Clearing {
@@ -63,40 +136,36 @@ func (a *app) createRollout(ctx context.Context, state rollout.State, templates 
 	}
 	var template corev1.PodTemplateSpec
 	if err := json.Unmarshal([]byte(a.wantedTemplate()), &template); err != nil {
-		return err
+		return nil, err
 	}
 	for _, container := range template.Spec.Containers {
 		record.Spec.Images = append(record.Spec.Images, container.Image)
 	}
-	attempt.Store(state, record)
-	record.Status = v1alpha1.RolloutStatus{}
-	created, err := a.cluster.rollouts.writer(a).create(ctx, record)
-	if err == nil {
+	return record, nil
+}
+
+// store writes spec and status at once, so each write makes a generation, and is that generation's status.
+func (a *app) store(ctx context.Context, record *v1alpha1.Rollout) error {
+	record.Generation++
+	record.Status.ObservedGeneration = record.Generation
+	for i := range record.Status.Conditions {
+		record.Status.Conditions[i].ObservedGeneration = record.Generation
+	}
+	writer := a.cluster.rollouts.writer(a)
+	if record.UID == "" {
+		created, err := writer.create(ctx, record)
+		if err != nil {
+			return a.complain(err)
+		}
 		record.ObjectMeta = whole(created).ObjectMeta
-		a.records = append(a.records, record)
-	}
-	return a.complain(err)
-}
-
-func evidenceDue(record *v1alpha1.Rollout, found *finding) bool {
-	last := record.Status.Phases[found.phase].Evidence
-	return last == nil || found.at.Sub(last.At.Time) >= evidenceInterval
-}
-
-// attachEvidence files a finding under the phase that it was found for, and any later ones that share its analysis.
-func attachEvidence(record *v1alpha1.Rollout, found *finding) error {
-	result, err := json.Marshal(found.Result)
-	if err != nil {
-		return err
-	}
-	evidence := &v1alpha1.Evidence{Result: runtime.RawExtension{Raw: result}, At: metav1.NewTime(found.at), Queries: found.Queries}
-	phases := record.Status.Phases
-	judged := phases[found.phase]
-	for i := found.phase; i < len(phases); i++ {
-		if phases[i].ServingAt.Equal(&judged.ServingAt) && phases[i].Canary == judged.Canary && phases[i].Control == judged.Control &&
-			phases[i].Rules.Analysis == judged.Rules.Analysis {
-			phases[i].Evidence = evidence
+	} else {
+		// This tells the API server to keep no managed fields, which would be half of an object that has one writer.
+		record.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+		if err := writer.update(ctx, record); err != nil {
+			return err
 		}
 	}
+	a.setLatest(record)
+	a.stored, a.draft = record, draft{}
 	return nil
 }

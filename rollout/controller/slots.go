@@ -52,11 +52,14 @@ func (s *slots) next() []task {
 	return queue[:min(room, len(queue))]
 }
 
-// settle notes what a saved state needs, and wakes those whose turn that brings.
+func (s *slots) running() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.taken)
+}
+
+// settle notes what a state needs, and wakes those whose turn that brings.
 func (s *slots) settle(t task, state rollout.State) {
-	if s.most == 0 {
-		return
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, waited := s.waiting[t]

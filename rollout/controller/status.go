@@ -67,6 +67,8 @@ func missingDeployment(name string) v1alpha1.CanaryStatus {
 	return summary(v1alpha1.StateBlocked, cause("DeploymentNotFound", "spec.deployment: there is no Deployment %s in this namespace; create it, or delete this Canary", name))
 }
 
+const reasonFinishing = "Finishing"
+
 // summarise says where the Deployment stands after a step.
 func (a *app) summarise(decision rollout.Decision, seen rollout.Observed) v1alpha1.CanaryStatus {
 	state, held := decision.State, seen.Template.Name != seen.Main.Approved.Name
@@ -86,9 +88,9 @@ func (a *app) summarise(decision rollout.Decision, seen rollout.Observed) v1alph
 			status.Message += "; also, " + seen.Obstacle.Message
 		}
 	case !held && len(decision.Actions) > 0 && state.Trigger == rollout.FirstDeployment:
-		status = summary(v1alpha1.StateProgressing, cause("Finishing", "revision %s is being recorded as stable", seen.Template.Name))
+		status = summary(v1alpha1.StateProgressing, cause(reasonFinishing, "revision %s is being recorded as stable", seen.Template.Name))
 	case held || len(decision.Actions) > 0 || seen.Canary.Running+seen.Control.Running > 0 || state.Traffic.Router != "":
-		status = summary(v1alpha1.StateProgressing, cause("Finishing", "what is left of the last rollout is being removed"))
+		status = summary(v1alpha1.StateProgressing, cause(reasonFinishing, "what is left of the last rollout is being removed"))
 	case seen.Obstacle.Reason != "":
 		status = summary(v1alpha1.StateBlocked, seen.Obstacle)
 	case seen.Service.Widened:
@@ -105,6 +107,22 @@ func (a *app) summarise(decision rollout.Decision, seen rollout.Observed) v1alph
 		}
 	}
 	return status
+}
+
+// reportStep leaves the Canary's status as it is from one passing wait to the next, for as long as the Rollout's may be.
+func (a *app) reportStep(ctx context.Context, policy rollout.Policy, decision rollout.Decision, seen rollout.Observed) error {
+	if a.canary == nil || a.latest() != nil && a.latest().UID == "" {
+		return nil // the status must name no Rollout that does not exist yet
+	}
+	before, status := a.canary.Status, a.summarise(decision, seen)
+	passing := status.State == v1alpha1.StateProgressing && (decision.State.Passing(policy) || status.Reason == reasonFinishing)
+	sameSubject := before.Rollout == status.Rollout && before.ObservedTemplate == status.ObservedTemplate && before.ObservedGeneration == a.canary.Generation
+	if passing && a.reportedPassing && sameSubject && len(a.rivals) == 0 && !a.owesAnswer() && a.mayDefer(decision.State) {
+		return nil
+	}
+	err := a.report(ctx, status)
+	a.reportedPassing = passing && err == nil
+	return err
 }
 
 // report writes each Canary's status, and only then answers its commands, so that whoever reads an

@@ -9,10 +9,10 @@
 
 {{- define "haldane.rules.apps" }}
 - {apiGroups: [haldane.dev], resources: [canaries, analysistemplates], verbs: [get, list, watch]}
-- {apiGroups: [haldane.dev], resources: [rollouts], verbs: [list, watch, create, delete]}
+- {apiGroups: [haldane.dev], resources: [rollouts], verbs: [list, watch, create, update, delete]}
 - {apiGroups: [haldane.dev], resources: [releases], verbs: [list, watch, delete]}
 - {apiGroups: [haldane.dev], resources: [commands], verbs: [list, watch, delete]}
-- {apiGroups: [haldane.dev], resources: [canaries/status, analysistemplates/status, rollouts/status, releases/status, commands/status], verbs: [update]}
+- {apiGroups: [haldane.dev], resources: [canaries/status, analysistemplates/status, releases/status, commands/status], verbs: [update]}
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
 # Deleted only where Kubernetes would start one in place of the approved one.
 - {apiGroups: [apps], resources: [replicasets], verbs: [get, list, watch, delete]}

@@ -138,7 +138,7 @@ webhooks:
   sideEffects: None
   failurePolicy: Fail
   rules:
-  - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [rollouts, rollouts/status, releases/status, commands/status, canaries/status], scope: Namespaced}
+  - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [rollouts, releases/status, commands/status, canaries/status], scope: Namespaced}
   - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [releases], scope: Namespaced}
   matchConditions:
   {{- include "haldane.notTheDaemon" . | nindent 2 }}
