@@ -36,7 +36,7 @@ type explainedPhase struct {
 func explainCommand(c *cluster) *cobra.Command {
 	cmd := c.command(&cobra.Command{
 		Use:     "explain (NAME | --rollout ROLLOUT)",
-		GroupID: groupLook,
+		GroupID: GroupLook,
 		Short:   "Show the evidence behind a rollout's verdicts",
 		Long: `Show each phase's evidence in full: the estimates, the interval against the limit, the sample
 sizes, the warnings and the queries.
@@ -61,13 +61,13 @@ judge saw, for haldane replay. The phase is the last that was judged, unless --p
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case *html != "" && (*file != "" || *output != ""):
-			return usageError(cmd, "--html goes with neither --recording nor -o")
+			return UsageError(cmd, "--html goes with neither --recording nor -o")
 		case *file == "" && *html == "" && metrics.Given():
-			return usageError(cmd, "the metrics store is read only for --html or --recording")
+			return UsageError(cmd, "the metrics store is read only for --html or --recording")
 		case *file != "" && !metrics.Given():
-			return usageError(cmd, "--recording goes together with --prometheus or --providers")
+			return UsageError(cmd, "--recording goes together with --prometheus or --providers")
 		case *file != "" && *output != "":
-			return usageError(cmd, "a recording is always JSON, so leave out -o")
+			return UsageError(cmd, "a recording is always JSON, so leave out -o")
 		}
 		s, r, err := c.findAttempt(cmd, args, *name)
 		if err != nil {
@@ -95,7 +95,7 @@ judge saw, for haldane replay. The phase is the last that was judged, unless --p
 
 func (c *cluster) findAttempt(cmd *cobra.Command, args []string, name string) (s session, _ *v1alpha1.Rollout, _ error) {
 	if len(args) == 0 && name == "" {
-		return s, nil, usageError(cmd, "name a Canary, or an attempt with --rollout")
+		return s, nil, UsageError(cmd, "name a Canary, or an attempt with --rollout")
 	}
 	t, err := optionalTarget(cmd, args)
 	if err != nil {
@@ -142,28 +142,28 @@ func pickPhases(r *v1alpha1.Rollout, name string) ([]int, error) {
 }
 
 func (e explanation) write(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
-	say(w, "%s", attemptHeading(r, now))
+	Say(w, "%s", attemptHeading(r, now))
 	if e.Result != nil {
-		say(w, "  %s", e.Result.Message)
+		Say(w, "  %s", e.Result.Message)
 	}
 	if len(e.Phases) == 0 {
-		say(w, "")
-		say(w, "No phase was judged. `haldane get rollouts` lists the earlier attempts, for --rollout.")
+		Say(w, "")
+		Say(w, "No phase was judged. `haldane get rollouts` lists the earlier attempts, for --rollout.")
 	}
 	for _, phase := range e.Phases {
-		say(w, "")
-		say(w, "%s: %s", phase.Name, phaseOutcome(phase.PhaseStatus, now))
-		table(w, "  ", phase.facts(now))
+		Say(w, "")
+		Say(w, "%s: %s", phase.Name, phaseOutcome(phase.PhaseStatus, now))
+		Table(w, "  ", phase.facts(now))
 		for _, metric := range phase.result.Metrics {
-			say(w, "")
+			Say(w, "")
 			writeMetric(w, metric, phase.units[metric.Name])
 		}
 		if len(phase.Evidence.Queries) > 0 {
-			say(w, "")
-			say(w, "  The last queries, as sent:")
+			Say(w, "")
+			Say(w, "  The last queries, as sent:")
 		}
 		for _, query := range phase.Evidence.Queries {
-			say(w, "    %s", query)
+			Say(w, "    %s", query)
 		}
 	}
 }
@@ -173,7 +173,7 @@ func (p explainedPhase) facts(now time.Time) [][]string {
 		{"Verdict:", fmt.Sprintf("%s (%s), with a score of %.4g", p.result.Verdict, p.result.Reason, p.result.Score)},
 		{"", p.result.Summary},
 		{"Traffic:", fmt.Sprintf("%s (%s asked): %s", percentage(p.Achieved), percentage(p.Percent), podCounts(p.PhaseStatus))},
-		{"Judged:", fmt.Sprintf("%s, up to %s", count(p.result.Steps, "step"), moment(p.Evidence.At.Time, now))},
+		{"Judged:", fmt.Sprintf("%s, up to %s", Count(p.result.Steps, "step"), moment(p.Evidence.At.Time, now))},
 	}
 	if p.result.Remaining > 0 {
 		rows = append(rows, []string{"Remaining:", "about " + span(time.Duration(p.result.Remaining))})

@@ -19,8 +19,8 @@ func estimate(u unit.Unit, e judge.Estimate) string {
 }
 
 func writeMetric(w io.Writer, m judge.MetricResult, u unit.Unit) {
-	say(w, "  %s: %s (%s)", m.Name, verdictWord(m), m.Reason)
-	say(w, "    %s", strings.TrimPrefix(m.Sentence, m.Name+": "))
+	Say(w, "  %s: %s (%s)", m.Name, verdictWord(m), m.Reason)
+	Say(w, "    %s", strings.TrimPrefix(m.Sentence, m.Name+": "))
 	rows := [][]string{
 		{"*", "canary", estimate(u, m.Canary)},
 		{"o", cmp.Or(m.ComparedWith, "reference"), estimate(u, m.Reference)},
@@ -32,9 +32,9 @@ func writeMetric(w io.Writer, m judge.MetricResult, u unit.Unit) {
 	if m.HardLimit != nil {
 		rows = append(rows, []string{" ", "hard limit", u.Write(*m.HardLimit)})
 	}
-	table(w, "    ", rows)
+	Table(w, "    ", rows)
 	if picture := draw(m); picture != "" {
-		say(w, "    %s", picture)
+		Say(w, "    %s", picture)
 	}
 }
 

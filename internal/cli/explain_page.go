@@ -28,14 +28,14 @@ func exportPage(cmd *cobra.Command, s session, r *v1alpha1.Rollout, phases []int
 	workload, err := workloads.ReadWorkload(ctx, s, r.Namespace, r.Spec.Deployment, *r)
 	p := page.RolloutOf(r, workload, false)
 	if err != nil && !p.Compared {
-		say(cmd.ErrOrStderr(), "warning: the change to the template is left out: %v", err)
+		Say(cmd.ErrOrStderr(), "warning: the change to the template is left out: %v", err)
 	}
 	said := ""
 	for _, i := range phases {
 		over := trace.Rebuild(cmd.Context(), trace.OfPhase(provider, r, i), trace.Rebuilt{}).Trace
 		if p.AddEvidence(i, over); over.Caveat != "" && over.Caveat != said {
 			said = over.Caveat
-			say(cmd.ErrOrStderr(), "warning: %s", said)
+			Say(cmd.ErrOrStderr(), "warning: %s", said)
 		}
 	}
 	var text bytes.Buffer

@@ -44,10 +44,10 @@ func exportRecording(cmd *cobra.Command, r *v1alpha1.Rollout, phases []int, metr
 	if err := save(cmd, file, &recording); err != nil {
 		return err
 	}
-	say(cmd.ErrOrStderr(), "recorded %s of %s, with the verdict %s", count(recording.Len(), "step"), recording.Name, rebuilt.Verdict)
+	Say(cmd.ErrOrStderr(), "recorded %s of %s, with the verdict %s", Count(recording.Len(), "step"), recording.Name, rebuilt.Verdict)
 	if rebuilt.Verdict != recorded.Verdict || rebuilt.Steps != recorded.Steps {
-		say(cmd.ErrOrStderr(), "warning: the daemon's verdict was %s after %s; the samples may have passed their retention or come late, or this may be another store",
-			recorded.Verdict, count(recorded.Steps, "step"))
+		Say(cmd.ErrOrStderr(), "warning: the daemon's verdict was %s after %s; the samples may have passed their retention or come late, or this may be another store",
+			recorded.Verdict, Count(recorded.Steps, "step"))
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func (s session) follow(ctx context.Context, progress io.Writer, look func(conte
 		case err != nil && (first || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)):
 			return err
 		case err != nil && !lost:
-			say(progress, "lost touch with the cluster, and trying again: %v", err)
+			Say(progress, "lost touch with the cluster, and trying again: %v", err)
 		}
 		lost = err != nil
 		select {
@@ -120,8 +120,8 @@ func (f *follower) relay(ctx context.Context, list client.ObjectList, options []
 	}
 }
 
-// within bounds ctx by the timeout, unless that is zero.
-func within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc, error) {
+// Within bounds ctx by the timeout, unless that is zero.
+func Within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc, error) {
 	if timeout < 0 {
 		return nil, nil, errors.New("--timeout must not be negative; 0 waits without limit")
 	}
@@ -139,4 +139,10 @@ func cutShort(ctx context.Context) (reason, words string, code int) {
 		return "TimedOut", "timed out", exitTimedOut
 	}
 	return "Interrupted", "interrupted", exitCouldNotRun
+}
+
+// CutShort names why ctx has ended, with the exit code for that.
+func CutShort(ctx context.Context) (words string, exit error) {
+	_, words, code := cutShort(ctx)
+	return words, exitWith(code)
 }

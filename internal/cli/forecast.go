@@ -119,6 +119,15 @@ func forecastOf(app config.App) (*forecast, error) {
 	return f, nil
 }
 
+// Peak is the phase in which a release adds the most pods to the Deployment's own, and how many.
+func Peak(app config.App) (phase string, pods int, err error) {
+	f, err := forecastOf(app)
+	if err != nil {
+		return "", 0, err
+	}
+	return f.Peak.Phase, f.Peak.ExtraPods, nil
+}
+
 // routing is what the text says of a router.
 type routing struct {
 	router   string
@@ -234,8 +243,8 @@ func (f *forecast) write(w io.Writer, indent string) {
 		}
 		rows = append(rows, row)
 	}
-	table(w, indent, rows)
-	say(w, "")
+	Table(w, indent, rows)
+	Say(w, "")
 	var steps [][]string
 	for _, p := range f.Phases {
 		if len(p.Steps) > 0 {
@@ -243,8 +252,8 @@ func (f *forecast) write(w io.Writer, indent string) {
 		}
 	}
 	if len(steps) > 0 {
-		table(w, indent, steps)
-		say(w, "")
+		Table(w, indent, steps)
+		Say(w, "")
 	}
 	update := f.RollingUpdate
 	notes := append(f.routing.notes(f.Switch),
@@ -255,14 +264,14 @@ func (f *forecast) write(w io.Writer, indent string) {
 	for _, caution := range f.Cautions {
 		notes = append(notes, []string{"Caution:", caution})
 	}
-	table(w, indent, notes)
+	Table(w, indent, notes)
 }
 
 func (p peak) String() string {
 	if p.ExtraPods == 0 {
 		return "no extra pods"
 	}
-	text := count(p.ExtraPods, "extra pod") + " in " + p.Phase
+	text := Count(p.ExtraPods, "extra pod") + " in " + p.Phase
 	if p.ExtraCPU.IsZero() && p.ExtraMemory.IsZero() {
 		return text + "; the pods request no CPU or memory"
 	}

@@ -38,7 +38,7 @@ func newLister(c *cluster, cmd *cobra.Command) lister {
 func getCommand(c *cluster) *cobra.Command {
 	cmd := c.command(&cobra.Command{
 		Use:     "get [NAME]",
-		GroupID: groupLook,
+		GroupID: GroupLook,
 		Short:   "List Canaries, or their past rollouts",
 		Long:    "List Canaries, and the Deployments that have lost theirs and are still held.",
 		Example: `  haldane get -A
@@ -76,7 +76,7 @@ func (l lister) run(cmd *cobra.Command, args []string, list func(context.Context
 	}
 	if *l.everywhere {
 		if t != (target{}) {
-			return usageError(cmd, "a name belongs to one namespace, so leave out either the name or -A")
+			return UsageError(cmd, "a name belongs to one namespace, so leave out either the name or -A")
 		}
 		s.namespace = metav1.NamespaceAll
 	}
@@ -227,7 +227,7 @@ func (l lister) table(cmd *cobra.Command, w io.Writer, s session, what string, r
 		if *l.everywhere {
 			where = "any namespace"
 		}
-		say(cmd.ErrOrStderr(), "No %s in %s.", what, where)
+		Say(cmd.ErrOrStderr(), "No %s in %s.", what, where)
 		return
 	}
 	for i, row := range rows {
@@ -238,7 +238,7 @@ func (l lister) table(cmd *cobra.Command, w io.Writer, s session, what string, r
 			rows[i] = row[1:]
 		}
 	}
-	table(w, "", rows)
+	Table(w, "", rows)
 }
 
 // shortImages keeps a table narrow: the first image without its registry or most of its digest.

@@ -22,7 +22,7 @@ import (
 func jobCommand(c *cluster) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "job",
-		GroupID: groupSteer,
+		GroupID: GroupSteer,
 		Short:   "Look at a rollout's jobs, and retry, ignore or terminate one",
 		Example: "  haldane job list shop\n  haldane job logs shop smoke\n  haldane job retry shop",
 		Args:    cobra.NoArgs,
@@ -105,10 +105,10 @@ func jobListCommand(c *cluster) *cobra.Command {
 	return runsCommand(c, cmd, func(cmd *cobra.Command, _ session, runs []jobRun, _ []string) error {
 		return output.print(cmd.OutOrStdout(), listing[jobRun]{runs}, func(w io.Writer) {
 			if len(runs) == 0 {
-				say(cmd.ErrOrStderr(), "No job has run in this rollout.")
+				Say(cmd.ErrOrStderr(), "No job has run in this rollout.")
 				return
 			}
-			table(w, "", append([][]string{{"RUN", "HOOK", "JOB", "OUTCOME", "TOOK", "MESSAGE"}}, runRows(runs, c.now())...))
+			Table(w, "", append([][]string{{"RUN", "HOOK", "JOB", "OUTCOME", "TOOK", "MESSAGE"}}, runRows(runs, c.now())...))
 		})
 	})
 }
@@ -141,7 +141,7 @@ func jobGetCommand(c *cluster) *cobra.Command {
 			return err
 		}
 		return output.print(cmd.OutOrStdout(), run, func(w io.Writer) {
-			table(w, "", [][]string{
+			Table(w, "", [][]string{
 				{"Run:", run.ID + " of rollout " + run.Rollout},
 				{"Job:", fmt.Sprintf("%s, as %s of %s", run.Job, run.Hook, run.Phase)},
 				{"Outcome:", strings.TrimSuffix(run.Outcome+": "+run.Message, ": ")},

@@ -209,7 +209,7 @@ func (n *narrator) write(at time.Time, phase, text string) {
 	if phase != "" {
 		text = fmt.Sprintf("%-*s  %s", n.width, phase, text)
 	}
-	say(n.out, "%s  %s", at.In(n.now.Location()).Format(time.TimeOnly), text)
+	Say(n.out, "%s  %s", at.In(n.now.Location()).Format(time.TimeOnly), text)
 }
 
 func resultOf(phase v1alpha1.PhaseStatus) (result judge.Result, found bool) {

@@ -25,6 +25,12 @@ func outputFlag(cmd *cobra.Command) *format {
 	return f
 }
 
+// Printer writes a value as JSON or YAML, or else has text write it.
+type Printer func(w io.Writer, value any, text func(io.Writer)) error
+
+// OutputFlag adds -o, and returns what prints in the chosen format.
+func OutputFlag(cmd *cobra.Command) Printer { return outputFlag(cmd).print }
+
 func (f *format) String() string { return string(*f) }
 func (f *format) Type() string   { return "format" }
 
@@ -94,12 +100,13 @@ func harmless(text string) string {
 	}, text)
 }
 
-// say writes one line. All text for people goes through say or table.
-func say(w io.Writer, layout string, args ...any) {
+// Say writes one line that cannot drive a terminal. All text for people goes through Say or Table.
+func Say(w io.Writer, layout string, args ...any) {
 	_, _ = fmt.Fprintln(w, strings.TrimRight(harmless(fmt.Sprintf(layout, args...)), " "))
 }
 
-func table(w io.Writer, indent string, rows [][]string) {
+// Table writes rows in aligned columns.
+func Table(w io.Writer, indent string, rows [][]string) {
 	var aligned strings.Builder
 	columns := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
@@ -111,14 +118,15 @@ func table(w io.Writer, indent string, rows [][]string) {
 	}
 	_ = columns.Flush() // a Builder takes any write
 	for text := range strings.Lines(aligned.String()) {
-		say(w, "%s%s", indent, text)
+		Say(w, "%s%s", indent, text)
 	}
 }
 
 // span writes a length of time as kubectl writes an age.
 func span(d time.Duration) string { return duration.HumanDuration(max(0, d)) }
 
-func count[N int | int32](n N, noun string) string {
+// Count writes a number with its noun.
+func Count[N int | int32](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

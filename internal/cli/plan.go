@@ -16,7 +16,7 @@ import (
 func planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "plan -f FILE [NAME]",
-		GroupID: groupFiles,
+		GroupID: GroupFiles,
 		Short:   "Show the phases, pods and shares that a release would have",
 		Long: `Work out a release from a Deployment and its Canary: the pods of each phase, the share of
 traffic that they really give, and the most that the release adds to the cluster.
@@ -32,7 +32,7 @@ several Canaries, name one.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		t, err := optionalTarget(cmd, args)
 		if err != nil || len(in.paths) == 0 {
-			return usageError(cmd, "give each file after its own -f, and at most one Canary's NAME or deployment/NAME")
+			return UsageError(cmd, "give each file after its own -f, and at most one Canary's NAME or deployment/NAME")
 		}
 		manifests, review, err := in.review(cmd)
 		if err != nil {
@@ -59,7 +59,7 @@ several Canaries, name one.`,
 		if app.Canary.Spec.Pipeline != nil {
 			f := pipedForecastOf(app)
 			return output.print(cmd.OutOrStdout(), f, func(w io.Writer) {
-				say(w, "Canary %s: Deployment %s with %s%s", f.Canary, f.Deployment, count(f.Replicas, "replica"), origin)
+				Say(w, "Canary %s: Deployment %s with %s%s", f.Canary, f.Deployment, Count(f.Replicas, "replica"), origin)
 				f.write(w)
 			})
 		}
@@ -68,9 +68,9 @@ several Canaries, name one.`,
 			return err
 		}
 		return output.print(cmd.OutOrStdout(), f, func(w io.Writer) {
-			say(w, "Canary %s: Deployment %s with %s%s", f.Canary, f.Deployment, count(f.Replicas, "replica"), origin)
-			say(w, "%s", f.method())
-			say(w, "")
+			Say(w, "Canary %s: Deployment %s with %s%s", f.Canary, f.Deployment, Count(f.Replicas, "replica"), origin)
+			Say(w, "%s", f.method())
+			Say(w, "")
 			f.write(w, "")
 		})
 	}

@@ -27,6 +27,14 @@ type exitStatus int
 func (e exitStatus) Error() string { return "" }
 func (e exitStatus) ExitCode() int { return int(e) }
 
+// The errors by which a command in another package ends with an exit code, and says nothing more.
+const (
+	ErrFailed       = exitStatus(exitFailed)
+	ErrInconclusive = exitStatus(exitInconclusive)
+	ErrSuperseded   = exitStatus(exitSuperseded)
+	ErrTimedOut     = exitStatus(exitTimedOut)
+)
+
 func exitWith(code int) error {
 	if code == exitDone {
 		return nil
@@ -34,11 +42,12 @@ func exitWith(code int) error {
 	return exitStatus(code)
 }
 
+// The groups of commands in the help.
 const (
-	groupSetUp = "set-up"
-	groupLook  = "look"
-	groupSteer = "steer"
-	groupFiles = "files"
+	GroupSetUp = "set-up"
+	GroupLook  = "look"
+	GroupSteer = "steer"
+	GroupFiles = "files"
 )
 
 // New returns the root command, with the given commands beside this package's own.
@@ -65,12 +74,12 @@ Exit codes: 0 pass or done, 1 failed or rolled back, 2 bad input or could not ru
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return UsageError(cmd, err.Error()) })
 	root.AddGroup(
-		&cobra.Group{ID: groupSetUp, Title: "Set up:"},
-		&cobra.Group{ID: groupLook, Title: "Look at rollouts:"},
-		&cobra.Group{ID: groupSteer, Title: "Steer a rollout:"},
-		&cobra.Group{ID: groupFiles, Title: "Check files, with no cluster:"},
+		&cobra.Group{ID: GroupSetUp, Title: "Set up:"},
+		&cobra.Group{ID: GroupLook, Title: "Look at rollouts:"},
+		&cobra.Group{ID: GroupSteer, Title: "Steer a rollout:"},
+		&cobra.Group{ID: GroupFiles, Title: "Check files, with no cluster:"},
 	)
 	root.AddCommand(getCommand(c), statusCommand(c), waitCommand(c), explainCommand(c), planCommand(), validateCommand(), versionCommand(version))
 	root.AddCommand(steeringCommands(c)...)
@@ -80,15 +89,19 @@ Exit codes: 0 pass or done, 1 failed or rolled back, 2 bad input or could not ru
 	return root
 }
 
-// Run executes the command, and returns the exit code. An error may choose its own, by a method
-// ExitCode() int, and is printed unless its text is empty.
+// Run executes the command, and returns the exit code. An error is printed unless its text is empty.
 func Run(ctx context.Context, root *cobra.Command) int {
 	err := root.ExecuteContext(ctx)
+	if err != nil && err.Error() != "" {
+		printError(root.ErrOrStderr(), err)
+	}
+	return ExitCode(err)
+}
+
+// ExitCode is that of a command which ends with err. An error may choose its own, by a method ExitCode() int.
+func ExitCode(err error) int {
 	if err == nil {
 		return exitDone
-	}
-	if err.Error() != "" {
-		printError(root.ErrOrStderr(), err)
 	}
 	if coded := (interface{ ExitCode() int })(nil); errors.As(err, &coded) {
 		return coded.ExitCode()
@@ -98,10 +111,11 @@ func Run(ctx context.Context, root *cobra.Command) int {
 
 func printError(w io.Writer, err error) {
 	for text := range strings.Lines("error: " + err.Error()) {
-		say(w, "%s", strings.TrimSuffix(text, "\n"))
+		Say(w, "%s", strings.TrimSuffix(text, "\n"))
 	}
 }
 
-func usageError(cmd *cobra.Command, problem string) error {
+// UsageError is a fault in the command line, with a pointer to the help.
+func UsageError(cmd *cobra.Command, problem string) error {
 	return fmt.Errorf("%s; see `%s --help`", problem, cmd.CommandPath())
 }

@@ -28,7 +28,7 @@ type target struct{ canary, deployment string }
 
 func parseTarget(cmd *cobra.Command, args []string) (target, error) {
 	if len(args) != 1 {
-		return target{}, usageError(cmd, "name one Canary, as NAME or deployment/NAME")
+		return target{}, UsageError(cmd, "name one Canary, as NAME or deployment/NAME")
 	}
 	kind, name, qualified := strings.Cut(args[0], "/")
 	if !qualified {
@@ -42,7 +42,13 @@ func parseTarget(cmd *cobra.Command, args []string) (target, error) {
 			return target{deployment: name}, nil
 		}
 	}
-	return target{}, usageError(cmd, fmt.Sprintf("%q is neither a Canary's NAME nor deployment/NAME", args[0]))
+	return target{}, UsageError(cmd, fmt.Sprintf("%q is neither a Canary's NAME nor deployment/NAME", args[0]))
+}
+
+// Target reads an argument that is a Canary's NAME or deployment/NAME. One of the two comes back empty.
+func Target(cmd *cobra.Command, args []string) (canary, deployment string, err error) {
+	t, err := parseTarget(cmd, args)
+	return t.canary, t.deployment, err
 }
 
 func optionalTarget(cmd *cobra.Command, args []string) (target, error) {
@@ -188,11 +194,11 @@ func unfinished(d *appsv1.Deployment) string {
 	case status.ObservedGeneration < d.Generation:
 		return "Kubernetes has yet to act on the Deployment"
 	case status.UpdatedReplicas < want:
-		return fmt.Sprintf("%d of %s updated", status.UpdatedReplicas, count(want, "pod"))
+		return fmt.Sprintf("%d of %s updated", status.UpdatedReplicas, Count(want, "pod"))
 	case status.Replicas > status.UpdatedReplicas:
-		return count(status.Replicas-status.UpdatedReplicas, "old pod") + " left"
+		return Count(status.Replicas-status.UpdatedReplicas, "old pod") + " left"
 	case status.AvailableReplicas < want:
-		return fmt.Sprintf("%d of %s available", status.AvailableReplicas, count(want, "pod"))
+		return fmt.Sprintf("%d of %s available", status.AvailableReplicas, Count(want, "pod"))
 	}
 	return ""
 }

@@ -34,7 +34,7 @@ func reportOf(s snapshot) report {
 func statusCommand(c *cluster) *cobra.Command {
 	cmd := c.command(&cobra.Command{
 		Use:     "status NAME",
-		GroupID: groupLook,
+		GroupID: GroupLook,
 		Short:   "Show what is happening, why, and what to do next",
 		Long: `Show an app's state, its latest rollout with the evidence, and what can be done. At rest,
 also show the plan for the next release.
@@ -102,7 +102,7 @@ func streamReports(w io.Writer, output *format) func(snapshot, string, time.Time
 			return
 		}
 		if last = r; *output == "yaml" {
-			say(w, "---")
+			Say(w, "---")
 		}
 		_ = output.print(w, r, nil) // the exit code carries the answer, even if nobody reads on
 	}
@@ -132,13 +132,13 @@ func (r report) write(w io.Writer, s snapshot, now time.Time) {
 		add("New:", withImages(r.Revision, r.Images))
 		add("Approved:", withImages(r.Approved, r.ApprovedImages))
 	}
-	table(w, "", head)
+	Table(w, "", head)
 	if r.Rollout != nil {
 		writeAttempt(w, r.Rollout, now)
 	}
 	if r.Plan != nil {
-		say(w, "")
-		say(w, "The next release, at %s:", count(r.Plan.Replicas, "replica"))
+		Say(w, "")
+		Say(w, "The next release, at %s:", Count(r.Plan.Replicas, "replica"))
 		r.Plan.write(w, "  ")
 	}
 }
@@ -148,7 +148,7 @@ func deploymentLine(s snapshot) string {
 	if s.deployment == nil {
 		return text + ", which does not exist"
 	}
-	return fmt.Sprintf("%s, %d of %s available", text, s.deployment.Status.AvailableReplicas, count(ptr.Deref(s.deployment.Spec.Replicas, 1), "pod"))
+	return fmt.Sprintf("%s, %d of %s available", text, s.deployment.Status.AvailableReplicas, Count(ptr.Deref(s.deployment.Spec.Replicas, 1), "pod"))
 }
 
 func deadline(status v1alpha1.RolloutStatus, now time.Time) string {
@@ -187,13 +187,13 @@ func attemptHeading(r *v1alpha1.Rollout, now time.Time) string {
 }
 
 func writeAttempt(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
-	say(w, "")
-	say(w, "%s", attemptHeading(r, now))
+	Say(w, "")
+	Say(w, "%s", attemptHeading(r, now))
 	if r.Status.Result != nil {
-		say(w, "  %s", r.Status.Result.Message)
+		Say(w, "  %s", r.Status.Result.Message)
 	}
 	if r.Status.ControlDropped {
-		say(w, "  the control could not run, so the canary is compared with main")
+		Say(w, "  the control could not run, so the canary is compared with main")
 	}
 	rows := [][]string{{"PHASE", "ASKED", "ACHIEVED", "MAIN", "CANARY", "CONTROL", "OUTCOME"}}
 	for _, p := range r.Status.Phases {
@@ -201,7 +201,7 @@ func writeAttempt(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
 			p.Name, percentage(p.Percent), percentage(p.Achieved), fmt.Sprint(p.Main), fmt.Sprint(p.Canary), fmt.Sprint(p.Control), phaseOutcome(p, now),
 		})
 	}
-	table(w, "  ", rows)
+	Table(w, "  ", rows)
 	writeRouting(w, r, now)
 	section(w, "Jobs", runRows(runsOf(r), now))
 	if judged := judgedPhases(r); len(judged) > 0 {
@@ -221,7 +221,7 @@ func writeRouting(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
 		if !split.Pinned && main > 0 {
 			text += "; main's share reaches all groups, by pod count"
 		}
-		say(w, "%s", text)
+		Say(w, "%s", text)
 	}
 	var stretches [][]string
 	for _, phase := range r.Status.Phases {
@@ -265,8 +265,8 @@ func writeVerdict(w io.Writer, phase v1alpha1.PhaseStatus, now time.Time) {
 
 func section(w io.Writer, title string, rows [][]string) {
 	if len(rows) > 0 {
-		say(w, "")
-		say(w, "%s:", title)
-		table(w, "  ", rows)
+		Say(w, "")
+		Say(w, "%s:", title)
+		Table(w, "  ", rows)
 	}
 }

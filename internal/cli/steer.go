@@ -51,7 +51,7 @@ func steeringCommand(c *cluster, verb rollout.Verb, short, sampleReason, long st
 	}
 	cmd := c.command(&cobra.Command{
 		Use:     name + " NAME",
-		GroupID: groupSteer,
+		GroupID: GroupSteer,
 		Short:   short,
 		Long:    fmt.Sprintf("%s\n\nIt needs the RBAC verb %q on the Canary, and exits 2 if the daemon refuses.", long, verb),
 		Example: fmt.Sprintf("  haldane %[1]s shop\n  haldane %[1]s deployment/shop --reason %q", words, sampleReason),
@@ -80,7 +80,7 @@ func steeringCommand(c *cluster, verb rollout.Verb, short, sampleReason, long st
 		if err != nil {
 			return err
 		}
-		ctx, cancel, err := within(cmd.Context(), *timeout)
+		ctx, cancel, err := Within(cmd.Context(), *timeout)
 		if err != nil {
 			return err
 		}
@@ -90,14 +90,14 @@ func steeringCommand(c *cluster, verb rollout.Verb, short, sampleReason, long st
 		switch {
 		case err != nil && ctx.Err() != nil:
 			_, how, code := cutShort(ctx)
-			say(cmd.ErrOrStderr(), "error: %s: %s", how, e.standing())
+			Say(cmd.ErrOrStderr(), "error: %s: %s", how, e.standing())
 			return exitWith(code)
 		case err != nil:
 			return err
 		case e.sent.Status.Outcome != string(rollout.Applied):
 			return fmt.Errorf("%s was refused: %s", words, harmless(e.sent.Status.Message))
 		}
-		say(cmd.OutOrStdout(), "%s: %s", e.sent.Spec.Canary, e.sent.Status.Message)
+		Say(cmd.OutOrStdout(), "%s: %s", e.sent.Spec.Canary, e.sent.Status.Message)
 		return nil
 	}
 	return cmd

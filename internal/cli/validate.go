@@ -29,10 +29,26 @@ func inputFlags(cmd *cobra.Command) *inputs {
 func (in *inputs) review(cmd *cobra.Command, more ...string) (*config.Manifests, config.Review, error) {
 	paths := slices.Concat(in.paths, more)
 	if len(paths) == 0 {
-		return nil, config.Review{}, usageError(cmd, "name a file or a folder with -f, or -f - for standard input")
+		return nil, config.Review{}, UsageError(cmd, "name a file or a folder with -f, or -f - for standard input")
 	}
 	manifests := config.Load(paths, cmd.InOrStdin(), in.recursive)
 	return manifests, Review(manifests), nil
+}
+
+// FileFlags adds -f and -R, and returns what reads and validates the files. It gives nil where none is named.
+func FileFlags(cmd *cobra.Command) (read func() (*config.Manifests, error)) {
+	in := inputFlags(cmd)
+	return func() (*config.Manifests, error) {
+		if len(in.paths) == 0 {
+			return nil, nil
+		}
+		manifests, review, err := in.review(cmd)
+		if err == nil && len(review.Errors) > 0 {
+			printFaults(cmd.ErrOrStderr(), "error", review.Errors)
+			err = exitWith(exitCouldNotRun)
+		}
+		return manifests, err
+	}
 }
 
 // Review checks Haldane's objects as `haldane validate` does.
@@ -59,7 +75,7 @@ type findings struct {
 func validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "validate FILE...",
-		GroupID: groupFiles,
+		GroupID: GroupFiles,
 		Short:   "Check Haldane's files, and Cloud Deploy's",
 		Long: `Check Haldane's objects, and how each Canary fits the Deployment, Service, autoscaler and
 templates that are in the same files. Cloud Deploy's and Skaffold's files are checked too, with a
@@ -86,7 +102,7 @@ outside the files is no error. It lists every error, and exits 2 if there is one
 		err = output.print(cmd.OutOrStdout(), v, func(w io.Writer) {
 			printFaults(cmd.ErrOrStderr(), "warning", v.Warnings)
 			printFaults(cmd.ErrOrStderr(), "error", v.Errors)
-			say(w, "%s", v.summary())
+			Say(w, "%s", v.summary())
 		})
 		if err == nil && !v.Valid {
 			return exitWith(exitCouldNotRun)
@@ -98,18 +114,18 @@ outside the files is no error. It lists every error, and exits 2 if there is one
 
 func printFaults(w io.Writer, level string, faults []config.Fault) {
 	for _, fault := range faults {
-		say(w, "%s: %s", level, fault)
+		Say(w, "%s: %s", level, fault)
 	}
 }
 
 func (v findings) summary() string {
 	if !v.Valid {
-		return "invalid: " + count(len(v.Errors), "error")
+		return "invalid: " + Count(len(v.Errors), "error")
 	}
 	var kinds []string
 	for _, kind := range []string{
-		count(v.Canaries, "Canary"), count(v.Templates, "AnalysisTemplate"), count(v.Schedules, "ClusterSchedule"), count(v.Commands, "Command"),
-		count(v.Pipelines, "DeliveryPipeline"), count(v.Targets, "Target"), count(v.SkaffoldFiles, "Skaffold file"),
+		Count(v.Canaries, "Canary"), Count(v.Templates, "AnalysisTemplate"), Count(v.Schedules, "ClusterSchedule"), Count(v.Commands, "Command"),
+		Count(v.Pipelines, "DeliveryPipeline"), Count(v.Targets, "Target"), Count(v.SkaffoldFiles, "Skaffold file"),
 	} {
 		if !strings.HasPrefix(kind, "0 ") {
 			kinds = append(kinds, strings.Replace(kind, "Canarys", "Canaries", 1))

@@ -27,7 +27,7 @@ func versionCommand(version string) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		b := thisBuild(version)
 		return output.print(cmd.OutOrStdout(), b, func(w io.Writer) {
-			say(w, "haldane %s (%s, %s)", b.Version, b.Go, b.Platform)
+			Say(w, "haldane %s (%s, %s)", b.Version, b.Go, b.Platform)
 		})
 	}
 	return cmd

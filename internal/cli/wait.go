@@ -14,7 +14,7 @@ import (
 func waitCommand(c *cluster) *cobra.Command {
 	cmd := c.command(&cobra.Command{
 		Use:     "wait NAME",
-		GroupID: groupLook,
+		GroupID: GroupLook,
 		Short:   "Wait until the present revision is promoted or rolled back",
 		Long: `Wait for the verdict on the revision that the Deployment has now. Run it after kubectl apply
 or helm upgrade, whose own waits know nothing of a held revision.
@@ -37,7 +37,7 @@ Exit codes:
 		if err != nil {
 			return err
 		}
-		if err := output.print(cmd.OutOrStdout(), end, func(w io.Writer) { say(w, "%s", end.Message) }); err != nil {
+		if err := output.print(cmd.OutOrStdout(), end, func(w io.Writer) { Say(w, "%s", end.Message) }); err != nil {
 			return err
 		}
 		return exitWith(end.ExitCode)
@@ -51,7 +51,7 @@ func (c *cluster) await(cmd *cobra.Command, args []string, timeout time.Duration
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel, err := within(cmd.Context(), timeout)
+	ctx, cancel, err := Within(cmd.Context(), timeout)
 	if err != nil {
 		return nil, err
 	}

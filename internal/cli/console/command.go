@@ -38,8 +38,9 @@ type options struct {
 func Command() *cobra.Command {
 	var o options
 	cmd := &cobra.Command{
-		Use:   "console",
-		Short: "Look at rollouts, and steer them, in a browser",
+		Use:     "console",
+		GroupID: cli.GroupLook,
+		Short:   "Look at rollouts, and steer them, in a browser",
 		Long: `Serve the console on this machine, under your kubeconfig, and print its address.
 
 It shows every namespace, or the one that -n names. The key in the address lets a browser act with
@@ -52,7 +53,7 @@ your rights; without it the pages are read-only. Charts over time need the metri
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
-	o.kube = cli.ConsoleFlags(cmd)
+	o.kube = cli.KubeFlags(cmd)
 	o.metrics.AddFlags(cmd.Flags())
 	cmd.Flags().StringVar(&o.listen, "listen", "", "loopback `ADDRESS` to serve on; by default "+defaultAddress+", or else a free port")
 	return cmd

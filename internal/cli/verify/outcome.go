@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/haldane-dev/haldane/analysis"
+	"github.com/haldane-dev/haldane/internal/cli"
 	"github.com/haldane-dev/haldane/internal/console/unit"
 	"github.com/haldane-dev/haldane/internal/recording"
 	"github.com/haldane-dev/haldane/internal/selection"
@@ -141,33 +142,17 @@ func (o *outcome) refuse(err error) {
 	o.State, o.Result = judge.NoData, judge.Result{Verdict: s.verdict, Reason: s.reason, Summary: s.summary, Metrics: []judge.MetricResult{}}
 }
 
-func (o *outcome) exitCode() int {
-	switch {
-	case o.Verdict == pass:
-		return 0
-	case o.Verdict == fail:
-		return 1
-	case o.Reason == reasonTimedOut:
-		return 124
-	case o.Verdict == inconclusive:
-		return 3
-	}
-	return 2
-}
-
 // exit says nothing more of a verdict. An error is repeated on standard error, since the report may have gone to a file.
 func (o *outcome) exit() error {
-	switch code := o.exitCode(); {
-	case code == 0:
+	switch {
+	case o.Verdict == pass:
 		return nil
-	case o.Verdict == couldNotRun:
-		return errors.New(o.Summary)
-	default:
-		return exitStatus(code)
+	case o.Verdict == fail:
+		return cli.ErrFailed
+	case o.Reason == reasonTimedOut:
+		return cli.ErrTimedOut
+	case o.Verdict == inconclusive:
+		return cli.ErrInconclusive
 	}
+	return errors.New(o.Summary)
 }
-
-type exitStatus int
-
-func (e exitStatus) Error() string { return "" }
-func (e exitStatus) ExitCode() int { return int(e) }

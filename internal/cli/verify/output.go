@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/haldane-dev/haldane/internal/cli"
 )
 
 const formatNames = "text, json, yaml, junit, markdown, html, or recording (for haldane replay)"
@@ -88,7 +90,7 @@ func writeReport(file string, content []byte) error {
 }
 
 func (out outputs) write(o *outcome) error {
-	o.ExitCode = o.exitCode()
+	o.ExitCode = cli.ExitCode(o.exit())
 	var errs []error
 	for _, each := range out.all {
 		content, err := each.format(o)

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/haldane-dev/haldane/config"
+	"github.com/haldane-dev/haldane/internal/pipeline"
+	"github.com/haldane-dev/haldane/internal/pipeline/marks"
+	"github.com/haldane-dev/haldane/rollout"
+)
+
+// pipedForecast stands in for a forecast where the pipeline picks the percentages.
+type pipedForecast struct {
+	Canary     string `json:"canary"`
+	Deployment string `json:"deployment"`
+	Replicas   int    `json:"replicas"`
+	// Annotation is the one by which the groups ask for a percentage.
+	Annotation string `json:"annotation"`
+	// Phases holds only stable. Samples are some that the pipeline might ask for.
+	Phases  []forecastPhase `json:"phases"`
+	Samples []forecastPhase `json:"samples"`
+}
+
+func pipedForecastOf(app config.App) pipedForecast {
+	f := pipedForecast{
+		Canary: app.Canary.Name, Deployment: app.Deployment.Name, Replicas: app.Replicas, Annotation: app.Settings.AnnotationPrefix + marks.Percent,
+		Phases: []forecastPhase{{Name: rollout.StablePhase, Main: app.Replicas, Percent: 100, Achieved: 100}},
+	}
+	for _, percent := range []rollout.Percent{1_00, 5_00, 10_00, 25_00, pipeline.MostWithControl} {
+		pods, each := pipeline.Pods(app.Replicas, percent), percent.Float()
+		f.Samples = append(f.Samples, forecastPhase{
+			Name: fmt.Sprint("canary-", each), Main: app.Replicas, Canary: pods, Control: pods, Percent: each, Achieved: each, Weights: &weights{100 - 2*each, each, each},
+		})
+	}
+	return f
+}
+
+func (f pipedForecast) write(w io.Writer) {
+	Say(w, "A pipeline runs the groups, so there are no phases, and main is not held.")
+	Say(w, "Deployments %s and %s ask for a share by the annotation %s. For example:",
+		marks.GroupName(f.Deployment, rollout.Canary), marks.GroupName(f.Deployment, rollout.Control), f.Annotation)
+	Say(w, "")
+	rows := [][]string{{"ASKED", "MAIN", "CANARY", "CONTROL", "WEIGHTS"}}
+	for _, p := range f.Samples {
+		rows = append(rows, []string{
+			fmt.Sprintf("%g%%", p.Percent), strconv.Itoa(p.Main), strconv.Itoa(p.Canary), strconv.Itoa(p.Control),
+			fmt.Sprintf("%g/%g/%g", p.Weights.Main, p.Weights.Canary, p.Weights.Control),
+		})
+	}
+	Table(w, "", rows)
+}
