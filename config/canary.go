@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -121,6 +122,10 @@ func (r *canaryReader) invalid(path *field.Path, value any, cure string) {
 	r.errs = append(r.errs, field.Invalid(path, value, cure))
 }
 
+func (r *canaryReader) forbidden(path *field.Path, cure string) {
+	r.errs = append(r.errs, field.Forbidden(path, cure))
+}
+
 func (r *canaryReader) tooMany(path *field.Path, count, most int) bool {
 	if count > most {
 		r.errs = append(r.errs, field.TooMany(path, count, most))
@@ -144,6 +149,16 @@ func (r *canaryReader) duration(path *field.Path, text v1alpha1.Duration, least 
 		r.invalid(path, text, "must be at least "+least.String())
 	}
 	return d
+}
+
+// ParsePercent reads 5, 0.5 or 5%. A bare number is a percentage.
+func ParsePercent(text string) (rollout.Percent, error) {
+	r := &canaryReader{}
+	percent, ok := r.percent(nil, v1alpha1.Number(text))
+	if !ok {
+		return 0, errors.New(r.errs[0].Detail)
+	}
+	return percent, nil
 }
 
 // percent reads 5, 0.5 or 5%. The field is named for percentages, so a bare number is one.

@@ -96,6 +96,20 @@ func fieldTypes(of reflect.Type) map[string]reflect.Type {
 	return types
 }
 
+func describe(value any) string {
+	switch value := value.(type) {
+	case map[string]any:
+		return "a map"
+	case []any:
+		return "a list"
+	case string:
+		return fmt.Sprintf("the text %.40q", value)
+	case nil:
+		return "empty"
+	}
+	return fmt.Sprintf("%.40s", fmt.Sprint(value))
+}
+
 func expected(of reflect.Type) string {
 	switch kind := of.Kind(); {
 	case of == reflect.TypeFor[v1alpha1.Duration]():

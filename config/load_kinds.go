@@ -12,6 +12,8 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 )
 
+const clusterTemplateKind = "ClusterAnalysisTemplate"
+
 func ownKinds() []string {
 	return []string{"AnalysisTemplate", "Canary", clusterTemplateKind, "ClusterSchedule", "Command", "Release", "Rollout"}
 }
@@ -151,18 +153,4 @@ func decodeInto[T any](list *[]Manifest[T], at origin, fields map[string]any, st
 		at.faults = append(at.faults, at.fault("", "%v", err))
 	}
 	*list = append(*list, Manifest[T]{object, at})
-}
-
-func describe(value any) string {
-	switch value := value.(type) {
-	case map[string]any:
-		return "a map"
-	case []any:
-		return "a list"
-	case string:
-		return fmt.Sprintf("the text %.40q", value)
-	case nil:
-		return "empty"
-	}
-	return fmt.Sprintf("%.40s", fmt.Sprint(value))
 }

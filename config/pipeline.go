@@ -2,24 +2,12 @@ package config
 
 import (
 	"cmp"
-	"errors"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
-	"github.com/haldane-dev/haldane/rollout"
 )
-
-// ParsePercent reads 5, 0.5 or 5%. A bare number is a percentage.
-func ParsePercent(text string) (rollout.Percent, error) {
-	r := &canaryReader{}
-	percent, ok := r.percent(nil, v1alpha1.Number(text))
-	if !ok {
-		return 0, errors.New(r.errs[0].Detail)
-	}
-	return percent, nil
-}
 
 // pipeline checks a Canary whose groups a pipeline runs, and returns the prefix of their annotations.
 func (r *canaryReader) pipeline(path *field.Path, spec v1alpha1.CanarySpec) (prefix string) {

@@ -168,16 +168,10 @@ func (r *templateReader) readLabels(given *v1alpha1.SeriesLabels, path *field.Pa
 		}
 		labels.Group = g
 		check(g.Name, path.Child("group", "name"))
-		for i, value := range []string{g.Canary, g.Control, g.Main} {
-			if !g.Regex {
-				break
-			}
-			at := path.Child("group", [...]string{"canary", "control", "main"}[i])
-			if err := promql.CheckPattern(value); err != nil {
-				r.invalid(at, value, "%v", err)
-			} else if _, err := regexp.Compile(value); err != nil {
-				r.invalid(at, value, "not a regular expression: %v", err)
-			}
+		if g.Regex {
+			r.pattern(g.Canary, path.Child("group", "canary"))
+			r.pattern(g.Control, path.Child("group", "control"))
+			r.pattern(g.Main, path.Child("group", "main"))
 		}
 		if g.Canary == g.Control || g.Canary == g.Main || g.Control == g.Main {
 			r.invalid(path.Child("group"), fmt.Sprintf("canary %s, control %s, main %s", g.Canary, g.Control, g.Main),
@@ -185,6 +179,14 @@ func (r *templateReader) readLabels(given *v1alpha1.SeriesLabels, path *field.Pa
 		}
 	}
 	r.parsed.Labels = labels
+}
+
+func (r *templateReader) pattern(text string, path *field.Path) {
+	if err := promql.CheckPattern(text); err != nil {
+		r.invalid(path, text, "%v", err)
+	} else if _, err := regexp.Compile(text); err != nil {
+		r.invalid(path, text, "not a regular expression: %v", err)
+	}
 }
 
 func (r *templateReader) readMetricGroups(spec *v1alpha1.AnalysisTemplateSpec, path *field.Path) {

@@ -41,11 +41,9 @@ func CanaryArguments(canary *v1alpha1.Canary, analysis v1alpha1.PhaseAnalysis) A
 	return args
 }
 
-// TemplateSource returns the template of a name, or nil. A ClusterAnalysisTemplate decodes as an AnalysisTemplate.
-type TemplateSource func(name string) *v1alpha1.AnalysisTemplate
-
 // Resolve finds each name in the first source that has it, or else among the built-in templates, and binds them all.
-func Resolve(names []string, args Arguments, sources ...TemplateSource) ([]v1alpha1.AnalysisTemplate, error) {
+// A source returns nil for a name that it lacks, and a ClusterAnalysisTemplate as an AnalysisTemplate.
+func Resolve(names []string, args Arguments, sources ...func(name string) *v1alpha1.AnalysisTemplate) ([]v1alpha1.AnalysisTemplate, error) {
 	if len(names) > maxTemplates {
 		return nil, fmt.Errorf("%d templates are too many: use at most %d", len(names), maxTemplates)
 	}
@@ -60,7 +58,7 @@ func Resolve(names []string, args Arguments, sources ...TemplateSource) ([]v1alp
 	return Bind(templates, args)
 }
 
-func findTemplate(name string, sources []TemplateSource) *v1alpha1.AnalysisTemplate {
+func findTemplate(name string, sources []func(name string) *v1alpha1.AnalysisTemplate) *v1alpha1.AnalysisTemplate {
 	for _, source := range sources {
 		if template := source(name); template != nil {
 			return template

@@ -36,7 +36,7 @@ func TestABuiltInTemplatesTextIsAValidFileThatUsesEachArgument(t *testing.T) {
 }
 
 func TestANameIsSoughtInEachSourceInTurnAndThenAmongTheBuiltIn(t *testing.T) {
-	source := func(mark string, has ...string) TemplateSource {
+	source := func(mark string, has ...string) func(string) *v1alpha1.AnalysisTemplate {
 		templates := map[string]*v1alpha1.AnalysisTemplate{}
 		for _, name := range has {
 			templates[name] = BuiltIn(name)

@@ -140,7 +140,3 @@ func (r *canaryReader) token(path *field.Path, name, kind string) {
 		r.invalid(path, name, "is not a valid "+kind+" name; give the name alone, in letters, digits, - and _")
 	}
 }
-
-func (r *canaryReader) forbidden(path *field.Path, cure string) {
-	r.errs = append(r.errs, field.Forbidden(path, cure))
-}

@@ -14,9 +14,6 @@ import (
 // NetflixJudge is the name of Kayenta's own judge, which is also its default.
 const NetflixJudge = "NetflixACAJudge-v1.0"
 
-// MaxMetrics is the most metrics that a config may have.
-const MaxMetrics = judge.MaxMetrics
-
 // Config is what Haldane reads of a canary config. As in Kayenta, other fields are ignored.
 type Config struct {
 	ID           string   `json:"id"`
@@ -105,8 +102,8 @@ func (c Comparison) Options() kayenta.Options {
 
 // CheckMetrics says what Kayenta would refuse in a config's metrics, short of running their queries.
 func (c *Config) CheckMetrics() error {
-	if len(c.Metrics) > MaxMetrics {
-		return fmt.Errorf("metrics: %d are too many: keep at most %d", len(c.Metrics), MaxMetrics)
+	if len(c.Metrics) > judge.MaxMetrics {
+		return fmt.Errorf("metrics: %d are too many: keep at most %d", len(c.Metrics), judge.MaxMetrics)
 	}
 	for i, metric := range c.Metrics {
 		var err error

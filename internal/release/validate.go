@@ -26,7 +26,7 @@ func Validate(r *v1alpha1.Release) (errs field.ErrorList) {
 	refuse(renders, len(r.Spec.Renders) == 0 || Template(r.Spec.Renders[len(r.Spec.Renders)-1]) == "", "must end with one that has the Deployment")
 	for i, render := range r.Spec.Renders {
 		at := renders.Index(i)
-		refuse(at.Child("deployment"), Marked(Decode(render.Deployment)), "must not carry Haldane's labels or annotations")
+		refuse(at.Child("deployment"), marked(Decode(render.Deployment)), "must not carry Haldane's labels or annotations")
 		refuse(at.Child("deployment"), !wellKeyed(Decode(render.Deployment)), "has a label or an annotation whose key is not valid")
 		refuse(at.Child("deployment"), Template(render).Annotation(DigestKey) == Placeholder, "must not pass for a Deployment that awaits its first release")
 		for j, config := range render.Config {
@@ -38,7 +38,7 @@ func Validate(r *v1alpha1.Release) (errs field.ErrorList) {
 			kind := object.GroupVersionKind()
 			refuse(at, kind.Version == "" || object.GetName() == "" || len(content.IsPathSegmentName(object.GetName())) > 0 ||
 				len(validation.IsDNS1123Label(item.Resource)) > 0, "needs an apiVersion, a resource and a name")
-			refuse(at, Governs(object) || Marked(object), "must not be a role, a binding or one of Haldane's objects")
+			refuse(at, Governs(object) || marked(object), "must not be a role, a binding or one of Haldane's objects")
 			refuse(at, kind.Group == "" && (item.Resource == "secrets" || item.Resource == "configmaps"), "belongs under config")
 			refuse(at, kind.Group == "apps" && item.Resource == "deployments" && object.GetName() == r.Spec.Deployment, "belongs under deployment")
 		}
@@ -52,8 +52,8 @@ func Governs(object *unstructured.Unstructured) bool {
 	return group == v1alpha1.Group || group == rbacv1.GroupName
 }
 
-// Marked reports whether an object carries a label or an annotation of Haldane's.
-func Marked(object *unstructured.Unstructured) bool {
+// marked reports whether an object carries a label or an annotation of Haldane's.
+func marked(object *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(keysOf(object), func(key string) bool { return strings.HasPrefix(key, v1alpha1.Group+"/") })
 }
 

@@ -7,8 +7,6 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 )
 
-const clusterTemplateKind = "ClusterAnalysisTemplate"
-
 // ValidTemplates returns the files' templates, or what is wrong with them. It checks no object of another kind.
 func (m *Manifests) ValidTemplates() ([]v1alpha1.AnalysisTemplate, []Fault) {
 	v := &reviewer{Review: Review{Errors: slices.Clone(m.unreadable)}}
