@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,8 +35,31 @@ type Manifests struct {
 	autoscalers []Manifest[autoscalingv1.HorizontalPodAutoscaler]
 	// unreadable are the faults that belong to no object.
 	unreadable []Fault
-	// inFolder is set while a file is read that the user did not name.
+	// files ends with the one that is being read.
+	files []*loadedFile
+}
+
+type loadedFile struct {
+	name string
+	text []byte
+	// inFolder is set where the user did not name the file itself.
 	inFolder bool
+	// groups holds the API group of each of its objects.
+	groups map[string]bool
+}
+
+func (m *Manifests) reading() *loadedFile { return m.files[len(m.files)-1] }
+
+// FilesOf yields the name and the text of each file that has an object of one of these API groups, for a reader
+// of other kinds. That reader could not open the file itself, since a pipe can be read only once.
+func (m *Manifests) FilesOf(groups ...string) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for _, file := range m.files {
+			if slices.ContainsFunc(groups, func(group string) bool { return file.groups[group] }) && !yield(file.name, file.text) {
+				return
+			}
+		}
+	}
 }
 
 // Manifest is one object, and where it was written. Fields that could not be read are left empty.
@@ -77,8 +101,8 @@ func Load(paths []string, stdin io.Reader, recursive bool) *Manifests {
 		m.fail(path, err)
 		for _, file := range files {
 			if key := filepath.Clean(file); !seen[key] {
-				seen[key], m.inFolder = true, key != filepath.Clean(path)
-				m.loadFile(file, stdin)
+				seen[key] = true
+				m.loadFile(file, stdin, key != filepath.Clean(path))
 			}
 		}
 	}
@@ -97,11 +121,12 @@ func (m *Manifests) fail(file string, err error) {
 	}
 }
 
-func (m *Manifests) loadFile(path string, stdin io.Reader) {
+func (m *Manifests) loadFile(path string, stdin io.Reader, inFolder bool) {
 	text, err := inputfile.Read(path, stdin)
 	if err != nil {
 		m.fail(path, err)
 		return
 	}
+	m.files = append(m.files, &loadedFile{inputfile.Name(path), text, inFolder, map[string]bool{}})
 	m.loadDocuments(inputfile.Name(path), text)
 }

@@ -28,6 +28,8 @@ func (m *Manifests) add(at origin, value any) {
 	object := unstructured.Unstructured{Object: fields}
 	apiVersion := object.GetAPIVersion()
 	at.kind, at.namespace, at.name = object.GetKind(), object.GetNamespace(), object.GetName()
+	group, _, _ := strings.Cut(apiVersion, "/")
+	m.reading().groups[group] = true
 	if m.findSwallowed(at) {
 		return
 	}
@@ -55,7 +57,7 @@ func (m *Manifests) isOtherFormat(at origin, fields map[string]any) bool {
 	if slices.ContainsFunc([]string{"apiVersion", "kind", "metadata", "spec"}, has) {
 		return false
 	}
-	return has("template") && has("tests") || m.inFolder && at.document == 1
+	return has("template") && has("tests") || m.reading().inFolder && at.document == 1
 }
 
 // addOther keeps the kinds that a Canary refers to, and of the rest only the name.

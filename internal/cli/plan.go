@@ -34,15 +34,11 @@ several Canaries, name one.`,
 		if err != nil || len(in.paths) == 0 {
 			return UsageError(cmd, "give each file after its own -f, and at most one Canary's NAME or deployment/NAME")
 		}
-		manifests, review, err := in.review(cmd)
+		manifests, apps, err := in.readValid(cmd)
 		if err != nil {
 			return err
 		}
-		if len(review.Errors) > 0 {
-			printFaults(cmd.ErrOrStderr(), "error", review.Errors)
-			return exitWith(exitCouldNotRun)
-		}
-		app, err := pickApp(review.Apps, t, *namespace)
+		app, err := pickApp(apps, t, *namespace)
 		if err != nil {
 			return err
 		}

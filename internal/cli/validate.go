@@ -1,16 +1,14 @@
 package cli
 
 import (
-	"bytes"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/haldane-dev/haldane/analysis"
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/internal/selection"
 )
 
 // inputs are the files that an offline command reads.
@@ -26,13 +24,19 @@ func inputFlags(cmd *cobra.Command) *inputs {
 	return in
 }
 
-func (in *inputs) review(cmd *cobra.Command, more ...string) (*config.Manifests, config.Review, error) {
-	paths := slices.Concat(in.paths, more)
-	if len(paths) == 0 {
-		return nil, config.Review{}, UsageError(cmd, "name a file or a folder with -f, or -f - for standard input")
+func (in *inputs) review(cmd *cobra.Command) (*config.Manifests, config.Review) {
+	manifests := config.Load(in.paths, cmd.InOrStdin(), in.recursive)
+	return manifests, manifests.Validate(selection.CheckTogether)
+}
+
+// readValid prints the files' errors, and ends the command if there is one.
+func (in *inputs) readValid(cmd *cobra.Command) (*config.Manifests, []config.App, error) {
+	manifests, review := in.review(cmd)
+	if len(review.Errors) > 0 {
+		printFaults(cmd.ErrOrStderr(), "error", review.Errors)
+		return nil, nil, exitWith(exitCouldNotRun)
 	}
-	manifests := config.Load(paths, cmd.InOrStdin(), in.recursive)
-	return manifests, Review(manifests), nil
+	return manifests, review.Apps, nil
 }
 
 // FileFlags adds -f and -R, and returns what reads and validates the files. It gives nil where none is named.
@@ -42,21 +46,9 @@ func FileFlags(cmd *cobra.Command) (read func() (*config.Manifests, error)) {
 		if len(in.paths) == 0 {
 			return nil, nil
 		}
-		manifests, review, err := in.review(cmd)
-		if err == nil && len(review.Errors) > 0 {
-			printFaults(cmd.ErrOrStderr(), "error", review.Errors)
-			err = exitWith(exitCouldNotRun)
-		}
+		manifests, _, err := in.readValid(cmd)
 		return manifests, err
 	}
-}
-
-// Review checks Haldane's objects as `haldane validate` does.
-func Review(manifests *config.Manifests) config.Review {
-	return manifests.Validate(func(templates []v1alpha1.AnalysisTemplate) error {
-		_, err := analysis.MaxDuration(templates)
-		return err
-	})
 }
 
 type findings struct {
@@ -86,20 +78,18 @@ outside the files is no error. It lists every error, and exits 2 if there is one
 	}
 	in, output := inputFlags(cmd), outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var stdin bytes.Buffer
-		cmd.SetIn(io.TeeReader(cmd.InOrStdin(), &stdin))
-		manifests, review, err := in.review(cmd, args...)
-		if err != nil {
-			return err
+		if in.paths = append(in.paths, args...); len(in.paths) == 0 {
+			return UsageError(cmd, "name a file or a folder with -f, or -f - for standard input")
 		}
+		manifests, review := in.review(cmd)
 		v := findings{
 			Canaries: len(manifests.Canaries), Templates: len(manifests.Templates), Commands: len(manifests.Commands),
 			Schedules: len(manifests.Schedules),
 			Errors:    append([]config.Fault{}, review.Errors...), Warnings: append([]config.Fault{}, review.Warnings...),
 		}
-		v.addCloudDeploy(slices.Concat(in.paths, args), in.recursive, stdin.Bytes())
+		v.addCloudDeploy(manifests)
 		v.Valid = len(v.Errors) == 0
-		err = output.print(cmd.OutOrStdout(), v, func(w io.Writer) {
+		err := output.print(cmd.OutOrStdout(), v, func(w io.Writer) {
 			printFaults(cmd.ErrOrStderr(), "warning", v.Warnings)
 			printFaults(cmd.ErrOrStderr(), "error", v.Errors)
 			Say(w, "%s", v.summary())

@@ -1,30 +1,21 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
-	"slices"
 
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/clouddeploy"
 	"github.com/haldane-dev/haldane/internal/document"
-	"github.com/haldane-dev/haldane/internal/inputfile"
 )
 
 // addCloudDeploy checks the files that hold Cloud Deploy's or Skaffold's documents. What cannot be read has been reported already.
-func (v *findings) addCloudDeploy(paths []string, recursive bool, stdin []byte) {
+func (v *findings) addCloudDeploy(manifests *config.Manifests) {
 	var files []*document.File
 	var documents []*document.Value
-	for _, path := range paths {
-		names, _ := inputfile.List(path, recursive)
-		for _, name := range names {
-			file := document.Read(name, bytes.NewReader(stdin))
-			repeated := slices.ContainsFunc(files, func(other *document.File) bool { return other.Name == file.Name })
-			if !repeated && slices.ContainsFunc(file.Documents, func(root *document.Value) bool { return clouddeploy.Owns(root) || clouddeploy.IsSkaffold(root) }) {
-				files, documents = append(files, file), append(documents, file.Documents...)
-			}
-		}
+	for name, text := range manifests.FilesOf(clouddeploy.Group, clouddeploy.SkaffoldGroup) {
+		file := document.Parse(name, text)
+		files, documents = append(files, file), append(documents, file.Documents...)
 	}
 	read, skaffold := clouddeploy.Read(documents), clouddeploy.ReadSkaffold(documents)
 	v.Pipelines, v.Targets = len(read.Pipelines), len(read.Targets)

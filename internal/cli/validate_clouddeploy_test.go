@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -28,4 +30,20 @@ func TestValidateReadsCloudDeploysFiles(t *testing.T) {
 		assert.Contains(t, got.stdout+got.stderr, c.says)
 		assert.Equal(t, c.code, got.code, got)
 	}
+}
+
+func TestValidateReadsEachFileOnce(t *testing.T) {
+	const example = "../../examples/cloud-deploy/"
+	got := offline(t, "", "validate "+example+"clouddeploy.yaml "+example+"./clouddeploy.yaml")
+	assert.Equal(t, "valid: 1 DeliveryPipeline, 2 Targets\n", got.stdout+got.stderr)
+
+	// A shell passes <(command) in this way.
+	pipe, into, err := os.Pipe()
+	require.NoError(t, err)
+	defer pipe.Close()
+	_, err = into.WriteString("apiVersion: deploy.cloud.google.com/v1\nkind: Target\nmetadata: {name: prod}\nrequireAproval: true\n")
+	require.NoError(t, errors.Join(err, into.Close()))
+	got = offline(t, "", fmt.Sprint("validate /dev/fd/", pipe.Fd()))
+	assert.Contains(t, got.stderr, "requireAproval: is an unknown field")
+	assert.Equal(t, exitCouldNotRun, got.code)
 }

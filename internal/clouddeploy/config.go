@@ -13,7 +13,11 @@ import (
 	"github.com/haldane-dev/haldane/internal/document"
 )
 
-const group = "deploy.cloud.google.com"
+// What stands before the slash in the apiVersion of Cloud Deploy's documents, and of Skaffold's.
+const (
+	Group         = "deploy.cloud.google.com"
+	SkaffoldGroup = "skaffold"
+)
 
 // Config is what a set of documents holds. Faults are recorded in their files.
 type Config struct {
@@ -27,7 +31,7 @@ type Config struct {
 }
 
 // Owns reports whether a document is one of Cloud Deploy's.
-func Owns(root *document.Value) bool { return strings.HasPrefix(apiVersion(root), group+"/") }
+func Owns(root *document.Value) bool { return strings.HasPrefix(apiVersion(root), Group+"/") }
 
 func apiVersion(root *document.Value) string {
 	if !root.IsMap() {

@@ -23,7 +23,9 @@ type Skaffold struct {
 }
 
 // IsSkaffold reports whether a document is a config of Skaffold's.
-func IsSkaffold(root *document.Value) bool { return strings.HasPrefix(apiVersion(root), "skaffold/") }
+func IsSkaffold(root *document.Value) bool {
+	return strings.HasPrefix(apiVersion(root), SkaffoldGroup+"/")
+}
 
 // ReadSkaffold returns nil where none of the documents is Skaffold's.
 func ReadSkaffold(documents []*document.Value) *Skaffold {

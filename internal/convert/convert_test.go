@@ -16,6 +16,7 @@ import (
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/document"
+	"github.com/haldane-dev/haldane/internal/selection"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -47,7 +48,7 @@ func run(t *testing.T, texts ...string) converted {
 	require.NoError(t, err)
 	if got.yaml != "" {
 		manifests := config.Load([]string{"-"}, strings.NewReader(got.yaml), false)
-		require.Empty(t, manifests.Validate(combine).Errors)
+		require.Empty(t, manifests.Validate(selection.CheckTogether).Errors)
 		got.templates, _ = manifests.ValidTemplates()
 		got.canaries = manifests.Canaries
 	}

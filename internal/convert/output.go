@@ -9,9 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/haldane-dev/haldane/analysis"
 	"github.com/haldane-dev/haldane/config"
-	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/internal/selection"
 )
 
 // result writes the results in the input's order, and checks them as `haldane validate` would.
@@ -33,17 +32,12 @@ func (c *conversion) result() (Result, error) {
 		return r, nil
 	}
 	var errs []error
-	for _, fault := range config.Load([]string{"-"}, bytes.NewReader(r.YAML), false).Validate(combine).Errors {
+	for _, fault := range config.Load([]string{"-"}, bytes.NewReader(r.YAML), false).Validate(selection.CheckTogether).Errors {
 		// Most often the fault is in a pod template, whose fields have the same paths in the input.
 		at := follow(sources[max(fault.Document, 1)-1].root, fault.Field)
 		errs = append(errs, fmt.Errorf("%s: the resulting %s would not be valid: %s: %s", at.Remark("").Place(), fault.Object, fault.Field, fault.Message))
 	}
 	return r, errors.Join(errs...)
-}
-
-func combine(templates []v1alpha1.AnalysisTemplate) error {
-	_, err := analysis.MaxDuration(templates)
-	return err
 }
 
 func (o *object) results() (made []any) {

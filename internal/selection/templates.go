@@ -52,8 +52,13 @@ func (t *Templates) Load(stdin io.Reader) ([]v1alpha1.AnalysisTemplate, error) {
 	if templates, err = config.Bind(templates, config.Arguments{Given: given, Ambient: t.Ambient}); err != nil {
 		return nil, err
 	}
-	_, err = analysis.MaxDuration(templates)
-	return templates, err
+	return templates, CheckTogether(templates)
+}
+
+// CheckTogether says why templates that are filled in cannot make one analysis. It suits [config.Manifests.Validate].
+func CheckTogether(templates []v1alpha1.AnalysisTemplate) error {
+	_, err := analysis.MaxDuration(templates)
+	return err
 }
 
 // Read returns every template in a file or folder, or the built-in one of that name, not yet filled in.

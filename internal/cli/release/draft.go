@@ -17,10 +17,10 @@ import (
 
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
-	"github.com/haldane-dev/haldane/internal/cli"
 	"github.com/haldane-dev/haldane/internal/clouddeploy"
 	"github.com/haldane-dev/haldane/internal/release"
 	"github.com/haldane-dev/haldane/internal/render"
+	"github.com/haldane-dev/haldane/internal/selection"
 	"github.com/haldane-dev/haldane/rollout"
 )
 
@@ -145,7 +145,7 @@ func writtenCanaries(objects render.Objects) (canaries []v1alpha1.Canary, err er
 			continue
 		}
 		manifests := load(object)
-		faults := slices.DeleteFunc(cli.Review(manifests).Errors, func(f config.Fault) bool {
+		faults := slices.DeleteFunc(manifests.Validate(selection.CheckTogether).Errors, func(f config.Fault) bool {
 			return f.Field == "spec.percentages" && strings.HasPrefix(f.Message, "Required")
 		})
 		if len(faults) > 0 {
@@ -181,5 +181,5 @@ func (d *draft) validate() error {
 			objects = append(objects, object)
 		}
 	}
-	return joinFaults(cli.Review(load(objects...)).Errors)
+	return joinFaults(load(objects...).Validate(selection.CheckTogether).Errors)
 }
