@@ -53,6 +53,17 @@ func TestEveryCommandHasExamplesWithItsOwnFlags(t *testing.T) {
 	}
 }
 
+func TestAMistypedSubcommandIsAnError(t *testing.T) {
+	for _, group := range []string{"job", "release", "template"} {
+		var said strings.Builder
+		root := Invoked("", []string{"haldane", group, "craete"})
+		root.SetOut(&said)
+		root.SetErr(&said)
+		assert.Equal(t, 2, cli.Run(t.Context(), root), group)
+		assert.Contains(t, said.String(), `"craete"`, group)
+	}
+}
+
 func TestTheChartGivesOnlyFlagsThatExist(t *testing.T) {
 	helm := exec.CommandContext(t.Context(), labtools.Require(t, "helm"), "template", "../../../deploy/chart", "--show-only=templates/daemon.yaml",
 		"--set=image.repository=r,prometheus=http://p,providers.default=p,watchNamespace=n,consoleURL=http://c,notificationsSecret=s,api.allowAnonymous=true")

@@ -22,6 +22,9 @@ func Command() *cobra.Command {
   haldane release create v2 --pipeline clouddeploy.yaml --images shop=shop:v2
   haldane release promote --pipeline clouddeploy.yaml
   haldane release status --pipeline clouddeploy.yaml`,
+		// Without these, a mistyped command would print the help and exit 0, as if it had released.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(createCommand(), promoteCommand(), statusCommand())
 	return cmd
