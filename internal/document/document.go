@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -63,11 +64,33 @@ func Read(path string, stdin io.Reader) *File {
 		err = pathError.Err
 	}
 	if err != nil {
-		f := &File{Name: inputfile.Name(path)}
-		f.fail(0, "", err.Error())
-		return f
+		return unreadable(path, err)
 	}
 	return Parse(inputfile.Name(path), text)
+}
+
+// ReadAll reads each path once: a file, a folder of them, or - for stdin. A folder that cannot be listed comes back
+// as a File with that fault.
+func ReadAll(paths []string, stdin io.Reader, recursive bool) (files []*File) {
+	seen := map[string]bool{}
+	for _, path := range paths {
+		names, err := inputfile.List(path, recursive)
+		if err != nil {
+			files = append(files, unreadable(path, err))
+		}
+		for _, name := range names {
+			if key := filepath.Clean(name); !seen[key] {
+				seen[key], files = true, append(files, Read(name, stdin))
+			}
+		}
+	}
+	return files
+}
+
+func unreadable(path string, err error) *File {
+	f := &File{Name: inputfile.Name(path)}
+	f.fail(0, "", err.Error())
+	return f
 }
 
 // Parse is Read for text at hand.

@@ -19,7 +19,6 @@ import (
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/document"
-	"github.com/haldane-dev/haldane/internal/inputfile"
 	"github.com/haldane-dev/haldane/internal/selection"
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/providers"
@@ -68,20 +67,13 @@ func (t *Test) Name() string { return t.name }
 // so that a template can lie beside its tests.
 func Load(paths []string, stdin io.Reader, recursive bool) (tests []*Test, err error) {
 	var errs []error
-	for _, path := range paths {
-		files, err := inputfile.List(path, recursive)
-		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", path, err))
-		}
-		for _, name := range files {
-			file := document.Read(name, stdin)
-			for _, root := range file.Documents {
-				if !root.IsMap() || !root.Get("kind").Exists() || root.Get("tests").Exists() {
-					tests = append(tests, readSuite(root, filepath.Dir(name))...)
-				}
+	for _, file := range document.ReadAll(paths, stdin, recursive) {
+		for _, root := range file.Documents {
+			if !root.IsMap() || !root.Get("kind").Exists() || root.Get("tests").Exists() {
+				tests = append(tests, readSuite(root, filepath.Dir(file.Name))...)
 			}
-			errs = append(errs, file.Err())
 		}
+		errs = append(errs, file.Err())
 	}
 	if err = errors.Join(errs...); err == nil && len(tests) == 0 {
 		err = fmt.Errorf("%s holds no tests: a file of them has the fields template and tests", strings.Join(paths, ", "))

@@ -3,9 +3,7 @@ package convert
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -13,7 +11,6 @@ import (
 	"github.com/haldane-dev/haldane/internal/cli"
 	"github.com/haldane-dev/haldane/internal/convert"
 	"github.com/haldane-dev/haldane/internal/document"
-	"github.com/haldane-dev/haldane/internal/inputfile"
 )
 
 // Command returns `haldane convert`.
@@ -38,10 +35,7 @@ lost or changed, and what to check. A partial conversion exits 0; one that leave
 			if len(paths)+len(args) == 0 {
 				return cli.UsageError(cmd, "name a file or a folder, or - for standard input")
 			}
-			files, err := read(slices.Concat(paths, args), cmd.InOrStdin(), recursive)
-			if err != nil {
-				return err
-			}
+			files := document.ReadAll(slices.Concat(paths, args), cmd.InOrStdin(), recursive)
 			result, err := convert.Convert(files, target)
 			if err != nil {
 				return err
@@ -53,22 +47,6 @@ lost or changed, and what to check. A partial conversion exits 0; one that leave
 	cmd.Flags().BoolVarP(&recursive, "recursive", "R", false, "read the subfolders too")
 	cmd.Flags().StringVar(&target, "target", "", "the stage of a Cloud Deploy pipeline to convert (default: the last with a canary)")
 	return cmd
-}
-
-func read(paths []string, stdin io.Reader, recursive bool) (files []*document.File, err error) {
-	seen := map[string]bool{}
-	for _, path := range paths {
-		names, err := inputfile.List(path, recursive)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		for _, name := range names {
-			if key := filepath.Clean(name); !seen[key] {
-				seen[key], files = true, append(files, document.Read(name, stdin))
-			}
-		}
-	}
-	return files, nil
 }
 
 func write(result convert.Result, stdout, stderr io.Writer) error {

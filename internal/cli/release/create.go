@@ -41,7 +41,7 @@ func (o *options) createInPipeline(ctx context.Context, images *render.Images) e
 	if len(o.profiles) > 0 {
 		return cli.UsageError(o.cmd, "--profile does not go with --pipeline, whose stages name their own")
 	}
-	p, err := o.readPipeline(o.cmd.InOrStdin())
+	p, err := o.readPipeline()
 	if err != nil {
 		return err
 	}

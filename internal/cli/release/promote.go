@@ -12,7 +12,7 @@ import (
 )
 
 func (o *options) promote(ctx context.Context) error {
-	p, err := o.readPipeline(o.cmd.InOrStdin())
+	p, err := o.readPipeline()
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"github.com/haldane-dev/haldane/internal/clouddeploy"
 	"github.com/haldane-dev/haldane/internal/document"
 	"github.com/haldane-dev/haldane/internal/inputfile"
+	"github.com/haldane-dev/haldane/internal/release"
 	"github.com/haldane-dev/haldane/internal/render"
 )
 
@@ -26,10 +26,15 @@ type source struct {
 	skaffold       *clouddeploy.Skaffold
 	images         *render.Images
 	parameters     map[string]string
+	// cache holds what has been read, by its paths and parameters.
+	cache map[string]render.Objects
 }
 
 func (o *options) openSource(images *render.Images) (*source, error) {
-	s := &source{base: render.Source{Files: o.files, Kustomizations: o.kustomizations}, profilesFolder: o.profilesFolder, images: images, parameters: o.parameters}
+	s := &source{
+		base: render.Source{Files: o.files, Kustomizations: o.kustomizations}, profilesFolder: o.profilesFolder,
+		images: images, parameters: o.parameters, cache: map[string]render.Objects{},
+	}
 	given, skaffoldFile := len(o.files)+len(o.kustomizations) > 0, o.skaffoldFile
 	if beside := filepath.Join(o.pipelineFolder(), "skaffold.yaml"); o.pipelineFile != "" && (!given || exists(beside)) {
 		skaffoldFile = cmp.Or(skaffoldFile, beside)
@@ -87,8 +92,24 @@ func (s *source) render(profiles []string, stageParameters map[string]string) (o
 	return objects, err
 }
 
+// read gives each phase its own copy of what is read once: kustomize is slow, and a pipe has nothing the second time.
+func (s *source) read(from render.Source, parameters map[string]string) (copies render.Objects, err error) {
+	key := release.Digest(from.Files, from.Kustomizations, parameters)
+	objects, known := s.cache[key]
+	if !known {
+		if objects, err = from.Read(parameters); err != nil {
+			return nil, err
+		}
+		s.cache[key] = objects
+	}
+	for _, object := range objects {
+		copies = append(copies, object.DeepCopy())
+	}
+	return copies, nil
+}
+
 func (s *source) withOverlays(profiles []string, parameters map[string]string) (render.Objects, error) {
-	objects, err := s.base.Read(parameters)
+	objects, err := s.read(s.base, parameters)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +123,7 @@ func (s *source) withOverlays(profiles []string, parameters map[string]string) (
 		if i < 0 {
 			return nil, fmt.Errorf("profile %s: there is neither %s.yaml nor a folder %s; add one, or give --profiles", name, path, path)
 		}
-		overlay, err := render.Source{Files: candidates[i : i+1]}.Read(parameters)
+		overlay, err := s.read(render.Source{Files: candidates[i : i+1]}, parameters)
 		if err != nil {
 			return nil, err
 		}
@@ -126,7 +147,7 @@ func (s *source) bySkaffold(profiles []string, parameters map[string]string) (re
 		}
 		from.Files = append(from.Files, slices.DeleteFunc(files, func(file string) bool { return slices.Contains(from.Files, file) })...)
 	}
-	return from.Read(parameters)
+	return s.read(from, parameters)
 }
 
 // checkImages runs once everything has been rendered.
@@ -143,76 +164,4 @@ func joinRemarks(remarks []document.Remark) error {
 		errs[i] = remark
 	}
 	return errors.Join(errs...)
-}
-
-// pipeline is the one that the flags pick, with the files' targets.
-type pipeline struct {
-	*clouddeploy.Pipeline
-	config *clouddeploy.Config
-	// targets holds each stage's.
-	targets [][]clouddeploy.Target
-}
-
-func (o *options) readPipeline(stdin io.Reader) (*pipeline, error) {
-	paths, err := inputfile.List(o.pipelineFile, false)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", o.pipelineFile, err)
-	}
-	var files []*document.File
-	var documents []*document.Value
-	for _, path := range paths {
-		files = append(files, document.Read(path, stdin))
-		documents = append(documents, files[len(files)-1].Documents...)
-	}
-	p := &pipeline{config: clouddeploy.Read(documents)}
-	var known []string
-	for _, file := range files {
-		err = errors.Join(err, file.Err())
-	}
-	for _, candidate := range p.config.Pipelines {
-		if known = append(known, candidate.Name); candidate.Name == o.pipelineName || o.pipelineName == "" && len(p.config.Pipelines) == 1 {
-			p.Pipeline = candidate
-		}
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case len(known) == 0:
-		return nil, fmt.Errorf("%s: holds no DeliveryPipeline of deploy.cloud.google.com", o.pipelineFile)
-	case p.Pipeline == nil:
-		return nil, fmt.Errorf("%s: holds the pipelines %s; name one with --delivery-pipeline", o.pipelineFile, strings.Join(known, ", "))
-	}
-	return p, p.listTargets(o)
-}
-
-func (p *pipeline) listTargets(o *options) error {
-	var names []string
-	for _, stage := range p.Stages {
-		targets, err := p.config.Destinations(stage)
-		if err != nil {
-			return fmt.Errorf("%s: %w", o.pipelineFile, err)
-		}
-		for _, target := range targets {
-			if p.config.Targets[target.Name] == nil {
-				// It might require approval.
-				return fmt.Errorf("%s: there is no Target %s; add it, or give --pipeline the folder that has both", o.pipelineFile, target.Name)
-			}
-			names = append(names, target.Name)
-		}
-		p.targets = append(p.targets, targets)
-	}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(o.contexts)), slices.Sorted(maps.Keys(o.namespaces))) {
-		if !slices.Contains(names, name) {
-			return fmt.Errorf("--target-context, --target-namespace: the pipeline has no cluster %s, only %s", name, strings.Join(names, ", "))
-		}
-	}
-	return nil
-}
-
-func (p *pipeline) stageOf(target string) (int, error) {
-	i := slices.IndexFunc(p.Stages, func(s *clouddeploy.Stage) bool { return s.Target == target })
-	if i < 0 {
-		return 0, fmt.Errorf("--to-target: the pipeline %s has no stage %s", p.Name, target)
-	}
-	return i, nil
 }

@@ -86,7 +86,7 @@ func (o *options) status(ctx context.Context) error {
 	if o.pipelineFile == "" {
 		return o.statusOfApps(ctx)
 	}
-	p, err := o.readPipeline(o.cmd.InOrStdin())
+	p, err := o.readPipeline()
 	if err != nil {
 		return err
 	}
