@@ -72,7 +72,7 @@ func (o outcome) text() string {
 
 // printable keeps a name in a recording from steering the terminal, or forging a line.
 func printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) {
+	if strings.ContainsFunc(text, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
 		return strconv.Quote(text)
 	}
 	return text

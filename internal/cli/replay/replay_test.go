@@ -91,3 +91,9 @@ func TestANameCannotForgeALine(t *testing.T) {
 	require.NoError(t, err)
 	assert.True(t, strings.HasPrefix(out, `"x\nshop": pass`), out)
 }
+
+func TestANameCannotReverseALine(t *testing.T) {
+	out, err := run(strings.Replace(healthy(t), `"good"`, `"x\u202e"`, 1), "-")
+	require.NoError(t, err)
+	assert.True(t, strings.HasPrefix(out, `"x\u202e": pass`), out)
+}
