@@ -18,7 +18,9 @@ func (b *backtest) advise(ctx context.Context, percent rollout.Percent) error {
 	together, changed, deciding := b.whole(percent), false, b.deciding()
 	for done, metric := range deciding {
 		b.Progress(stage, done, len(deciding))
-		advice, err := b.adviseOn(ctx, metric, percent)
+		advice, err := adviseOn(b.Settings.Metrics[metric], func(tolerance judge.Tolerance) (string, error) {
+			return b.obstacle(ctx, metric, tolerance, percent)
+		})
 		if err != nil {
 			return err
 		}
@@ -38,10 +40,10 @@ func (b *backtest) advise(ctx context.Context, percent rollout.Percent) error {
 	return nil
 }
 
-func (b *backtest) adviseOn(ctx context.Context, metric int, percent rollout.Percent) (Advice, error) {
-	m := b.Settings.Metrics[metric]
+// adviseOn tries narrower tolerances if the metric's own meets no obstacle, and else wider ones.
+func adviseOn(m judge.Metric, obstacleTo func(judge.Tolerance) (string, error)) (Advice, error) {
 	advice := Advice{Metric: m.Name, Unit: unitOf(m), Current: m.Tolerance}
-	obstacle, err := b.obstacle(ctx, metric, m.Tolerance, percent)
+	obstacle, err := obstacleTo(m.Tolerance)
 	if err != nil {
 		return advice, err
 	}
@@ -49,7 +51,7 @@ func (b *backtest) adviseOn(ctx context.Context, metric int, percent rollout.Per
 		advice.Suggested = &m.Tolerance
 		for _, factor := range []float64{0.75, 0.5, 0.25} {
 			tighter := scaled(m.Tolerance, factor)
-			if obstacle, err = b.obstacle(ctx, metric, tighter, percent); obstacle != "" || err != nil {
+			if obstacle, err = obstacleTo(tighter); obstacle != "" || err != nil {
 				break
 			}
 			advice.Tightest = &tighter
@@ -57,15 +59,15 @@ func (b *backtest) adviseOn(ctx context.Context, metric int, percent rollout.Per
 		return advice, err
 	}
 	for _, wider := range widerThan(m) {
-		if advice.HeldBy = obstacle; err != nil {
-			break
+		if advice.HeldBy, err = obstacleTo(wider); err != nil {
+			return advice, err
 		}
-		if obstacle, err = b.obstacle(ctx, metric, wider, percent); obstacle == "" && err == nil {
-			advice.Suggested, advice.HeldBy = &wider, ""
+		if advice.HeldBy == "" {
+			advice.Suggested = &wider
 			break
 		}
 	}
-	return advice, err
+	return advice, nil
 }
 
 // obstacle says why healthy releases would not do well with a tolerance, or is empty if they would: of those with

@@ -214,3 +214,10 @@ func BenchmarkADayOfTwentyPods(b *testing.B) {
 		require.NoError(b, err)
 	}
 }
+
+func TestAdviceNamesWhatHeldTheWidestTolerance(t *testing.T) {
+	advice, err := adviseOn(errorsMetric(), func(tried judge.Tolerance) (string, error) { return fmt.Sprint("held at ", tried.Relative), nil })
+	require.NoError(t, err)
+	assert.Nil(t, advice.Suggested)
+	assert.Equal(t, "held at 5", advice.HeldBy)
+}
