@@ -93,6 +93,21 @@ func (a App) Selects(service corev1.Service) bool {
 	return len(service.Spec.Selector) > 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(a.Deployment.Spec.Template.Labels))
 }
 
+// Workload is the app as [config.Misfits] takes it, with the Service of this name.
+func (a App) Workload(service string) config.Workload {
+	workload := config.Workload{Deployment: &a.Deployment.Spec, PodLabels: []map[string]string{a.Deployment.Spec.Template.Labels}}
+	for _, pod := range a.Pods {
+		workload.PodLabels = append(workload.PodLabels, pod.Labels)
+	}
+	if found := a.Service(service); found != nil {
+		workload.Selector = &found.Spec.Selector
+	}
+	if a.Autoscaler != nil {
+		workload.Autoscaler = a.Autoscaler.Name
+	}
+	return workload
+}
+
 // ScalesOnMemory tells whether its autoscaler has a memory target.
 func (a App) ScalesOnMemory() bool {
 	return a.Autoscaler != nil && slices.ContainsFunc(a.Autoscaler.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool {

@@ -19,15 +19,14 @@ import (
 	"github.com/haldane-dev/haldane/providers/prometheus"
 )
 
-// Name is that of the daemon's Deployment, service account, lease and webhook configurations.
+// Name is that of the daemon's service account and webhook configurations, and of its first shard's Deployment.
 const Name = "haldane"
 
 // Daemon is what the user can see of Haldane's own.
 type Daemon struct {
 	Namespace string
-	// Deployment is nil where it cannot be read, and Unread then says why.
+	// Deployment is nil where it cannot be read.
 	Deployment *appsv1.Deployment
-	Unread     error
 }
 
 // ReadDaemon follows the webhooks to the daemon. For a user who may not read those, it tries the usual namespace.
@@ -39,10 +38,25 @@ func ReadDaemon(ctx context.Context, cluster client.Reader) Daemon {
 			daemon.Namespace = service.Namespace
 		}
 	}
-	if daemon.Unread = cluster.Get(ctx, client.ObjectKey{Namespace: daemon.Namespace, Name: Name}, daemon.Deployment); daemon.Unread != nil {
+	if cluster.Get(ctx, client.ObjectKey{Namespace: daemon.Namespace, Name: Name}, daemon.Deployment) != nil {
 		daemon.Deployment = nil
 	}
 	return daemon
+}
+
+// Shards returns the daemon, and then each further shard, whose Deployments the chart numbers from 1.
+func (d Daemon) Shards(ctx context.Context, cluster client.Reader) ([]Daemon, error) {
+	shards := []Daemon{d}
+	if d.Flag("shard") == "" {
+		return shards, nil
+	}
+	for {
+		next := Daemon{Namespace: d.Namespace, Deployment: &appsv1.Deployment{}}
+		if err := cluster.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: fmt.Sprint(Name, "-", len(shards))}, next.Deployment); err != nil {
+			return shards, client.IgnoreNotFound(err)
+		}
+		shards = append(shards, next)
+	}
 }
 
 // Flag returns the value that the daemon's pods are given for a flag, if any.

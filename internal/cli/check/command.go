@@ -91,7 +91,7 @@ func (c *checker) run(ctx context.Context, metrics stores.Flags) (r report, err 
 	if len(canaries) > 0 {
 		c.Namespace = canaries[0].Namespace
 	}
-	r.add("Haldane", c.leader(ctx), c.webhook(ctx))
+	r.add("Haldane", append(c.leaders(ctx), c.webhook(ctx))...)
 	for _, canary := range canaries {
 		found, err := c.app(ctx, &canary)
 		if err != nil {

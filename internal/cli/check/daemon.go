@@ -16,31 +16,52 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/lease"
+	"github.com/haldane-dev/haldane/internal/survey"
 )
 
 // staleLease is several times a lease's length, to allow for a clock that is off.
 const staleLease = 2 * time.Minute
 
-func (c *checker) lookAtDaemon() string {
-	return fmt.Sprintf("see `kubectl -n %[1]s describe pods` and `kubectl -n %[1]s logs deployment/haldane`", c.daemon.Namespace)
+func lookAt(daemon survey.Daemon) string {
+	name := survey.Name
+	if daemon.Deployment != nil {
+		name = daemon.Deployment.Name
+	}
+	return fmt.Sprintf("see `kubectl -n %[1]s describe pods` and `kubectl -n %[1]s logs deployment/%s`", daemon.Namespace, name)
 }
 
-// leader checks that some replica runs the rollouts.
-func (c *checker) leader(ctx context.Context) finding {
+// leaders checks each shard.
+func (c *checker) leaders(ctx context.Context) (found []finding) {
+	shards, err := c.daemon.Shards(ctx, c)
+	for _, shard := range shards {
+		f := c.leader(ctx, shard, len(shards) == 1)
+		if len(shards) > 1 {
+			f.Message = "shard " + shard.Flag("shard") + ": " + f.Message
+		}
+		found = append(found, f)
+	}
+	if err != nil {
+		found = append(found, unchecked("daemon", err))
+	}
+	return found
+}
+
+// leader checks that some replica runs a shard's rollouts. Unless the shard is alone, the others answer its webhooks.
+func (c *checker) leader(ctx context.Context, shard survey.Daemon, alone bool) finding {
 	const check = "daemon"
-	name := lease.Name(c.daemon.Flag("shard"))
+	name := lease.Name(shard.Flag("shard"))
 	var lease coordinationv1.Lease
-	if err := c.Get(ctx, client.ObjectKey{Namespace: c.daemon.Namespace, Name: name}, &lease); client.IgnoreNotFound(err) != nil {
+	if err := c.Get(ctx, client.ObjectKey{Namespace: shard.Namespace, Name: name}, &lease); client.IgnoreNotFound(err) != nil {
 		return unchecked(check, err)
 	}
 	leading := ptr.Deref(lease.Spec.HolderIdentity, "") != "" && lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < staleLease
-	ready := ptr.Deref(c.daemon.Deployment, appsv1.Deployment{}).Status.ReadyReplicas
+	ready := ptr.Deref(shard.Deployment, appsv1.Deployment{}).Status.ReadyReplicas
 	switch {
-	case !leading && (ready == 0 || c.daemon.Flag("leader-elect") != "false"):
-		return failed(check, "no replica holds the lease in namespace "+c.daemon.Namespace+", so no rollout runs", c.lookAtDaemon())
-	case ready == 1:
+	case !leading && (ready == 0 || shard.Flag("leader-elect") != "false"):
+		return failed(check, "no replica holds the lease in namespace "+shard.Namespace+", so no rollout runs", lookAt(shard))
+	case ready == 1 && alone:
 		return warned(check, "one replica is ready; whenever it is down, managed Deployments take no new template", "run two, as the chart does by default")
-	case ready == 0:
+	case ready <= 1:
 		return passed(check, "it holds its lease")
 	}
 	return passed(check, fmt.Sprintf("%d replicas are ready, and one holds the lease", ready))
@@ -72,7 +93,7 @@ func (c *checker) unwatched(check, message string) finding {
 }
 
 func (c *checker) unreachable(check string, err error) finding {
-	return failed(check, err.Error(), c.lookAtDaemon()+"; if the pods are ready, let the control plane reach their port 9443")
+	return failed(check, err.Error(), lookAt(c.daemon)+"; if the pods are ready, let the control plane reach their port 9443")
 }
 
 // hold tries a new pod template on a managed Deployment, as a dry run.

@@ -33,18 +33,8 @@ func (s subject) service() []finding {
 }
 
 func (s subject) misfits() (found []finding) {
-	workload := config.Workload{Deployment: &s.Deployment.Spec, PodLabels: []map[string]string{s.Deployment.Spec.Template.Labels}}
-	for _, pod := range s.Pods {
-		workload.PodLabels = append(workload.PodLabels, pod.Labels)
-	}
-	if service := s.Service(s.settings.Service); service != nil {
-		workload.Selector = &service.Spec.Selector
-	}
-	if s.Autoscaler != nil {
-		workload.Autoscaler = s.Autoscaler.Name
-	}
 	checks := map[string]string{"RecreateStrategy": "strategy", "AutoscalerConflict": "autoscaler", "SelectorMatchesNothing": "Service"}
-	for _, misfit := range config.Misfits(s.canary, s.settings, workload) {
+	for _, misfit := range config.Misfits(s.canary, s.settings, s.Workload(s.settings.Service)) {
 		found = append(found, refused(cmp.Or(checks[misfit.Reason], "Deployment"), misfit.Message, "mend the Deployment"))
 	}
 	return found

@@ -85,11 +85,7 @@ func (d *draft) noteWorkload() {
 		d.note("deployment", "HorizontalPodAutoscaler %s keeps scaling it, and the groups follow.", d.app.Autoscaler.Name)
 	}
 	settings, _ := config.ReadCanary(&d.canary)
-	workload := config.Workload{Deployment: &d.app.Deployment.Spec, PodLabels: []map[string]string{d.app.Deployment.Spec.Template.Labels}}
-	if service := d.app.Service(settings.Service); service != nil {
-		workload.Selector = &service.Spec.Selector
-	}
-	for _, misfit := range config.Misfits(&d.canary, settings, workload) {
+	for _, misfit := range config.Misfits(&d.canary, settings, d.app.Workload(settings.Service)) {
 		d.warn("deployment", "This will block the Canary. %s.", misfit.Message)
 	}
 }
