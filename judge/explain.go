@@ -237,7 +237,7 @@ func outlook(f *evidence.Finding, step Duration) string {
 	return "a verdict would take about " + words.Duration(wait) + " more"
 }
 
-func (j *Sequential) passSummary() string {
+func (j *sequential) passSummary() string {
 	var deciding []*watch
 	for _, m := range j.metrics {
 		if !m.Advisory {

@@ -77,7 +77,7 @@ func TestCanariesAtTheLimitPassNoMoreOftenThanTheBudget(t *testing.T) {
 			// With hardly any budget for a fail, the canary has every look at which to pass.
 			patient := func(w *world) { w.settings.FalseRollbackRate = 1e-9 }
 			count := rateOf(t, judge.Pass, n, []int{m}, modelled, patient, c.atLimit)
-			assert.LessOrEqual(t, count, allowed(judge.DefaultBadPromotionRate, n))
+			assert.LessOrEqual(t, count, allowed(judge.Policy{}.WithDefaults().BadPromotionRate, n))
 		})
 	}
 }

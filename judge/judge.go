@@ -31,11 +31,3 @@ func Replay(j Judge, r *Recording) (Result, error) {
 	}
 	return j.Result(), nil
 }
-
-// StepsIn is the number of steps after which d has gone by.
-func (p Policy) StepsIn(d Duration) int {
-	if d <= 0 {
-		return 0
-	}
-	return int((d-1)/p.Step) + 1
-}

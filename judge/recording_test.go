@@ -62,8 +62,8 @@ func oddStep(rng *rand.Rand, at int, wildness float64) judge.Step {
 func TestAnyStepsGiveAResultThatMarshalsAndThatTheirRecordingReplays(t *testing.T) {
 	notANumber := regexp.MustCompile(`(NaN|Inf)(%| against| in | re)|of [-+]?(NaN|Inf)|%!`)
 	for name, create := range map[string]func(judge.Settings) (judge.Judge, error){
-		"sequential": func(s judge.Settings) (judge.Judge, error) { return judge.New(s) },
-		"kayenta":    func(s judge.Settings) (judge.Judge, error) { return kayenta.New(s) },
+		"sequential": judge.New,
+		"kayenta":    kayenta.New,
 	} {
 		for run := range 5 * *runs {
 			rng := rand.New(rand.NewPCG(*seed, uint64(run)))

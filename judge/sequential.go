@@ -8,16 +8,16 @@ import (
 	"github.com/haldane-dev/haldane/judge/internal/evidence"
 )
 
-// Sequential is Haldane's own judge. It keeps its error rates however often it is asked.
-type Sequential struct {
+// sequential is Haldane's own judge.
+type sequential struct {
 	settings Settings
 	metrics  []*watch
 	steps    int
 	verdict  Verdict
 }
 
-// New returns the sequential judge, whatever s.Judge says.
-func New(s Settings) (*Sequential, error) {
+// New returns the sequential judge, whatever s.Judge says. It keeps its error rates however often it is asked.
+func New(s Settings) (Judge, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
@@ -29,7 +29,7 @@ func New(s Settings) (*Sequential, error) {
 			tests += len(s.Metrics[i].signs())
 		}
 	}
-	j := &Sequential{settings: s, verdict: Undecided}
+	j := &sequential{settings: s, verdict: Undecided}
 	for i := range s.Metrics {
 		j.metrics = append(j.metrics, newWatch(&s.Metrics[i], evidence.Config{
 			FailRate: s.FalseRollbackRate / float64(tests*s.Phases), PassRate: s.BadPromotionRate,
@@ -40,8 +40,7 @@ func New(s Settings) (*Sequential, error) {
 	return j, nil
 }
 
-// Observe implements Judge.
-func (j *Sequential) Observe(step Step) (Verdict, error) {
+func (j *sequential) Observe(step Step) (Verdict, error) {
 	if err := step.Validate(j.settings.Metrics); err != nil || j.verdict == Fail {
 		return j.verdict, err
 	}
@@ -57,7 +56,7 @@ func (j *Sequential) Observe(step Step) (Verdict, error) {
 	return j.verdict, nil
 }
 
-func (j *Sequential) timed(v Verdict) Verdict {
+func (j *sequential) timed(v Verdict) Verdict {
 	if v == Undecided && j.steps >= j.settings.StepsIn(j.settings.MaxDuration) {
 		return Inconclusive
 	}
@@ -66,7 +65,7 @@ func (j *Sequential) timed(v Verdict) Verdict {
 
 // tooEarly reports whether minDuration has yet to go by, in time or in data: monitoring that went dark just short
 // of it must not be rounded up.
-func (j *Sequential) tooEarly() bool {
+func (j *sequential) tooEarly() bool {
 	least := j.settings.StepsIn(j.settings.MinDuration)
 	return j.steps < least || slices.ContainsFunc(j.metrics, func(m *watch) bool {
 		return !m.Advisory && 10*m.lastData < 9*least
@@ -74,7 +73,7 @@ func (j *Sequential) tooEarly() bool {
 }
 
 // deciding is the metric that stands most in the way of a pass.
-func (j *Sequential) deciding() (worst *watch) {
+func (j *sequential) deciding() (worst *watch) {
 	for _, m := range j.metrics {
 		if !m.Advisory && (worst == nil || m.gravity() > worst.gravity()) {
 			worst = m
@@ -83,8 +82,7 @@ func (j *Sequential) deciding() (worst *watch) {
 	return worst
 }
 
-// Result implements Judge.
-func (j *Sequential) Result() Result {
+func (j *sequential) Result() Result {
 	r := Result{Verdict: j.verdict, Steps: j.steps}
 	var remaining float64
 	for _, m := range j.metrics {
@@ -122,7 +120,7 @@ func (j *Sequential) Result() Result {
 }
 
 // score is the weighted mean of the groups' scores, each the weighted mean of its deciding metrics'.
-func (j *Sequential) score() float64 {
+func (j *sequential) score() float64 {
 	type tally struct {
 		name        string
 		sum, weight float64

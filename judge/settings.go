@@ -8,11 +8,12 @@ import (
 	"time"
 )
 
-// Defaults of the settings that may be left out.
+// DefaultMaxDuration is the MaxDuration of a policy that leaves it out.
+const DefaultMaxDuration = 30 * time.Minute
+
 const (
-	DefaultFalseRollbackRate = 0.01
-	DefaultBadPromotionRate  = 0.05
-	DefaultMaxDuration       = 30 * time.Minute
+	defaultFalseRollbackRate = 0.01
+	defaultBadPromotionRate  = 0.05
 )
 
 // Limits on what a judge accepts, set well above real use.
@@ -88,9 +89,9 @@ type Policy struct {
 	// WarmUp is how long each fresh pod may be slow.
 	WarmUp Duration `json:"warmUp,omitempty"`
 
-	// FalseRollbackRate is the budget for failing a healthy canary, over all metrics and phases.
+	// FalseRollbackRate is the budget for failing a healthy canary, over all metrics and phases. Zero is 0.01.
 	FalseRollbackRate float64 `json:"falseRollbackRate,omitempty"`
-	// BadPromotionRate is the budget for passing a canary that is past a tolerance.
+	// BadPromotionRate is the budget for passing a canary that is past a tolerance. Zero is 0.05.
 	BadPromotionRate float64 `json:"badPromotionRate,omitempty"`
 	// Phases is how many analyses share FalseRollbackRate. Zero is one.
 	Phases int `json:"phases,omitempty"`
@@ -156,13 +157,21 @@ func within(err error, format string, args ...any) error {
 // WithDefaults returns the policy with every setting that was left out filled in.
 func (p Policy) WithDefaults() Policy {
 	p.MaxDuration = cmp.Or(p.MaxDuration, max(p.MinDuration, Duration(DefaultMaxDuration)))
-	p.FalseRollbackRate = cmp.Or(p.FalseRollbackRate, DefaultFalseRollbackRate)
-	p.BadPromotionRate = cmp.Or(p.BadPromotionRate, DefaultBadPromotionRate)
+	p.FalseRollbackRate = cmp.Or(p.FalseRollbackRate, defaultFalseRollbackRate)
+	p.BadPromotionRate = cmp.Or(p.BadPromotionRate, defaultBadPromotionRate)
 	p.Phases = cmp.Or(p.Phases, 1)
 	p.Judge = cmp.Or(p.Judge, MethodSequential)
 	p.PassScore = cmp.Or(p.PassScore, max(95, p.MarginalScore))
 	p.MarginalScore = cmp.Or(p.MarginalScore, min(75, p.PassScore))
 	return p
+}
+
+// StepsIn is the number of steps after which d has gone by.
+func (p Policy) StepsIn(d Duration) int {
+	if d <= 0 {
+		return 0
+	}
+	return int((d-1)/p.Step) + 1
 }
 
 // Validate returns a *FieldError for the first fault in the settings.

@@ -9,17 +9,9 @@ import (
 // NewJudge returns the judge that the settings choose.
 func NewJudge(s judge.Settings) (judge.Judge, error) {
 	if s.Judge == judge.MethodKayenta {
-		return asJudge(kayenta.New(s))
+		return kayenta.New(s)
 	}
-	return asJudge(judge.New(s))
-}
-
-// asJudge keeps a nil pointer out of the interface.
-func asJudge(j judge.Judge, err error) (judge.Judge, error) {
-	if err != nil {
-		return nil, err
-	}
-	return j, nil
+	return judge.New(s)
 }
 
 // Replay judges a recording with the judge that it names.

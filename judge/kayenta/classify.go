@@ -1,6 +1,6 @@
 // Package kayenta gives the verdicts of Kayenta's NetflixACAJudge-v1.0.
 //
-// Classify and Score are that judge exactly, its passes on no data included. Judge applies them to an analysis,
+// Classify and Score are that judge exactly, its passes on no data included. New applies them to an analysis,
 // where missing data never passes.
 package kayenta
 

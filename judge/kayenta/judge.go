@@ -18,12 +18,8 @@ const (
 	kept = 2000
 )
 
-// Judge runs Kayenta's rule on an analysis, with one point for each group and step.
-//
-// The rule keeps no error rate under repeated looks, so it is consulted as Spinnaker consults it: at each multiple
-// of minDuration, where a score under marginalScore fails, and from maxDuration on, where only a score of passScore
-// or more passes. Hard limits are checked at the same times.
-type Judge struct {
+// scorer is Kayenta's rule as a judge.Judge.
+type scorer struct {
 	settings judge.Settings
 	metrics  []*series
 	steps    int
@@ -31,21 +27,24 @@ type Judge struct {
 	summary  *Summary // of the last look
 }
 
-// New returns Kayenta's judge, whatever s.Judge says.
-func New(s judge.Settings) (*Judge, error) {
+// New returns Kayenta's judge, whatever s.Judge says. It takes one point for each group and step.
+//
+// The rule keeps no error rate under repeated looks, so it is consulted as Spinnaker consults it: at each multiple
+// of minDuration, where a score under marginalScore fails, and from maxDuration on, where only a score of passScore
+// or more passes. Hard limits are checked at the same times.
+func New(s judge.Settings) (judge.Judge, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
 	s.Policy = s.WithDefaults()
-	j := &Judge{settings: s, verdict: judge.Undecided}
+	j := &scorer{settings: s, verdict: judge.Undecided}
 	for _, m := range s.Metrics {
 		j.metrics = append(j.metrics, &series{Metric: m, born: map[podName]int{}})
 	}
 	return j, nil
 }
 
-// Observe implements judge.Judge.
-func (j *Judge) Observe(step judge.Step) (judge.Verdict, error) {
+func (j *scorer) Observe(step judge.Step) (judge.Verdict, error) {
 	if err := step.Validate(j.settings.Metrics); err != nil || j.verdict == judge.Fail {
 		return j.verdict, err
 	}
@@ -61,7 +60,7 @@ func (j *Judge) Observe(step judge.Step) (judge.Verdict, error) {
 	return j.verdict, nil
 }
 
-func (j *Judge) look() {
+func (j *scorer) look() {
 	var scored []Scored
 	for _, m := range j.metrics {
 		m.look()
@@ -77,7 +76,7 @@ func (j *Judge) look() {
 
 // weights scales the groups' weights to total 100, since a template need not, and an unweighted group weighs as
 // the others do on average.
-func (j *Judge) weights() map[string]float64 {
+func (j *scorer) weights() map[string]float64 {
 	var groups []string
 	var given, count float64
 	for _, m := range j.metrics {
@@ -99,7 +98,7 @@ func (j *Judge) weights() map[string]float64 {
 }
 
 // first returns the first deciding metric with one of these reasons.
-func (j *Judge) first(reasons ...judge.Reason) *series {
+func (j *scorer) first(reasons ...judge.Reason) *series {
 	for _, m := range j.metrics {
 		if _, reason := m.verdict(); !m.Advisory && slices.Contains(reasons, reason) {
 			return m
@@ -109,7 +108,7 @@ func (j *Judge) first(reasons ...judge.Reason) *series {
 }
 
 // decide returns the verdict, and the metric behind it if there is one.
-func (j *Judge) decide() (judge.Verdict, *series) {
+func (j *scorer) decide() (judge.Verdict, *series) {
 	over := j.steps >= j.settings.StepsIn(j.settings.MaxDuration)
 	if m := j.first(judge.ReasonOverLimit); m != nil {
 		return judge.Fail, m
@@ -132,8 +131,7 @@ func (j *Judge) decide() (judge.Verdict, *series) {
 	return judge.Pass, nil
 }
 
-// Result implements judge.Judge.
-func (j *Judge) Result() judge.Result {
+func (j *scorer) Result() judge.Result {
 	verdict, cause := j.decide()
 	r := judge.Result{Verdict: verdict, Steps: j.steps, Reason: judge.ReasonWithinTolerance}
 	for _, m := range j.metrics {

@@ -20,8 +20,8 @@ type Summary struct {
 	// Groups has the score of each group with a result. One with nothing but Nodata and Error reads 0 here, and
 	// yet counts as 100 in Score.
 	Groups map[string]float64
-	// FailedCritically and MostlyNoData are the two causes of a Score of 0 whatever the groups say.
-	FailedCritically, MostlyNoData bool
+	// MostlyNoData says that Score is 0 because half the results or more are Nodata. A critical failure makes it 0 too.
+	MostlyNoData bool
 }
 
 // Score weighs results by group. Weights are meant to total 100; groups without one share what is left.
@@ -29,6 +29,7 @@ func Score(results []Scored, groupWeights map[string]float64) Summary {
 	type tally struct{ passed, counted float64 }
 	s, groups := Summary{Groups: map[string]float64{}}, map[string]tally{}
 	var all, nodata int
+	var failedCritically bool
 	for _, r := range results {
 		if r.Muted {
 			continue
@@ -36,7 +37,7 @@ func Score(results []Scored, groupWeights map[string]float64) Summary {
 		if all++; r.Class == Nodata {
 			nodata++
 		}
-		s.FailedCritically = s.FailedCritically || r.Critical && r.Class != Pass
+		failedCritically = failedCritically || r.Critical && r.Class != Pass
 		for _, name := range r.Groups {
 			g := groups[name]
 			if r.Class == Pass {
@@ -48,7 +49,7 @@ func Score(results []Scored, groupWeights map[string]float64) Summary {
 			groups[name] = g
 		}
 	}
-	s.MostlyNoData = !s.FailedCritically && all > 0 && 2*nodata >= all
+	s.MostlyNoData = !failedCritically && all > 0 && 2*nodata >= all
 
 	spare := spareWeight(slices.Collect(maps.Keys(groups)), groupWeights)
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
@@ -63,7 +64,7 @@ func Score(results []Scored, groupWeights map[string]float64) Summary {
 		}
 		s.Score += score * weight / 100
 	}
-	if s.Score = math.Round(s.Score*100) / 100; s.FailedCritically || s.MostlyNoData {
+	if s.Score = math.Round(s.Score*100) / 100; failedCritically || s.MostlyNoData {
 		s.Score = 0
 	}
 	return s

@@ -14,14 +14,14 @@ func Fixed(alpha float64) float64 { return -distuv.UnitNormal.Quantile(alpha) }
 //
 // With z the running mean's error in standard errors after n steps, Φ(z)·exp(z²/2)/√n is the mixture, flat over
 // λ > 0, of the martingales exp(λ·S − λ²·n/2). Ville's inequality from step m on, integrated over z at m, bounds
-// the chance that z ever reaches √(a² + ln(n/m)) by Crossing(a). This is Robbins and Siegmund's boundary.
+// the chance that z ever reaches √(a² + ln(n/m)) by crossing(a). This is Robbins and Siegmund's boundary.
 type Sequence struct{ start float64 }
 
 // NewSequence returns the sequence that is ever crossed with probability at most alpha, for alpha in (0, 0.5].
 func NewSequence(alpha float64) Sequence {
 	low, high := 0.0, 30.0
 	for range 50 {
-		if mid := (low + high) / 2; Crossing(mid) > alpha {
+		if mid := (low + high) / 2; crossing(mid) > alpha {
 			low = mid
 		} else {
 			high = mid
@@ -30,8 +30,8 @@ func NewSequence(alpha float64) Sequence {
 	return Sequence{high}
 }
 
-// Crossing is 1 − Φ(a) + φ(a)·(a + φ(a)/Φ(a)).
-func Crossing(a float64) float64 {
+// crossing is 1 − Φ(a) + φ(a)·(a + φ(a)/Φ(a)).
+func crossing(a float64) float64 {
 	density, tail := distuv.UnitNormal.Prob(a), distuv.UnitNormal.CDF(-a)
 	return tail + density*(a+density/(1-tail))
 }

@@ -15,7 +15,7 @@ func TestCrossingIsVillesBoundIntegratedOverTheFirstLook(t *testing.T) {
 	mixture := func(z float64) float64 { return normal.CDF(z) * math.Exp(z*z/2) }
 	for _, a := range []float64{0.5, 1, 2.5, 4} {
 		later := quad.Fixed(func(z float64) float64 { return normal.Prob(z) * mixture(z) / mixture(a) }, -12, a, 200, nil, 0)
-		assert.InEpsilon(t, normal.Survival(a)+later, Crossing(a), 1e-6, a)
+		assert.InEpsilon(t, normal.Survival(a)+later, crossing(a), 1e-6, a)
 	}
 }
 

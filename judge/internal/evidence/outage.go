@@ -75,8 +75,8 @@ func (t *Tracker) extend(log *outageLog, step outageLog, margin float64, evenWar
 	*log = step
 }
 
-// inOutage needs two steps, and warm-up is no excuse. It needs more where so few pods could just be having one of the app's bursts, or where
-// the canary's scrapes may only have caught a shared outage sooner or later than the others'.
+// inOutage needs two steps, and warm-up is no excuse. It needs more where so few pods could just be having one of
+// the app's bursts, or where the canary's scrapes may only have caught a shared outage sooner or later than the others'.
 func (t *Tracker) inOutage() (Comparison, bool) {
 	log, steps := &t.outage, briefBurst
 	if log.moved || t.fewPodsMayBurst(log) {
