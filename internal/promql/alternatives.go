@@ -1,9 +1,16 @@
 package promql
 
-import "github.com/prometheus/prometheus/promql/parser"
+import (
+	"strings"
+
+	"github.com/prometheus/prometheus/promql/parser"
+)
 
 // Alternatives splits `a or b` into its selectors. Any other query is its own only alternative.
 func Alternatives(text string) []string {
+	if !strings.Contains(strings.ToLower(text), "or") {
+		return []string{text} // this runs before each query, and parsing compiles every regular expression
+	}
 	if expr, err := parse(text); err == nil {
 		if all := alternatives(expr); len(all) > 1 {
 			return all

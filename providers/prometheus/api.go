@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -21,7 +22,9 @@ import (
 const mostPoints = 10_000
 
 // overLimit matches how Prometheus, Thanos, Mimir and VictoriaMetrics refuse a query that reads too much.
-var overLimit = regexp.MustCompile(`too many samples|exceeded (chunks|samples|bytes) limit|err-mimir-max-(chunks|estimated|total-query-length|query-length)|maxSamplesPer|maxPointsPerTimeseries`)
+var overLimit = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`too many samples|exceeded (chunks|samples|bytes) limit|err-mimir-max-(chunks|estimated|total-query-length|query-length)|maxSamplesPer|maxPointsPerTimeseries`)
+})
 
 // stream is one series of a matrix.
 type stream struct {
@@ -31,12 +34,12 @@ type stream struct {
 }
 
 // rawSamples sends a range selector. Prometheus 2 includes the range's left edge and 3 does not; here it never is.
-func (p *Provider) rawSamples(ctx context.Context, sent string, from, to time.Time) ([]stream, error) {
+func (p *provider) rawSamples(ctx context.Context, sent string, from, to time.Time) ([]stream, error) {
 	return p.matrix(ctx, "query", url.Values{"query": {sent}, "time": {seconds(to)}}, from, to)
 }
 
 // eachStep computes an expression at the end of each step of the query's window.
-func (p *Provider) eachStep(ctx context.Context, sent string, query providers.Query) ([]stream, error) {
+func (p *provider) eachStep(ctx context.Context, sent string, query providers.Query) ([]stream, error) {
 	if query.Step <= 0 {
 		return nil, fmt.Errorf("the query %s has no step", sent)
 	}
@@ -68,7 +71,7 @@ func (p *Provider) eachStep(ctx context.Context, sent string, query providers.Qu
 	return all, nil
 }
 
-func (p *Provider) matrix(ctx context.Context, endpoint string, form url.Values, from, to time.Time) ([]stream, error) {
+func (p *provider) matrix(ctx context.Context, endpoint string, form url.Values, from, to time.Time) ([]stream, error) {
 	var data struct {
 		ResultType string   `json:"resultType"`
 		Result     []stream `json:"result"`
@@ -102,7 +105,7 @@ func within[T any](samples []T, from, to time.Time, timeOf func(T) model.Time) [
 	return kept
 }
 
-func (p *Provider) labelValues(ctx context.Context, label, sent string, from, to time.Time) ([]string, error) {
+func (p *provider) labelValues(ctx context.Context, label, sent string, from, to time.Time) ([]string, error) {
 	var values []string
 	if !model.LegacyValidation.IsValidLabelName(label) {
 		label = model.EscapeName(label, model.ValueEncodingEscaping)
@@ -115,7 +118,7 @@ func (p *Provider) labelValues(ctx context.Context, label, sent string, from, to
 }
 
 // call sends one request, and decodes the answer's data.
-func (p *Provider) call(ctx context.Context, request remote.Request, data any) error {
+func (p *provider) call(ctx context.Context, request remote.Request, data any) error {
 	response, err := p.client.Do(ctx, request)
 	if err != nil {
 		return err
@@ -128,7 +131,7 @@ func (p *Provider) call(ctx context.Context, request remote.Request, data any) e
 		Data      any      `json:"data"`
 	}{Data: data}
 	switch err := response.Decode("Prometheus's API", &envelope, func() string { return envelope.Error }); {
-	case overLimit.MatchString(envelope.Error):
+	case envelope.Error != "" && overLimit().MatchString(envelope.Error):
 		return fmt.Errorf("%w: %s", providers.ErrTooLarge, response.Quote(envelope.Error))
 	case err != nil:
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"time"
@@ -17,22 +18,18 @@ import (
 	"github.com/haldane-dev/haldane/providers"
 )
 
-// Provider is a providers.Provider for one Prometheus.
-type Provider struct{ client *remote.Client }
+type provider struct{ client *remote.Client }
 
-var _ providers.Provider = (*Provider)(nil)
-
-// New checks the endpoint. It sends no request.
-func New(endpoint providers.Endpoint) (*Provider, error) {
+// New returns a provider for one Prometheus. It sends no request.
+func New(endpoint providers.Endpoint) (providers.Provider, error) {
 	client, err := remote.New(endpoint)
 	if err != nil {
 		return nil, err
 	}
-	return &Provider{client}, nil
+	return &provider{client}, nil
 }
 
-// Fetch returns a query's series.
-func (p *Provider) Fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {
+func (p *provider) Fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {
 	if query.Kind == providers.Verbatim {
 		streams, err := p.eachStep(ctx, query.Expression, query)
 		return providers.Answer{Series: plainSeries(streams, query.PodLabel), Sent: []string{query.Expression}}, err
@@ -64,7 +61,7 @@ func (p *Provider) Fetch(ctx context.Context, query providers.Query) (providers.
 }
 
 // fetchRaw returns samples as they were scraped. Unlike rate, that keeps a new series' first value.
-func (p *Provider) fetchRaw(ctx context.Context, query providers.Query, selector promql.Selector) (providers.Answer, error) {
+func (p *provider) fetchRaw(ctx context.Context, query providers.Query, selector promql.Selector) (providers.Answer, error) {
 	sent := selector.Samples(query.To.Sub(query.From))
 	answer := providers.Answer{Sent: []string{sent}}
 	streams, err := p.rawSamples(ctx, sent, query.From, query.To)
@@ -92,7 +89,7 @@ func (p *Provider) fetchRaw(ctx context.Context, query providers.Query, selector
 
 // fetchGauge computes a gauge at the end of each step. Prometheus carries old samples forward for minutes,
 // so a point is kept only if every selector behind it has a sample of that pod in the step itself.
-func (p *Provider) fetchGauge(ctx context.Context, query providers.Query, group promql.Selector) (providers.Answer, error) {
+func (p *provider) fetchGauge(ctx context.Context, query providers.Query, group promql.Selector) (providers.Answer, error) {
 	gauge, err := promql.ParseGauge(query.Expression, group, query.PodLabel)
 	if err != nil {
 		return providers.Answer{}, fmt.Errorf("the query %s %w", query.Expression, err)
@@ -121,7 +118,7 @@ func (p *Provider) fetchGauge(ctx context.Context, query providers.Query, group 
 }
 
 // Interval returns the median time between samples, to the second. Of a gauge's selectors, the slowest counts.
-func (p *Provider) Interval(ctx context.Context, query providers.Query) (time.Duration, error) {
+func (p *provider) Interval(ctx context.Context, query providers.Query) (time.Duration, error) {
 	group, err := groupSelector(query)
 	if err != nil {
 		return 0, err
@@ -152,7 +149,7 @@ func (p *Provider) Interval(ctx context.Context, query providers.Query) (time.Du
 }
 
 // Missing names the query's metrics that Prometheus has no series of. It asks only the index.
-func (p *Provider) Missing(ctx context.Context, query providers.Query) ([]string, error) {
+func (p *provider) Missing(ctx context.Context, query providers.Query) ([]string, error) {
 	selectors, err := selectorsOf(query)
 	if err != nil {
 		return nil, err
@@ -174,7 +171,7 @@ func (p *Provider) Missing(ctx context.Context, query providers.Query) ([]string
 }
 
 // lack names the selector's metric if it has no series, or none with a label that the selector needs.
-func (p *Provider) lack(ctx context.Context, selector promql.Selector, query providers.Query) (string, error) {
+func (p *provider) lack(ctx context.Context, selector promql.Selector, query providers.Query) (string, error) {
 	metric := selector.Metric()
 	for _, label := range append([]string{model.MetricNameLabel}, selector.NeededLabels()...) {
 		values, err := p.labelValues(ctx, label, metric.String(), query.From, query.To)
@@ -219,6 +216,8 @@ func selectorsOf(query providers.Query) ([]promql.Selector, error) {
 	return []promql.Selector{selector}, nil
 }
 
+// groupSelector is only for printing: its regular expressions are checked but not compiled, which would cost more than the
+// rest of a small query.
 func groupSelector(query providers.Query) (promql.Selector, error) {
 	types := map[providers.Operator]labels.MatchType{
 		providers.Equal: labels.MatchEqual, providers.NotEqual: labels.MatchNotEqual,
@@ -230,11 +229,12 @@ func groupSelector(query providers.Query) (promql.Selector, error) {
 		if !known {
 			return nil, fmt.Errorf("the matcher on %s has the operator %q: use =, !=, =~ or !~", m.Label, m.Operator)
 		}
-		matcher, err := labels.NewMatcher(matchType, m.Label, m.Value)
-		if err != nil {
-			return nil, fmt.Errorf("the matcher on %s: %w", m.Label, err)
+		if m.Operator == providers.Matches || m.Operator == providers.NotMatches {
+			if _, err := syntax.Parse(m.Value, syntax.Perl); err != nil {
+				return nil, fmt.Errorf("the matcher on %s: %w", m.Label, err)
+			}
 		}
-		group = append(group, matcher)
+		group = append(group, &labels.Matcher{Type: matchType, Name: m.Label, Value: m.Value})
 	}
 	return group, nil
 }

@@ -193,3 +193,14 @@ func TestAMalformedAddressIsRefusedWithoutBeingShown(t *testing.T) {
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestAMalformedMatcherIsRefusedBeforeAnyRequest(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }))
+	defer server.Close()
+	provider, err := prometheus.New(providers.Endpoint{Address: server.URL})
+	require.NoError(t, err)
+	q := query(providers.Counter, "x", 0, 10)
+	q.Matchers = []providers.Matcher{{Label: "pod", Operator: providers.NotMatches, Value: "shop-("}}
+	_, err = provider.Fetch(t.Context(), q)
+	assert.ErrorContains(t, err, "the matcher on pod: error parsing regexp")
+}
