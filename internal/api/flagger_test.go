@@ -95,6 +95,7 @@ func flaggerScenarios() map[string]func(*testing.T, *server) {
 		"Flagger promotes after a pass in each step":      flaggerPromotes,
 		"Flagger's blue-green waits for a pass":           flaggerBlueGreen,
 		"Flagger's verdict belongs to one attempt":        flaggerAttempts,
+		"Flagger rolls back once the provider is gone":    flaggerLosesItsProvider,
 	}
 }
 
@@ -139,4 +140,14 @@ func flaggerAttempts(t *testing.T, s *server) {
 	assert.False(t, next.hook("rollback", "Progressing"), "it is a new revision")
 	require.True(t, f.hook("post-rollout", "Failed"))
 	assert.False(t, f.hook("rollback", "Progressing"), "it is a new attempt")
+}
+
+func flaggerLosesItsProvider(t *testing.T, s *server) {
+	f := s.flagger("good", object{"noDataDeadline": "2m"})
+	f.run(1)
+	s.prometheus = ""
+	s.restart(0)
+	assert.Equal(t, "Failed", f.run(5))
+	assert.Contains(t, f.last.text, "no data for 2m0s: the analysis cannot run")
+	assert.EqualValues(t, 1, s.ok("GET /v1/analyses", nil).at("total"))
 }

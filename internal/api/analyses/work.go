@@ -39,8 +39,8 @@ func (s *Service) Work(ctx context.Context, id string) error {
 	case errors.Is(err, errAbandoned):
 		_, err = s.Cancel(ctx, id, err.Error())
 		return err
-	case err != nil: // its provider has been removed since it started, say
-		report.Result = judge.Result{Verdict: judge.NoData, Reason: judge.ReasonQueryFailed, Summary: "the analysis cannot run: " + err.Error()}
+	case err != nil:
+		report = cannotRun(err)
 	}
 	if a.Spec.Held {
 		s.latest.Store(id, report) // a gate must not open on the report before this one
@@ -60,6 +60,9 @@ func (s *Service) Judge(ctx context.Context, spec Spec) (analysis.Report, error)
 // follow returns the last report, and passes each one before it to progress.
 func (s *Service) follow(ctx context.Context, spec Spec, progress func(analysis.Report) error) (analysis.Report, error) {
 	run, err := s.newRun(spec, false)
+	if err != nil && spec.Held {
+		return analysis.Report{}, s.stayDark(ctx, cannotRun(err), progress)
+	}
 	if err != nil {
 		return analysis.Report{}, err
 	}
@@ -89,6 +92,24 @@ func (s *Service) follow(ctx context.Context, spec Spec, progress func(analysis.
 			_ = runner.Sleep(ctx, lastTryPause)
 		default:
 			_ = s.store.Await(ctx, now.Add(report.Next.Sub(at)))
+		}
+	}
+}
+
+// cannotRun reports on an analysis whose provider has been removed since it started, say.
+func cannotRun(cause error) analysis.Report {
+	return analysis.Report{Result: judge.Result{Verdict: judge.NoData, Reason: judge.ReasonQueryFailed, Summary: "the analysis cannot run: " + cause.Error()}}
+}
+
+// stayDark repeats a report for as long as progress takes it. Were a held analysis to end with no data, its gate
+// would begin another at every call, and never reach noDataDeadline.
+func (s *Service) stayDark(ctx context.Context, report analysis.Report, progress func(analysis.Report) error) error {
+	for {
+		if err := progress(report); err != nil {
+			return err
+		}
+		if err := s.store.Await(ctx, s.store.Now().Add(time.Minute)); err != nil {
+			return err
 		}
 	}
 }

@@ -53,7 +53,7 @@ type gate struct {
 	Checksum string `json:"checksum,omitempty"`
 	// Unrouted is set until the canary has been let have its first traffic.
 	Unrouted bool `json:"unrouted,omitempty"`
-	// Proven is when the last step passed, or zero if it was held since.
+	// Proven is when the last step passed, or zero if none has. A hold moves it back, so that the pass no longer counts as just given.
 	Proven time.Time `json:"proven,omitzero"`
 
 	head store.Head
