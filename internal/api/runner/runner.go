@@ -41,19 +41,17 @@ func (r *Runner) Run(ctx context.Context) {
 	stops := map[job]context.CancelFunc{}
 	for {
 		kept := map[job]context.CancelFunc{}
-		for kind := range r.Work {
-			for _, head := range r.Store.List(kind) {
-				if !head.Running {
-					continue
-				}
-				j := job{head.Key, head.Created.UnixNano()}
-				if kept[j] = stops[j]; kept[j] == nil {
-					ctx, stop := context.WithCancel(ctx)
-					kept[j] = stop
-					workers.Go(func() { r.work(ctx, j.Key) })
-				}
-				delete(stops, j)
+		for _, head := range r.Store.Runnable() {
+			if r.Work[head.Kind] == nil {
+				continue
 			}
+			j := job{head.Key, head.Created.UnixNano()}
+			if kept[j] = stops[j]; kept[j] == nil {
+				ctx, stop := context.WithCancel(ctx)
+				kept[j] = stop
+				workers.Go(func() { r.work(ctx, j.Key) })
+			}
+			delete(stops, j)
 		}
 		for _, stop := range stops {
 			stop()
@@ -71,14 +69,14 @@ func (r *Runner) work(ctx context.Context, key store.Key) {
 	for ctx.Err() == nil {
 		err := r.Work[key.Kind](ctx, key.ID)
 		head, _ := r.Store.Head(key)
+		if !head.Runnable() {
+			return // it has ended, or a newer replica has written it in a format that is not ours to delete
+		}
 		if errors.Is(err, store.ErrUnreadable) {
 			r.Log.Error("deleting a record that cannot run", zap.String("id", key.ID), zap.Error(err))
 			err = r.Store.Delete(ctx, head)
 		}
-		switch {
-		case ctx.Err() != nil || !head.Running:
-			return
-		case err != nil && !errors.Is(err, store.ErrConflict):
+		if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrConflict) {
 			r.Log.Warn("trying again", zap.String("id", key.ID), zap.Error(err))
 			_ = Sleep(ctx, retryAfter)
 		}

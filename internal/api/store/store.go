@@ -24,6 +24,7 @@ const (
 	maxRecordBytes  = 900 << 10 // compressed; a ConfigMap holds 1 MiB
 	maxDecodedBytes = 32 << 20
 	maxSummaryBytes = 8 << 10
+	maxIDBytes      = 128
 )
 
 // The errors that callers tell apart.
@@ -44,10 +45,10 @@ type Key struct {
 	ID   string `json:"id"`
 }
 
-var idPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.,-]{0,127}$`)
+var idPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.,-]*$`)
 
 // ValidID tells whether a text can be an ID.
-func ValidID(id string) bool { return idPattern.MatchString(id) }
+func ValidID(id string) bool { return len(id) <= maxIDBytes && idPattern.MatchString(id) }
 
 // Head is what is known of a record without reading it.
 type Head struct {
@@ -64,6 +65,9 @@ type Head struct {
 	// Version rises with each write. It is zero for a record that is not yet stored.
 	Version uint64 `json:"-"`
 }
+
+// Runnable tells whether the record has work left that this version of Haldane can do.
+func (h Head) Runnable() bool { return h.Running && h.Format == format }
 
 // Limits bound what a store holds. Only a new record is refused.
 type Limits struct {
@@ -133,15 +137,24 @@ func (s *Store) Head(key Key) (Head, bool) {
 	return head, found
 }
 
-// List returns the heads of one kind, newest first.
-func (s *Store) List(kind Kind) (heads []Head) {
+// where returns the heads that are wanted, in no order.
+func (s *Store) where(wanted func(Head) bool) (heads []Head) {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, head := range s.heads {
-		if head.Kind == kind && head.Format == format {
+		if wanted(head) {
 			heads = append(heads, head)
 		}
 	}
-	s.mu.Unlock()
+	return heads
+}
+
+// Runnable returns the heads of the records that have work left, in no order.
+func (s *Store) Runnable() []Head { return s.where(Head.Runnable) }
+
+// List returns the heads of one kind, newest first.
+func (s *Store) List(kind Kind) []Head {
+	heads := s.where(func(head Head) bool { return head.Kind == kind && head.Format == format })
 	slices.SortFunc(heads, func(a, b Head) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.ID, b.ID)) })
 	return heads
 }
@@ -245,14 +258,9 @@ func (s *Store) Delete(ctx context.Context, head Head) error {
 
 // Expire deletes the records that were last written before a time, other than running and permanent ones.
 func (s *Store) Expire(ctx context.Context, before time.Time) error {
-	var old []Head
-	s.mu.Lock()
-	for _, head := range s.heads {
-		if head.Format == format && !head.Running && !head.Permanent && head.Updated.Before(before) {
-			old = append(old, head)
-		}
-	}
-	s.mu.Unlock()
+	old := s.where(func(head Head) bool {
+		return head.Format == format && !head.Running && !head.Permanent && head.Updated.Before(before)
+	})
 	for _, head := range old {
 		if err := s.Delete(ctx, head); err != nil && !errors.Is(err, ErrConflict) {
 			return err

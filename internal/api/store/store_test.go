@@ -98,3 +98,11 @@ func TestAFileThatIsInUseOrIsNoStoreIsLeftAlone(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, content, string(kept))
 }
+
+func TestAnIDIsShortAndPlain(t *testing.T) {
+	for id, valid := range map[string]bool{
+		"a": true, "A.b,c_d-0": true, strings.Repeat("a", 128): true, strings.Repeat("a", 129): false, "": false, ".a": false, "a/b": false,
+	} {
+		assert.Equal(t, valid, ValidID(id), id)
+	}
+}
