@@ -17,7 +17,9 @@ import (
 	"github.com/haldane-dev/haldane/internal/kayentaconfig"
 )
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9_,-]{1,255}$`)
+const maxNameBytes = 255
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9_,-]+$`)
 
 // document is a config as it was sent. Fields that Haldane does not read are kept, for Spinnaker's editor.
 type document map[string]json.RawMessage
@@ -52,17 +54,6 @@ type configSummary struct {
 
 func configKey(id string) store.Key { return store.Key{Kind: configKind, ID: id} }
 
-func isNotFound(err error) bool { return errors.Is(err, store.ErrNotFound) }
-
-// retry repeats a read and write for as long as another writer comes between them.
-func retry(change func() error) error {
-	for {
-		if err := change(); !errors.Is(err, store.ErrConflict) {
-			return err
-		}
-	}
-}
-
 func (s *Service) configs(applications []string) []configSummary {
 	all := []configSummary{}
 	for _, head := range s.Store.List(configKind) {
@@ -95,8 +86,8 @@ func readConfig(r *http.Request) (d document, config *kayentaconfig.Config, err 
 	}
 	switch config, err = d.parse(); {
 	case err != nil:
-	case !namePattern.MatchString(config.Name):
-		err = wire.Invalid("name: give the config a name of at most 255 letters, digits, - and _")
+	case len(config.Name) > maxNameBytes || !namePattern.MatchString(config.Name):
+		err = wire.Invalid("name: give the config a name of at most %d letters, digits, - and _", maxNameBytes)
 	case len(config.Applications) == 0:
 		err = wire.Invalid("applications: list at least one")
 	}
@@ -158,22 +149,4 @@ func (s *Service) deleteConfig(r *http.Request) (any, error) {
 		err = s.Store.Delete(r.Context(), head)
 	}
 	return wire.Reply{Status: http.StatusNoContent}, err
-}
-
-// readStart reads a request to start an execution, with the config that its path names or that its body holds.
-func readStart[T any](s *Service, r *http.Request) (d document, request T, err error) {
-	if id := r.PathValue("id"); id != "" {
-		if err = wire.Read(r, &request); err == nil {
-			d, _, err = s.loadConfig(r.Context(), id)
-		}
-		return d, request, err
-	}
-	var both struct {
-		Config  document `json:"canaryConfig"`
-		Request T        `json:"executionRequest"`
-	}
-	if err = wire.Read(r, &both); err == nil && both.Config == nil {
-		err = wire.Invalid("canaryConfig: give the config here, or its ID in the path")
-	}
-	return both.Config, both.Request, err
 }

@@ -31,6 +31,14 @@ type executionStatus struct {
 	Result     *result           `json:"result,omitempty"`
 }
 
+// listing is what a list of executions is filtered by.
+type listing struct {
+	Application string `json:"application"`
+	Status      string `json:"status"`
+}
+
+func executionKey(id string) store.Key { return store.Key{Kind: executionKind, ID: id} }
+
 func (s *Service) startExecution(r *http.Request) (any, error) {
 	config, request, err := readStart[executionRequest](s, r)
 	if err != nil {
@@ -42,7 +50,7 @@ func (s *Service) startExecution(r *http.Request) (any, error) {
 	}
 	id := uuid.NewString()
 	e := &execution{Judgement: j, Status: executionStatus{pipeline: s.newPipeline(r, id, j.Provider), Config: config, Request: request}}
-	return map[string]string{"canaryExecutionId": id}, s.saveExecution(r.Context(), store.Head{Key: store.Key{Kind: executionKind, ID: id}}, e)
+	return map[string]string{"canaryExecutionId": id}, s.saveExecution(r.Context(), store.Head{Key: executionKey(id)}, e)
 }
 
 // saveExecution gives up the pairs, and then the result, of one that is too large to store.
@@ -68,11 +76,21 @@ func (s *Service) saveExecution(ctx context.Context, head store.Head, e *executi
 
 func (s *Service) runExecution(ctx context.Context, id string) error {
 	var e execution
-	head, err := s.Store.Get(ctx, store.Key{Kind: executionKind, ID: id}, &e)
+	head, err := s.Store.Get(ctx, executionKey(id), &e)
 	if err != nil || !head.Running {
 		return err
 	}
 	return s.execute(ctx, head, &e)
+}
+
+func (s *Service) cancelExecution(ctx context.Context, id string) error {
+	var e execution
+	head, err := s.Store.Get(ctx, executionKey(id), &e)
+	if err != nil || !head.Running {
+		return err
+	}
+	e.Status.end(s.now(), canceled, nil)
+	return s.saveExecution(ctx, head, &e)
 }
 
 // execute judges an execution, and stores it.
@@ -95,7 +113,7 @@ func (s *Service) loadStatus(ctx context.Context, id string) (executionStatus, e
 	var e struct {
 		Status executionStatus `json:"status"`
 	}
-	_, err := s.Store.Get(ctx, store.Key{Kind: executionKind, ID: id}, &e)
+	_, err := s.Store.Get(ctx, executionKey(id), &e)
 	return e.Status, err
 }
 
@@ -132,7 +150,7 @@ func (s *Service) listExecutions(r *http.Request) (any, error) {
 func (s *Service) getPairs(r *http.Request) (any, error) {
 	var e execution
 	id, pairID := r.PathValue("id"), r.PathValue("pairId")
-	_, err := s.Store.Get(r.Context(), store.Key{Kind: executionKind, ID: id}, &e)
+	_, err := s.Store.Get(r.Context(), executionKey(id), &e)
 	if err == nil && e.Pairs == nil {
 		err = store.ErrNotFound
 	}

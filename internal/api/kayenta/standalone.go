@@ -150,7 +150,7 @@ func (s *Service) judgeInterval(ctx context.Context, a *standalone, w window) (e
 	e.Status.ID, e.Status.Parent = id, a.ID
 	var err error
 	if e.Judgement, err = s.prepare(ctx, a.Config, e.Status.Request, a.MetricsAccount); err == nil {
-		err = s.execute(ctx, store.Head{Key: store.Key{Kind: executionKind, ID: id}}, e)
+		err = s.execute(ctx, store.Head{Key: executionKey(id)}, e)
 	}
 	// A fault of the config, or a full store, ends the analysis. After any other it tries again.
 	if err != nil && !errors.Is(err, store.ErrConflict) && wire.StatusOf(err) < http.StatusInternalServerError {

@@ -96,8 +96,8 @@ func Write(w http.ResponseWriter, answer any, err error) {
 	_, _ = w.Write(body) // the caller has gone
 }
 
-// Number reads a query parameter that is a whole number from 1 to most.
-func Number(r *http.Request, name string, fallback, most int) (int, error) {
+// wholeNumber reads a query parameter that is a whole number from 1 to most.
+func wholeNumber(r *http.Request, name string, fallback, most int) (int, error) {
 	text := r.URL.Query().Get(name)
 	if text == "" {
 		return fallback, nil
@@ -111,11 +111,11 @@ func Number(r *http.Request, name string, fallback, most int) (int, error) {
 
 // Page returns the part of a list that the parameters limit and page ask for.
 func Page[T any](r *http.Request, all []T, fallback, most int) ([]T, error) {
-	limit, err := Number(r, "limit", fallback, most)
+	limit, err := wholeNumber(r, "limit", fallback, most)
 	if err != nil {
 		return nil, err
 	}
-	page, err := Number(r, "page", 1, 1_000_000)
+	page, err := wholeNumber(r, "page", 1, 1_000_000)
 	if err != nil {
 		return nil, err
 	}
