@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/haldane-dev/haldane/internal/api/wire"
@@ -84,10 +85,12 @@ func (c *Console) takeKey(v *visit) bool {
 }
 
 // ownPage matches the addresses that a redirect may lead to.
-var ownPage = regexp.MustCompile(`^/((apps|analyses)(/[a-z0-9][a-z0-9.-]*)*)?(\?[\w%+=&.~-]*)?$`)
+var ownPage = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^/((apps|analyses)(/[a-z0-9][a-z0-9.-]*)*)?(\?[\w%+=&.~-]*)?$`)
+})
 
 func redirect(v *visit, to string) {
-	if !ownPage.MatchString(to) {
+	if !ownPage().MatchString(to) {
 		to = "/"
 	}
 	http.Redirect(v.w, v.Request, to, http.StatusSeeOther)

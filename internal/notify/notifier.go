@@ -57,16 +57,12 @@ type Notifier struct {
 	channels []*channel
 	console  *url.URL
 	client   *http.Client
-	recent   *cache.LRUExpireCache
+	recent   *cache.LRUExpireCache // nil without channels, since it takes its full size at once
 }
 
 // New checks the options, and sends nothing.
 func New(o Options) (n *Notifier, err error) {
-	n = &Notifier{options: o, recent: cache.NewLRUExpireCache(remembered), client: &http.Client{
-		Transport: remote.NewTransport(), Timeout: attemptTimeout,
-		// A redirect would take the event to an address that the admin never gave.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	n = &Notifier{options: o, client: remote.NewHTTPClient(remote.NewTransport(), attemptTimeout)}
 	if o.ConsoleURL != "" {
 		if n.console, err = parseURL(o.ConsoleURL); err != nil || n.console.User != nil || n.console.RawQuery+n.console.Fragment != "" {
 			return nil, errors.New("--console-url: give the console's address, such as https://haldane.example.com, with no password or query")
@@ -76,6 +72,7 @@ func New(o Options) (n *Notifier, err error) {
 		if n.channels, err = readFile(o.File); err != nil {
 			return nil, fmt.Errorf("--notifications: %w", err)
 		}
+		n.recent = cache.NewLRUExpireCache(remembered)
 	}
 	for _, c := range n.channels {
 		c.queue = make(chan *Event, queueLength)
@@ -88,7 +85,10 @@ func New(o Options) (n *Notifier, err error) {
 
 // Send queues an event for the Canary's channels, and never waits.
 func (n *Notifier) Send(canary *v1alpha1.Canary, e Event) {
-	if _, repeated := n.recent.Get(e.occasion()); repeated || len(n.channels) == 0 {
+	if len(n.channels) == 0 {
+		return
+	}
+	if _, repeated := n.recent.Get(e.occasion()); repeated {
 		return
 	}
 	n.recent.Add(e.occasion(), nil, quietFor)

@@ -61,6 +61,12 @@ func NewTransport() *http.Transport {
 	}
 }
 
+// NewHTTPClient returns a client that follows no redirect, which would take credentials or events to an address that
+// no admin configured. A timeout of zero is none.
+func NewHTTPClient(transport http.RoundTripper, timeout time.Duration) *http.Client {
+	return &http.Client{Transport: transport, Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}
+
 // New checks the endpoint. It sends no request.
 func New(endpoint providers.Endpoint) (*Client, error) {
 	address, err := ParseAddress(endpoint.Address)
@@ -72,8 +78,7 @@ func New(endpoint providers.Endpoint) (*Client, error) {
 	}
 	c := &Client{
 		address: address, user: address.User,
-		// A redirect would take the credentials to an address that no admin configured.
-		http:     &http.Client{Transport: endpoint.Transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		http:     NewHTTPClient(endpoint.Transport, 0),
 		timeout:  cmp.Or(endpoint.Timeout, DefaultTimeout),
 		attempts: cmp.Or(endpoint.Attempts, 3),
 		maxBytes: cmp.Or(endpoint.MaxResponseBytes, 32<<20),

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/haldane-dev/haldane/internal/dialect"
@@ -130,13 +131,15 @@ func (r *reader) kubernetes(_ *document.Value, endpoint providers.Endpoint) (pro
 	return kubernetes.New(endpoint)
 }
 
-var datadogSite = regexp.MustCompile(`^((us|ap|uk)\d\.)?(datadoghq\.(com|eu)|ddog-gov\.com)$`)
+var datadogSite = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^((us|ap|uk)\d\.)?(datadoghq\.(com|eu)|ddog-gov\.com)$`)
+})
 
 func (r *reader) datadog(v *document.Value, endpoint providers.Endpoint) (providers.Provider, error) {
 	switch site := v.Get("site"); {
 	case site.Exists() == v.Get("address").Exists():
 		v.Fail("needs either site, such as datadoghq.com, or address")
-	case site.Exists() && !datadogSite.MatchString(site.Text()):
+	case site.Exists() && !datadogSite().MatchString(site.Text()):
 		site.Fail("must be a Datadog site, such as datadoghq.eu or us5.datadoghq.com; for any other, give address")
 	case site.Exists():
 		endpoint.Address = "https://api." + site.Text()

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/haldane-dev/haldane/internal/document"
+	"github.com/haldane-dev/haldane/internal/remote"
 )
 
 // tokenLife is how long a token is used at most, whatever its issuer allows.
@@ -49,7 +51,7 @@ func (r *reader) google(v *document.Value, timeout time.Duration) *source {
 	v.Only("serviceAccountKey")
 	need(v, "serviceAccountKey")
 	stored := r.secret(v.Get("serviceAccountKey"))
-	return accessToken(r.secured(v.Get("tls")), timeout, func(ctx context.Context) (*oauth2.Token, error) {
+	return accessToken(remote.NewTransport(), timeout, func(ctx context.Context) (*oauth2.Token, error) {
 		text, err := stored.Fetch(ctx)
 		if err != nil {
 			return nil, err
@@ -71,17 +73,19 @@ func (r *reader) google(v *document.Value, timeout time.Duration) *source {
 	})
 }
 
-var oauthErrorCode = regexp.MustCompile(`"error"\s*:\s*"((?:invalid|unauthorized|unsupported|access)_[a-z_]{1,20})"`)
+var oauthErrorCode = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"error"\s*:\s*"((?:invalid|unauthorized|unsupported|access)_[a-z_]{1,20})"`)
+})
 
 // accessToken keeps a token until shortly before it expires. The OAuth2 transport of prometheus/common
 // is not used, since it waits for ever on an issuer that hangs, and its errors quote the issuer's answer.
 func accessToken(transport http.RoundTripper, timeout time.Duration, issue func(context.Context) (*oauth2.Token, error)) *source {
-	client := &http.Client{Transport: transport, Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := remote.NewHTTPClient(transport, timeout)
 	return &source{Where: "an OAuth2 token", Distant: true, Read: renewing(func(ctx context.Context) (string, time.Time, error) {
 		token, err := issue(context.WithValue(ctx, oauth2.HTTPClient, client))
 		if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 			err = fmt.Errorf("the issuer answered HTTP %d", refusal.Response.StatusCode)
-			if code := oauthErrorCode.FindSubmatch(refusal.Body); code != nil {
+			if code := oauthErrorCode().FindSubmatch(refusal.Body); code != nil {
 				err = fmt.Errorf("%w, %s", err, code[1])
 			}
 		}

@@ -6,10 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haldane-dev/haldane/internal/dialect"
 	"github.com/haldane-dev/haldane/internal/remote"
@@ -40,8 +41,6 @@ func New(endpoint providers.Endpoint) (providers.Provider, error) {
 	return &provider{client: client}, nil
 }
 
-var namespaceName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
-
 // namespaceOf finds where a group's pods are. An analysis on behalf of one namespace may read no other.
 func namespaceOf(query providers.Query) (string, error) {
 	namespace := query.Namespace
@@ -49,7 +48,7 @@ func namespaceOf(query providers.Query) (string, error) {
 		namespace = query.Matchers[i].Value
 	}
 	switch {
-	case !namespaceName.MatchString(namespace):
+	case len(validation.IsDNS1123Label(namespace)) > 0:
 		return "", errors.New(`the Kubernetes provider needs the pods' namespace: add a matcher such as namespace="prod"`)
 	case query.Namespace != "" && namespace != query.Namespace:
 		return "", fmt.Errorf("an analysis in the namespace %q cannot read the pods of %q", query.Namespace, namespace)

@@ -7,12 +7,12 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/prometheus/prometheus/util/strutil"
 	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -48,13 +48,11 @@ type pod struct {
 	}
 }
 
-var notInLabelName = regexp.MustCompile(`\W`)
-
 // labels are the pod's own, with names spelt as Prometheus spells them, and its namespace and name.
 func (p *pod) labels(namespace, podLabel string) map[string]string {
 	labels := make(map[string]string, len(p.Metadata.Labels)+2)
 	for name, value := range p.Metadata.Labels {
-		labels[notInLabelName.ReplaceAllString(name, "_")] = value
+		labels[strutil.SanitizeLabelName(name)] = value
 	}
 	labels["namespace"], labels[podLabel] = namespace, p.Metadata.Name
 	return labels

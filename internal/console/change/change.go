@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/haldane-dev/haldane/internal/revision"
 )
@@ -26,8 +27,10 @@ type Change struct {
 }
 
 // harmlessField lists the strings that anyone may see. Every other may be a secret: a variable, an argument, a header, an annotation.
-var harmlessField = regexp.MustCompile(`^((containers|initContainers)\[[^\]]*\]\.(image|imagePullPolicy|resources\..*|ports\[[^\]]*\]\.protocol)` +
-	`|serviceAccountName|serviceAccount|priorityClassName|runtimeClassName|restartPolicy|dnsPolicy|annotations\.kubectl\.kubernetes\.io/restartedAt)$`)
+var harmlessField = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^((containers|initContainers)\[[^\]]*\]\.(image|imagePullPolicy|resources\..*|ports\[[^\]]*\]\.protocol)` +
+		`|serviceAccountName|serviceAccount|priorityClassName|runtimeClassName|restartPolicy|dnsPolicy|annotations\.kubectl\.kubernetes\.io/restartedAt)$`)
+})
 
 // Between lists the differences, images first.
 func Between(before, after revision.Template) (changes []Change) {
@@ -36,7 +39,7 @@ func Between(before, after revision.Template) (changes []Change) {
 	maps.Copy(all, is)
 	for _, path := range slices.Sorted(maps.Keys(all)) {
 		c := Change{Path: path, Before: write(was[path]), After: write(is[path]), Verb: "changed"}
-		c.harmless = harmlessField.MatchString(path) || plain(was[path]) && plain(is[path])
+		c.harmless = harmlessField().MatchString(path) || plain(was[path]) && plain(is[path])
 		switch {
 		case c.Before == c.After, c.Before+c.After == "{}" && hasFields(all, path):
 			continue

@@ -45,6 +45,8 @@ type Content interface {
 type kit struct {
 	templates     *template.Template
 	style, script string
+	// The Content-Security-Policy of a file, and of a served page.
+	filePolicy, policy string
 }
 
 var loadKit = sync.OnceValue(func() kit {
@@ -53,7 +55,10 @@ var loadKit = sync.OnceValue(func() kit {
 		// A browser hashes the text with its line ends mended.
 		return strings.ReplaceAll(string(text), "\r\n", "\n")
 	}
-	return kit{template.Must(template.New("").Funcs(functions()).ParseFS(assets, "assets/*.html")), read("console.css"), read("console.js")}
+	k := kit{templates: template.Must(template.New("").Funcs(functions()).ParseFS(assets, "assets/*.html")), style: read("console.css"), script: read("console.js")}
+	k.filePolicy = "default-src 'none'; base-uri 'none'; img-src data:; style-src " + hashSource(k.style)
+	k.policy = k.filePolicy + "; script-src " + hashSource(k.script) + "; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
+	return k
 })
 
 func hashSource(text string) string {
@@ -61,14 +66,8 @@ func hashSource(text string) string {
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
-func filePolicy() string {
-	return "default-src 'none'; base-uri 'none'; img-src data:; style-src " + hashSource(loadKit().style)
-}
-
 // Policy is the Content-Security-Policy of a served page: its own style and script, and nothing from elsewhere.
-func Policy() string {
-	return filePolicy() + "; script-src " + hashSource(loadKit().script) + "; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
-}
+func Policy() string { return loadKit().policy }
 
 // Write writes a whole page.
 func Write(w io.Writer, frame Frame, content Content) error {
@@ -84,7 +83,7 @@ func Write(w io.Writer, frame Frame, content Content) error {
 		Style             template.CSS
 		Script            template.JS
 		Body              template.HTML
-	}{frame, title, filePolicy(), template.CSS(k.style), template.JS(k.script), template.HTML(body.String())})
+	}{frame, title, k.filePolicy, template.CSS(k.style), template.JS(k.script), template.HTML(body.String())})
 }
 
 // WriteFile writes a page that needs no server.
