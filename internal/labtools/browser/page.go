@@ -3,7 +3,6 @@ package browser
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -15,7 +14,6 @@ const patience = 2 * time.Minute
 
 // Keys, for Keys.
 const (
-	Tab    = "\uE004"
 	Enter  = "\uE007"
 	Escape = "\uE00C"
 	Down   = "\uE015"
@@ -114,24 +112,16 @@ func (b *Browser) Keys(keys ...string) {
 	b.must("/actions", object{"actions": []object{{"type": "key", "id": "keyboard", "actions": strokes}}}, nil)
 }
 
-func (b *Browser) devTools(command string, params object, value any) {
+func (b *Browser) devTools(command string, params object) {
 	b.t.Helper()
-	b.must("/goog/cdp/execute", object{"cmd": command, "params": params}, value)
+	b.must("/goog/cdp/execute", object{"cmd": command, "params": params}, nil)
 }
 
 // Screen sets the size of the viewport, and the system's colour scheme: light or dark.
 func (b *Browser) Screen(width, height int, scheme string) {
 	b.t.Helper()
-	b.devTools("Emulation.setDeviceMetricsOverride", object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}, nil)
-	b.devTools("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}}, nil)
-}
-
-// Screenshot saves the viewport as a PNG file.
-func (b *Browser) Screenshot(file string) {
-	b.t.Helper()
-	var shot struct{ Data []byte }
-	b.devTools("Page.captureScreenshot", object{}, &shot)
-	require.NoError(b.t, os.WriteFile(file, shot.Data, 0o644))
+	b.devTools("Emulation.setDeviceMetricsOverride", object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
+	b.devTools("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
 }
 
 // Errors returns the scripts' errors and the breaches of a page's security policy, since the last call.
