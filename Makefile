@@ -6,6 +6,9 @@ TOOLS := tools-$(firstword $(shell echo $(PINS) | cksum))
 # Set HALDANE_LAB_TOOLS to a folder with the same programs, and nothing is installed.
 export HALDANE_LAB_TOOLS ?= $(CACHE)/$(TOOLS)/bin
 
+# As in a release. With cgo, kustomize would link in Go's plugins, and with them every function that nothing calls.
+BUILD := CGO_ENABLED=0 go build
+
 PACKAGES ?= ./...
 TESTFLAGS ?=
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -15,7 +18,7 @@ VERSION ?= $(shell git describe --tags --match "v*" --dirty 2>/dev/null || sed -
 .PHONY: build tools test lint generate dist demo lab bench-traffic bench-faults bench-scale help
 
 build: ## Build bin/haldane
-	go build -o bin/haldane ./cmd/haldane
+	$(BUILD) -o bin/haldane ./cmd/haldane
 
 tools: ## Install the lab's programs from conda-forge into the cache
 ifeq ($(HALDANE_LAB_TOOLS),$(CACHE)/$(TOOLS)/bin)
@@ -42,24 +45,24 @@ dist: tools ## Build dist/: an archive for each of PLATFORMS, the chart and the 
 	@deploy/dist.sh "$(VERSION)" $(PLATFORMS)
 
 demo: tools ## Watch one release be promoted and one rolled back, on a local cluster
-	go build -o bin/ ./cmd/haldane ./lab/cmd/lab
+	$(BUILD) -o bin/ ./cmd/haldane ./lab/cmd/lab
 	@bin/lab demo
 
 lab: tools ## Run that cluster for trying things, until Ctrl-C
-	go build -o bin/ ./cmd/haldane ./lab/cmd/lab
+	$(BUILD) -o bin/ ./cmd/haldane ./lab/cmd/lab
 	@bin/lab up
 
 bench-traffic: tools ## Count failed requests and served shares through each router
-	go build -o bin/ ./cmd/haldane ./lab/cmd/lab
+	$(BUILD) -o bin/ ./cmd/haldane ./lab/cmd/lab
 	@lab/isolate.sh bin/lab bench-traffic
 
 bench-faults: tools ## Simulate 100,000 rollouts, and break the lab in a hundred ways
-	go build -o bin/ ./cmd/haldane ./lab/cmd/lab
+	$(BUILD) -o bin/ ./cmd/haldane ./lab/cmd/lab
 	go test ./rollout -count=1 -v -run TestPromisesHoldWhateverHappens -rollouts 100000 >bin/simulated.txt || { cat bin/simulated.txt; exit 1; }
 	@lab/isolate.sh bin/lab bench-faults --simulated bin/simulated.txt
 
 bench-scale: tools ## Measure memory, CPU and API requests with up to 1,000 apps
-	go build -o bin/ ./cmd/haldane ./lab/cmd/lab
+	$(BUILD) -o bin/ ./cmd/haldane ./lab/cmd/lab
 	@lab/isolate.sh bin/lab bench-scale
 
 help: ## List these targets

@@ -26,6 +26,8 @@ require github.com/robfig/cron/v3 v3.0.1
 
 require github.com/yuin/gopher-lua v1.1.1
 
+require github.com/go-json-experiment/json v1.27.2
+
 require (
 	github.com/Azure/go-ansiterm v0.0.0-20250102033503-faa5f7b0171c // indirect
 	github.com/aws/smithy-go/aws-http-auth v1.2.2

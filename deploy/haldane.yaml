@@ -2159,7 +2159,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: Rollout is the record of one attempt to roll out one revision.
-          Only the daemon writes it.
+          Only the daemon writes it, spec and status at once.
         properties:
           apiVersion:
             description: |-
@@ -2245,8 +2245,6 @@ spec:
             - trigger
             type: object
           status:
-            default:
-              observedGeneration: 0
             description: RolloutStatus is how the attempt is going, or went.
             properties:
               commands:
@@ -2666,8 +2664,7 @@ spec:
     - jsonPath: .spec.deployment
     served: true
     storage: true
-    subresources:
-      status: {}
+    subresources: {}
 
 ---
 # Source: haldane/templates/rbac.yaml
@@ -2692,10 +2689,10 @@ metadata:
   labels: {app.kubernetes.io/name: haldane}
 rules:
 - {apiGroups: [haldane.dev], resources: [canaries, analysistemplates], verbs: [get, list, watch]}
-- {apiGroups: [haldane.dev], resources: [rollouts], verbs: [list, watch, create, delete]}
+- {apiGroups: [haldane.dev], resources: [rollouts], verbs: [list, watch, create, update, delete]}
 - {apiGroups: [haldane.dev], resources: [releases], verbs: [list, watch, delete]}
 - {apiGroups: [haldane.dev], resources: [commands], verbs: [list, watch, delete]}
-- {apiGroups: [haldane.dev], resources: [canaries/status, analysistemplates/status, rollouts/status, releases/status, commands/status], verbs: [update]}
+- {apiGroups: [haldane.dev], resources: [canaries/status, analysistemplates/status, releases/status, commands/status], verbs: [update]}
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
 # Deleted only where Kubernetes would start one in place of the approved one.
 - {apiGroups: [apps], resources: [replicasets], verbs: [get, list, watch, delete]}
@@ -3029,7 +3026,7 @@ webhooks:
   sideEffects: None
   failurePolicy: Fail
   rules:
-  - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [rollouts, rollouts/status, releases/status, commands/status, canaries/status], scope: Namespaced}
+  - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [rollouts, releases/status, commands/status, canaries/status], scope: Namespaced}
   - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [releases], scope: Namespaced}
   matchConditions:
   - name: not-the-daemon

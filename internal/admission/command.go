@@ -40,5 +40,5 @@ func (w Webhooks) stampCommand(ctx context.Context, request webhook.Request) web
 	}
 	spec.RequestedBy, spec.Rollout, spec.Phase = user, cmp.Or(spec.Rollout, canary.Status.Rollout), cmp.Or(spec.Phase, canary.Status.Phase)
 	command.OwnerReferences = []metav1.OwnerReference{{APIVersion: v1alpha1.APIVersion, Kind: "Canary", Name: canary.Name, UID: canary.UID}}
-	return webhook.Patched(request, command)
+	return webhook.Patched(request.Object.Raw, command)
 }

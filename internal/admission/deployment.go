@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/internal/hold"
@@ -16,18 +19,44 @@ import (
 	"github.com/haldane-dev/haldane/internal/webhook"
 )
 
-func deployments(request webhook.Request) (stored, update *unstructured.Unstructured, err error) {
-	stored, update = &unstructured.Unstructured{}, &unstructured.Unstructured{}
-	return stored, update, errors.Join(stored.UnmarshalJSON(request.OldObject.Raw), update.UnmarshalJSON(request.Object.Raw))
+// heldParts cuts a Deployment down to what the hold reads. Its status and managed fields are most of it.
+func heldParts(whole []byte) ([]byte, error) {
+	var parts struct {
+		Metadata struct {
+			Namespace   string         `json:"namespace"`
+			Name        string         `json:"name"`
+			UID         string         `json:"uid"`
+			Labels      jsontext.Value `json:"labels,omitzero"`
+			Annotations jsontext.Value `json:"annotations,omitzero"`
+		} `json:"metadata"`
+		Spec jsontext.Value `json:"spec"`
+	}
+	if err := json.Unmarshal(whole, &parts); err != nil {
+		return nil, err
+	}
+	return json.Marshal(parts)
+}
+
+func deployment(whole []byte) (*unstructured.Unstructured, []byte, error) {
+	object := &unstructured.Unstructured{}
+	text, err := heldParts(whole)
+	return object, text, errors.Join(err, kjson.Unmarshal(text, &object.Object))
+}
+
+// deployments also returns the text that update was read from.
+func deployments(request webhook.Request) (stored, update *unstructured.Unstructured, asked []byte, err error) {
+	stored, _, storedErr := deployment(request.OldObject.Raw)
+	update, asked, err = deployment(request.Object.Raw)
+	return stored, update, asked, errors.Join(storedErr, err)
 }
 
 func (w Webhooks) hold(_ context.Context, request webhook.Request) webhook.Response {
-	stored, update, err := deployments(request)
+	stored, update, asked, err := deployments(request)
 	if err != nil {
 		return malformed(err)
 	}
 	warnings := w.Rule.Apply(stored, update, request.UserInfo.Username)
-	return webhook.Patched(request, update, warnings...)
+	return webhook.Patched(asked, update.Object, warnings...)
 }
 
 func (w Webhooks) checkHold(ctx context.Context, request webhook.Request) webhook.Response {
@@ -35,7 +64,7 @@ func (w Webhooks) checkHold(ctx context.Context, request webhook.Request) webhoo
 	if request.SubResource != "" {
 		return webhook.Denied("Haldane's annotations cannot be changed through the status")
 	}
-	stored, update, err := deployments(request)
+	stored, update, _, err := deployments(request)
 	if err != nil {
 		return malformed(err)
 	}
@@ -60,9 +89,12 @@ func (w Webhooks) decoys(ctx context.Context, stored, update *unstructured.Unstr
 		n, _, _ := unstructured.NestedInt64(object.Object, in, "replicas")
 		return n
 	}
+	if replicas(stored, "spec") > 0 || replicas(update, "spec") == 0 {
+		return nil, nil
+	}
 	ledger, managed := hold.ReadLedger(stored.GetUID(), update.GetAnnotations())
 	hash := revision.Of(update.Object).Hash()
-	if !managed || hash == ledger.Hash || replicas(stored, "spec") > 0 || replicas(update, "spec") == 0 {
+	if !managed || hash == ledger.Hash {
 		return nil, nil
 	}
 	list := &unstructured.UnstructuredList{}

@@ -56,7 +56,7 @@ func (w Webhooks) stampRelease(ctx context.Context, request webhook.Request) web
 		return failed(err)
 	}
 	r.Spec.RequestedBy = request.UserInfo.Username
-	return webhook.Patched(request, r)
+	return webhook.Patched(request.Object.Raw, r)
 }
 
 func releaseRights(spec v1alpha1.ReleaseSpec) (authors, daemons []right) {

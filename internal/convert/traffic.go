@@ -13,8 +13,10 @@ import (
 
 const routerAdvice = "Haldane does not drive this router: pod counts split the traffic, unless `traffic` names another"
 
-// plainHeader is a header's name or value that needs no quoting.
-var plainHeader = regexp.MustCompile(`^[\w.-]{1,128}$`)
+var plainWord = regexp.MustCompile(`^[\w.-]+$`)
+
+// plainHeader reports whether a header's name or value needs no quoting.
+func plainHeader(text string) bool { return len(text) <= 128 && plainWord.MatchString(text) }
 
 // route makes the Canary use a router, unless it has one or no route is named.
 func (o *object) route(at *document.Value, with v1alpha1.Traffic) {
@@ -114,7 +116,7 @@ func (o *object) readFlaggerPreview(analysis *document.Value) bool {
 	testing := with != nil && analysis.Get("iterations").Int(0, maxIterations) > 0
 	if rules := match.Items(); testing && with.Traefik == nil && len(rules) > 0 && len(rules[0].Fields()) == 1 {
 		if headers := rules[0].Get("headers").Fields(); len(headers) == 1 && !namesSecret(headers[0].Key()) {
-			if value := headers[0].Get("exact").Text(); plainHeader.MatchString(value) && plainHeader.MatchString(headers[0].Key()) {
+			if value := headers[0].Get("exact").Text(); plainHeader(value) && plainHeader(headers[0].Key()) {
 				with.Header = &v1alpha1.Match{Name: headers[0].Key(), Value: value}
 			}
 		}

@@ -2,10 +2,12 @@ package mirror
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"io"
 	"path"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -76,37 +78,35 @@ func (s source[Raw, P, T]) list(ctx context.Context, options metav1.ListOptions)
 		return nil, err
 	}
 	defer func() { _ = body.Close() }()
-	list, stream := &internalversion.List{}, json.NewDecoder(body)
-	for _, err = stream.Token(); err == nil && stream.More(); {
-		var key json.Token
-		switch key, err = stream.Token(); {
+	list, stream := &internalversion.List{}, newDecoder(body)
+	for _, err = stream.ReadToken(); err == nil && stream.PeekKind() == '"'; {
+		var key jsontext.Token
+		switch key, err = stream.ReadToken(); {
 		case err != nil:
-		case key == "metadata":
-			err = stream.Decode(&list.ListMeta)
-		case key == "items":
+		case key.String() == "metadata":
+			err = json.UnmarshalDecode(stream, &list.ListMeta)
+		case key.String() == "items" && stream.PeekKind() == '[':
 			list.Items, err = s.items(stream)
 		default:
-			err = stream.Decode(&json.RawMessage{})
+			err = stream.SkipValue()
 		}
 	}
 	if err == nil {
-		_, err = stream.Token() // a list that was cut off has no closing brace
+		_, err = stream.ReadToken() // a list that was cut off has no closing brace
 	}
 	return list, err
 }
 
-func (s source[Raw, P, T]) items(stream *json.Decoder) (items []runtime.Object, err error) {
-	if opening, err := stream.Token(); opening == nil {
-		return nil, err
-	}
-	for stream.More() {
+func (s source[Raw, P, T]) items(stream *jsontext.Decoder) (items []runtime.Object, err error) {
+	for _, err = stream.ReadToken(); err == nil && stream.PeekKind() == '{'; {
 		raw := P(new(Raw))
-		if err := stream.Decode(raw); err != nil {
-			return nil, err
+		if err = json.UnmarshalDecode(stream, raw); err == nil {
+			items = append(items, &kept{s.slim(raw)})
 		}
-		items = append(items, &kept{s.slim(raw)})
 	}
-	_, err = stream.Token()
+	if err == nil {
+		_, err = stream.ReadToken()
+	}
 	return items, err
 }
 
@@ -116,12 +116,12 @@ func (s source[Raw, P, T]) watch(ctx context.Context, options metav1.ListOptions
 	if err != nil {
 		return nil, err
 	}
-	return watch.NewStreamWatcher(events[Raw, P, T]{body, json.NewDecoder(body), s.slim}, apierrors.NewClientErrorReporter(500, "GET", "ClientWatchDecoding")), nil
+	return watch.NewStreamWatcher(events[Raw, P, T]{body, newDecoder(body), s.slim}, apierrors.NewClientErrorReporter(500, "GET", "ClientWatchDecoding")), nil
 }
 
 type events[Raw any, P Wire[Raw], T metav1.Object] struct {
 	body   io.Closer
-	stream *json.Decoder
+	stream *jsontext.Decoder
 	slim   func(P) T
 }
 
@@ -129,17 +129,25 @@ func (e events[Raw, P, T]) Close() { _ = e.body.Close() }
 
 func (e events[Raw, P, T]) Decode() (watch.EventType, runtime.Object, error) {
 	var event struct {
-		Type   watch.EventType
-		Object Raw
+		Type   watch.EventType `json:"type"`
+		Object Raw             `json:"object"`
 	}
-	switch err := e.stream.Decode(&event); {
+	switch err := json.UnmarshalDecode(e.stream, &event); {
 	case event.Type == watch.Error:
 		// Whatever it says, a fresh list mends it.
 		return watch.Error, &apierrors.NewResourceExpired("the API server ended the watch").ErrStatus, nil
 	case err != nil:
-		return "", nil, err
+		return "", nil, ended(err)
 	case event.Type == watch.Bookmark:
 		return event.Type, &kept{&metav1.ObjectMeta{ResourceVersion: P(&event.Object).GetResourceVersion()}}, nil
 	}
 	return event.Type, &kept{e.slim(&event.Object)}, nil
+}
+
+// ended gives the error by which a watch knows a stream that was cut from one that it cannot read.
+func ended(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
 }

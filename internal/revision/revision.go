@@ -3,17 +3,15 @@
 package revision
 
 import (
-	"bytes"
-	"compress/flate"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"io"
 	"reflect"
 	"slices"
 
+	"github.com/golang/snappy"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -103,7 +101,7 @@ func (t Template) Essence(restartAnnotations []string) string {
 	for _, key := range slices.Concat(restartAnnotations, []string{RestartedAt}) {
 		unstructured.RemoveNestedField(fields, "metadata", "annotations", key)
 	}
-	return From(fields).Hash()
+	return canonical(fields).Hash()
 }
 
 // Labels returns the labels of the template's pods.
@@ -139,24 +137,22 @@ func contains(whole, part any) bool {
 	return reflect.DeepEqual(whole, part)
 }
 
-// Pack makes the template small enough for an annotation.
+// Pack makes the template small enough for an annotation. Deflate would take a megabyte of memory for each call.
 func (t Template) Pack() string {
-	var packed bytes.Buffer
-	writer, _ := flate.NewWriter(&packed, flate.BestSpeed) // the level is valid, and a buffer takes any write
-	_, _ = io.WriteString(writer, string(t))
-	_ = writer.Close()
-	return base64.StdEncoding.EncodeToString(packed.Bytes())
+	return base64.StdEncoding.EncodeToString(snappy.Encode(nil, []byte(t)))
 }
 
 // Unpack reverses Pack.
 func Unpack(packed string) (Template, error) {
-	decoded := base64.NewDecoder(base64.StdEncoding, bytes.NewBufferString(packed))
-	text, err := io.ReadAll(io.LimitReader(flate.NewReader(decoded), maxPacked+1))
-	if len(text) > maxPacked {
+	block, err := base64.StdEncoding.DecodeString(packed)
+	if size, _ := snappy.DecodedLen(block); size > maxPacked {
 		err = fmt.Errorf("it is past the limit of %d MiB", maxPacked>>20)
+	}
+	if err == nil {
+		block, err = snappy.Decode(nil, block)
 	}
 	if err != nil {
 		return "", fmt.Errorf("unpacking a pod template: %w", err)
 	}
-	return Template(text), nil
+	return Template(block), nil
 }

@@ -3,11 +3,16 @@
 package traffic
 
 import (
+	"errors"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haldane-dev/haldane/rollout"
 )
+
+// ErrLeadsElsewhere is Check's and Apply's for a route that has nothing to do with the Service.
+var ErrLeadsElsewhere = errors.New("no backend sends traffic to the Service")
 
 // Router knows one kind of route.
 type Router interface {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,7 +27,7 @@ type Handler func(context.Context, Request) Response
 
 func (decide Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var review admissionv1.AdmissionReview
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxReview)).Decode(&review); err != nil || review.Request == nil {
+	if err := jsonv2.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxReview), &review); err != nil || review.Request == nil {
 		http.Error(w, "the body must be an AdmissionReview of at most 7 MiB", http.StatusBadRequest)
 		return
 	}
@@ -56,10 +57,10 @@ func Errored(code int32, err error) Response {
 	return Refused(metav1.Status{Code: code, Message: err.Error()})
 }
 
-// Patched lets a request through with its object changed.
-func Patched(request Request, object any, warnings ...string) Response {
+// Patched lets a request through with the changes that turn its object, or that part of it, into another.
+func Patched(original []byte, object any, warnings ...string) Response {
 	changed, encodeErr := json.Marshal(object)
-	operations, diffErr := jsonpatch.CreatePatch(request.Object.Raw, changed)
+	operations, diffErr := jsonpatch.CreatePatch(original, changed)
 	patch, err := json.Marshal(operations)
 	if err = errors.Join(encodeErr, diffErr, err); err != nil {
 		return Errored(http.StatusInternalServerError, err)

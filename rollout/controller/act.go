@@ -22,7 +22,9 @@ func (a *app) perform(ctx context.Context, decision rollout.Decision) error {
 	var errs []error
 	for _, action := range decision.Actions {
 		err := a.complain(a.act(ctx, action, decision.State.Traffic.Router))
-		a.Log.Debug("acted", zap.Stringer("deployment", a.task), zap.String("action", fmt.Sprintf("%T%+v", action, action)), zap.Error(err))
+		if entry := a.Log.Check(zap.DebugLevel, "acted"); entry != nil {
+			entry.Write(zap.Stringer("deployment", a.task), zap.String("action", fmt.Sprintf("%T%+v", action, action)), zap.Error(err))
+		}
 		errs = append(errs, err)
 		if _, widening := action.(rollout.WidenService); widening && err != nil {
 			break

@@ -29,8 +29,7 @@ type memory struct {
 	analysis     *runningAnalysis
 	localRuns    map[runKey]*localRun
 	refusals     map[rollout.Role]rollout.Fault
-	// usableRoutes holds the versions that have passed tryPhases.
-	usableRoutes map[traffic.Route]string
+	recall       *recall
 	routed       writtenSplit
 	lastRecord   pipelineRecord
 	digests      map[podconfig.Ref]configDigests
@@ -42,7 +41,7 @@ type memory struct {
 func newMemory() *memory {
 	return &memory{
 		written: map[mirror.Source]string{}, refusals: map[rollout.Role]rollout.Fault{},
-		usableRoutes: map[traffic.Route]string{}, localRuns: map[runKey]*localRun{}, digests: map[podconfig.Ref]configDigests{},
+		localRuns: map[runKey]*localRun{}, digests: map[podconfig.Ref]configDigests{},
 	}
 }
 
@@ -97,6 +96,9 @@ func (c *controller) gather(ctx context.Context, t task, remembered *memory) (*a
 	if !c.runs(a.canary) {
 		return nil, nil
 	}
+	if a.recall == nil {
+		a.recall = &recall{routes: map[traffic.Route]*routeRecall{}}
+	}
 	a.readCanary()
 	a.service = a.findService()
 	a.records = slices.SortedFunc(slices.Values(c.cluster.rollouts.ByKey(key)), func(x, y *v1alpha1.Rollout) int {
@@ -113,11 +115,11 @@ func (c *controller) gather(ctx context.Context, t task, remembered *memory) (*a
 		return a, nil
 	}
 	if main.details == nil {
-		raw, err := a.client(c.cluster.deployments.resource).Get(ctx, t.name, metav1.GetOptions{})
-		if err != nil {
+		var raw wireDeployment
+		if err := c.cluster.deployments.writer(a).read(ctx, t.name, &raw); err != nil {
 			return nil, err
 		}
-		main = detailedDeployment(decode[wireDeployment](raw))
+		main = c.cluster.detailedDeployment(&raw)
 	}
 	a.main = main
 	a.ledger, a.adopted = hold.ReadLedger(main.UID, main.marks)
@@ -145,11 +147,14 @@ func (a *app) readCanary() {
 		a.settings, _ = config.ReadCanary(&v1alpha1.Canary{})
 		return
 	}
-	settings, errs := config.ReadCanary(a.canary)
-	a.settings = settings
-	if len(errs) > 0 {
-		a.invalid = rollout.Cause{Reason: "InvalidCanary", Message: clip(errs.ToAggregate().Error())}
-	}
+	read := a.recall.canary.get(a.canary.ResourceVersion, func() (read canaryReading) {
+		settings, errs := config.ReadCanary(a.canary)
+		if read.settings = settings; len(errs) > 0 {
+			read.invalid = rollout.Cause{Reason: "InvalidCanary", Message: clip(errs.ToAggregate().Error())}
+		}
+		return read
+	})
+	a.settings, a.invalid = read.settings, read.invalid
 }
 
 // findService prefers one that Haldane has edited, so that it is restored even if the Canary no longer names it.

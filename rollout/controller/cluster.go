@@ -118,12 +118,12 @@ func watchCluster(ctx context.Context, config *rest.Config, namespace string, wa
 	c.canaries = watch(c, ours.WithResource("canaries"), "", whole[*v1alpha1.Canary], canaryKeys)
 	c.templates = watch(c, ours.WithResource("analysistemplates"), "", whole[*v1alpha1.AnalysisTemplate], noKeys)
 	c.clusterTemplates = watch(c, ours.WithResource("clusteranalysistemplates"), "", whole[*v1alpha1.AnalysisTemplate], noKeys)
-	c.rollouts = watch(c, ours.WithResource("rollouts"), "", whole[*v1alpha1.Rollout], rolloutKeys)
+	c.rollouts = watch(c, ours.WithResource("rollouts"), "", slimRollout, rolloutKeys)
 	c.releases = watch(c, ours.WithResource("releases"), "", whole[*v1alpha1.Release], ownerKeys[*v1alpha1.Release])
 	c.commands = watch(c, ours.WithResource("commands"), "", whole[*v1alpha1.Command],
 		func(c *v1alpha1.Command) []string { return []string{ofCanary(c.Namespace, c.Spec.Canary)} })
-	c.deployments = watch(c, apps.WithResource("deployments"), "", slimDeployment, noKeys)
-	c.replicaSets = watch(c, apps.WithResource("replicasets"), "", slimReplicaSet,
+	c.deployments = watch(c, apps.WithResource("deployments"), "", c.slimDeployment, noKeys)
+	c.replicaSets = watch(c, apps.WithResource("replicasets"), "", c.slimReplicaSet,
 		func(r *replicaSet) []string { return []string{string(r.owner.UID)} })
 	c.groupPods = watch(c, core.WithResource("pods"), labelGroup, slimGroupPod,
 		func(p *groupPod) []string { return []string{ofDeployment(p.Namespace, p.stamp.deployment())} })

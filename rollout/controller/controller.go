@@ -88,8 +88,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	// The default filter would drop the last events of a rollout, which matter most.
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 100, QPS: 0.2}))
+	// The default filter would drop the last events of a rollout, which matter most, and keeps megabytes of old ones.
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 100, QPS: 0.2, LRUCacheSize: 256}))
 	broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: core.Events("")})
 	c := &controller{
 		Options: options, lifetime: ctx, api: api, core: core,

@@ -1,7 +1,9 @@
 package controller
 
 import (
+	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,6 +41,35 @@ func attachEvidence(record *v1alpha1.Rollout, found *finding) error {
 			phases[i].Rules.Analysis == judged.Rules.Analysis {
 			phases[i].Evidence = evidence
 		}
+	}
+	return nil
+}
+
+// slimRollout leaves the evidence and the templates out of an attempt that has ended. They are most of
+// it, and no step reads them.
+func slimRollout(record *v1alpha1.Rollout) *v1alpha1.Rollout {
+	if !rollout.Stage(record.Status.Stage).Active() {
+		record.Spec.Templates = nil
+		for i := range record.Status.Phases {
+			record.Status.Phases[i].Evidence = nil
+		}
+	}
+	record.Status.Phases = slices.Clone(record.Status.Phases) // decoding leaves room for as many again
+	return whole(record)
+}
+
+// regainEvidence undoes slimRollout before an attempt that has ended is written again.
+func (a *app) regainEvidence(ctx context.Context, record *v1alpha1.Rollout) error {
+	if rollout.Stage(a.stored.Status.Stage).Active() {
+		return nil
+	}
+	var full v1alpha1.Rollout
+	if err := a.cluster.rollouts.writer(a).read(ctx, record.Name, &full); err != nil {
+		return err
+	}
+	record.Spec.Templates = full.Spec.Templates
+	for i := range min(len(full.Status.Phases), len(record.Status.Phases)) {
+		record.Status.Phases[i].Evidence = full.Status.Phases[i].Evidence
 	}
 	return nil
 }

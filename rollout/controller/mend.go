@@ -16,8 +16,8 @@ const (
 )
 
 // mend puts Haldane's own records right where the world has changed under them, and reports whether it wrote.
-func (a *app) mend(ctx context.Context) (wrote bool, err error) {
-	if wrote, err := a.dropClaims(ctx); wrote || err != nil && !refused(err) {
+func (a *app) mend(ctx context.Context, asked rollout.Traffic) (wrote bool, err error) {
+	if wrote, err := a.dropClaims(ctx, asked); wrote || err != nil && !refused(err) {
 		return wrote, err
 	}
 	if a.service != nil && a.service.cut.Deployment == a.name && !a.widened() {
@@ -43,7 +43,7 @@ func (a *app) mend(ctx context.Context) (wrote bool, err error) {
 }
 
 // dropClaims finishes a borrow that was cut short between its two writes.
-func (a *app) dropClaims(ctx context.Context) (wrote bool, err error) {
+func (a *app) dropClaims(ctx context.Context, asked rollout.Traffic) (wrote bool, err error) {
 	if a.main.claimed && a.main.label != hold.Group {
 		return a.cluster.deployments.writer(a).disclaim(ctx, a.name, nil, "spec")
 	}
@@ -51,12 +51,12 @@ func (a *app) dropClaims(ctx context.Context) (wrote bool, err error) {
 		return a.cluster.services.writer(a).disclaim(ctx, a.service.Name, nil, "spec")
 	}
 	r := a.wantedRouting()
-	if latest := a.latest(); latest != nil && latest.Status.Traffic != nil {
-		r = parseRouting(latest.Status.Traffic.Router)
+	if asked.Router != "" {
+		r = a.routingOf(asked.Router)
 	}
 	found, err := a.findRoutes(ctx, r)
 	for _, f := range found {
-		if f.stored != nil && f.stored.claimed {
+		if f.stored != nil && f.stored.claimed && f.stored.inTheWay(asked.Split) {
 			return f.mirror.writer(a).disclaim(ctx, f.Name, nil, "spec")
 		}
 	}

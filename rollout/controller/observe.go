@@ -38,7 +38,7 @@ func (a *app) observe(ctx context.Context, state rollout.State) (seen rollout.Ob
 	if scaler := a.autoscaler(); scaler != nil {
 		seen.Autoscaler = scaler.drivenBy
 	}
-	if seen.Routes, err = a.observeRoutes(ctx, parseRouting(state.Traffic.Router), state.Traffic.Split); err != nil {
+	if seen.Routes, err = a.observeRoutes(ctx, a.routingOf(state.Traffic.Router), state.Traffic.Split); err != nil {
 		return seen, err
 	}
 	seen.Service, err = a.observeService(ctx)

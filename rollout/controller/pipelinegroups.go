@@ -26,7 +26,7 @@ type steered struct {
 }
 
 func slimSteered(full *wireDeployment) *steered {
-	template := func() revision.Template { return revision.Parse(full.Spec.Template) }
+	template := func() revision.Template { return revision.Parse(full.Spec.Template.Value) }
 	found := marks.Of(full, template)
 	if found == nil {
 		return nil
@@ -97,7 +97,9 @@ func (a *app) pipelineObstacle(ctx context.Context, record pipelineRecord, seen 
 	found, err := a.findRoutes(ctx, record.routing)
 	asked := rollout.Split{Canary: seen.Canary.Percent > 0, Percent: seen.Canary.Percent}
 	asked.Control = seen.Control.Percent > 0 && asked.Percent <= pipeline.MostWithControl
-	return unusableRoute(found, record.split(asked), record.State != pipeline.State{}), err
+	return unusableRoute(found, record.State != pipeline.State{}, func(f foundRoute) error {
+		return f.router.Check(f.stored.object(), record.split(asked))
+	}), err
 }
 
 // mainVersions returns the labels of the pods that main has, or is about to have.

@@ -27,7 +27,7 @@ type groupPod struct {
 
 type wirePod struct {
 	wireMeta `json:"metadata"`
-	Status   corev1.PodStatus
+	Status   corev1.PodStatus `json:"status"`
 }
 
 func slimGroupPod(raw *wirePod) *groupPod {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -17,8 +18,6 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/attempt"
 	"github.com/haldane-dev/haldane/internal/hold"
-	"github.com/haldane-dev/haldane/internal/podconfig"
-	"github.com/haldane-dev/haldane/internal/release"
 	"github.com/haldane-dev/haldane/rollout"
 )
 
@@ -31,6 +30,7 @@ type templateSet struct {
 // policy completes the Canary's policy from the objects that it refers to.
 func (a *app) policy() (rollout.Policy, templateSet) {
 	policy := a.settings.Policy
+	policy.Rules = slices.Clone(policy.Rules)
 	policy.Singleton = a.main.spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
 	policy.Deadlines.Progress = cmp.Or(policy.Deadlines.Progress, a.progressDeadline())
 	if policy.Router = a.wantedRouting().String(); policy.Router != "" {
@@ -115,7 +115,7 @@ func (a *app) misfit() rollout.Cause {
 			return cause("NameTaken", "Deployment %s is not Haldane's, which needs that name for the %s; rename or delete it", taken.Name, role)
 		}
 	}
-	workload := config.Workload{Deployment: &a.main.spec, PodLabels: append(a.mainPodLabels(), a.main.template.Labels())}
+	workload := config.Workload{Deployment: &a.main.spec, PodLabels: append(a.mainPodLabels(), a.liveFacts().labels)}
 	if a.service != nil {
 		workload.Selector = &a.service.selector
 	}
@@ -140,14 +140,14 @@ func (a *app) obstacle(templates templateSet, seen rollout.Observed) rollout.Cau
 // missingConfig looks for what the approved version needs in order to start, since pruning deletes
 // an old ConfigMap as soon as the new template is applied.
 func (a *app) missingConfig() rollout.Cause {
-	approved := a.approvedTemplate()
-	if approved.Annotation(release.DigestKey) == release.Placeholder {
+	approved := a.approvedFacts()
+	if approved.placeholder {
 		return rollout.Cause{}
 	}
-	if approved == "" {
+	if a.approvedTemplate() == "" {
 		return cause("LedgerDamaged", "the approved template in the annotation %s cannot be read; `haldane promote` or the bypass goes on", hold.LedgerKey)
 	}
-	for _, need := range podconfig.Needed(approved.Fields()["spec"]) {
+	for _, need := range approved.needs {
 		if names, watched := a.cluster.config[need.Kind]; watched && names.Get(a.namespace, need.Name) == nil {
 			return cause("MainConfigMissing", "the approved version needs %s, which is gone, so main cannot start a new pod; restore it", need)
 		}

@@ -20,6 +20,9 @@ func (c *controller) reconcile(ctx context.Context, t task) error {
 		return nil
 	}
 	a, err := c.gather(ctx, t, remembered)
+	if a != nil {
+		defer a.rest()
+	}
 	if err == nil && (a == nil || a.main == nil) {
 		c.slots.settle(t, rollout.State{})
 	}
@@ -40,11 +43,11 @@ func (c *controller) reconcile(ctx context.Context, t task) error {
 }
 
 func (a *app) step(ctx context.Context) error {
+	state := stateOf(a.latest())
 	// Each of these writes is followed by a step on what it wrote.
-	if wrote, err := a.mend(ctx); wrote || err != nil {
+	if wrote, err := a.mend(ctx, state.Traffic); wrote || err != nil {
 		return err
 	}
-	state := stateOf(a.latest())
 	if err := a.lookAtRoutes(ctx, state.Traffic); err != nil {
 		return err
 	}

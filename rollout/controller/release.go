@@ -139,7 +139,7 @@ func (a *app) standingOf(r *v1alpha1.Release, later []*v1alpha1.Release) v1alpha
 		return withState(status, v1alpha1.ReleaseSuperseded, cause("NewRelease", "a later release was created"))
 	case !a.adopted || a.canary == nil && !state.Stage.Active():
 		return withState(status, v1alpha1.ReleaseSuperseded, cause("NotManaged", "no Canary manages Deployment %s, or it is bypassed", a.name))
-	case a.main.template.Hash() != a.ledger.Hash && a.main.template.Essence(a.RestartAnnotations) != a.approvedTemplate().Essence(a.RestartAnnotations):
+	case a.main.template.Hash() != a.ledger.Hash && a.liveFacts().essence != a.approvedFacts().essence:
 		return withState(status, v1alpha1.ReleaseSuperseded, cause("NewRevision", "the Deployment's template was changed in another way"))
 	}
 	return status
@@ -169,7 +169,7 @@ func (a *app) observePush(ctx context.Context, policy rollout.Policy, state roll
 	}
 	push, status, template := &seen.Push, a.push.Status, a.wantedTemplate()
 	push.ID, push.Applied, push.Exposed, push.Covers = a.push.Name, status.Applied, status.Exposed, seen.Template != seen.Main.Approved
-	push.First = a.approvedTemplate().Annotation(release.DigestKey) == release.Placeholder && a.ledger.Replicas(a.main.replicas()) == 0
+	push.First = a.approvedFacts().placeholder && a.ledger.Replicas(a.main.replicas()) == 0
 	seen.Hotfix, seen.Template = "", rollout.Revision{Name: template.Name(), Essence: template.Essence(a.RestartAnnotations)}
 	if state.Push != push.ID || !state.Stage.Active() {
 		return nil

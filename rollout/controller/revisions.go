@@ -24,7 +24,7 @@ func (a *app) approvedTemplate() revision.Template {
 func (a *app) revisions(ctx context.Context) (live, approved rollout.Revision, asApplied revision.Template, err error) {
 	asApplied = a.main.template
 	if a.ledger.Hash != "" {
-		approved = rollout.Revision{Name: a.main.marks[hold.Approved], Essence: a.approvedTemplate().Essence(a.RestartAnnotations)}
+		approved = rollout.Revision{Name: a.main.marks[hold.Approved], Essence: a.approvedFacts().essence}
 	}
 	if asApplied.Hash() == a.ledger.Hash {
 		return approved, approved, asApplied, nil
@@ -38,7 +38,7 @@ func (a *app) revisions(ctx context.Context) (live, approved rollout.Revision, a
 			asApplied = candidate
 		}
 	}
-	live = rollout.Revision{Name: asApplied.Name(), Essence: asApplied.Essence(a.RestartAnnotations)}
+	live = rollout.Revision{Name: asApplied.Name(), Essence: a.factsOf(&a.recall.live, asApplied).essence}
 	if live.Name == approved.Name {
 		// Names are short; only the whole hash can make a template the approved one.
 		live.Name = asApplied.Hash()

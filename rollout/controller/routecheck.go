@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/haldane-dev/haldane/internal/traffic"
 	"github.com/haldane-dev/haldane/rollout"
 )
 
@@ -32,46 +31,46 @@ func (a *app) routeMisfit(ctx context.Context, edited bool) (rollout.Cause, erro
 	if taken := a.foreignService(r); taken != "" {
 		return cause("NameTaken", "Service %s is not Haldane's, which needs that name during a rollout; take it out of the route, and rename or delete it", taken), nil
 	}
-	if problem := unusableRoute(found, r.split(rollout.Split{}), edited); problem.Reason != "" {
-		return problem, nil
-	}
-	for _, f := range found {
-		if err := a.tryPhases(f, r); err != nil {
-			return cause("RouteUnusable", "%s: %s", f.Route, clip(err.Error())), nil
-		}
-	}
-	return rollout.Cause{}, nil
+	return unusableRoute(found, edited, func(f foundRoute) error {
+		return f.recall.misfit.get(routeUse{f.ownersVersion(), string(a.canary.UID), a.canary.Generation}, func() error { return a.tryPhases(f, r) })
+	}), nil
 }
 
-func unusableRoute(found []foundRoute, split traffic.Split, edited bool) rollout.Cause {
+func unusableRoute(found []foundRoute, edited bool, check func(foundRoute) error) rollout.Cause {
 	for _, f := range found {
 		if f.stored == nil {
 			return f.problem
 		}
-		object := f.stored.object()
-		if err := f.router.Check(object, split); err != nil {
+		if err := check(f); err != nil {
 			return cause("RouteUnusable", "%s: %s", f.Route, clip(err.Error()))
 		}
-		if status := f.router.Status(object); status.Answer == rollout.RouterRefused && !edited {
+		if status := f.status(); status.Answer == rollout.RouterRefused && !edited {
 			return cause("RouteRefused", "%s: the router refuses it as it is: %s", f.Route, clip(status.Message))
 		}
 	}
 	return rollout.Cause{}
 }
 
-// tryPhases tries every phase's weights on a copy, once for each version of the route and the Canary.
+// ownersVersion is the same through Haldane's own writes to a route, which leave it as usable as it was.
+func (f foundRoute) ownersVersion() string {
+	if f.stored.ResourceVersion != f.recall.written {
+		return f.stored.ResourceVersion
+	}
+	return f.recall.owners
+}
+
+// tryPhases tries the Canary's features, and every phase's weights, on copies of the route.
 func (a *app) tryPhases(f foundRoute, r routing) error {
-	version := fmt.Sprint(f.stored.ResourceVersion, a.canary.UID, a.canary.Generation)
-	if a.usableRoutes[f.Route] == version {
-		return nil
+	object := f.stored.object()
+	if err := f.router.Check(object, r.split(rollout.Split{})); err != nil {
+		return err
 	}
 	for _, phase := range rollout.Plan(a.settings.Policy, rollout.Size{Replicas: 1}) {
 		split := rollout.Split{Pinned: true, Canary: true, Control: phase.Pods.Control > 0, Percent: phase.Percent}
-		if err := f.router.Apply(f.stored.object(), r.split(split)); err != nil {
+		if err := f.router.Apply(object.DeepCopy(), r.split(split)); err != nil {
 			return fmt.Errorf("in %s: %w", phase.Name, err)
 		}
 	}
-	a.usableRoutes[f.Route] = version
 	return nil
 }
 

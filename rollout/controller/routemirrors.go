@@ -2,10 +2,11 @@ package controller
 
 import (
 	"context"
-	"strings"
+	"encoding/json"
 	"sync"
-	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/haldane-dev/haldane/internal/mirror"
 	"github.com/haldane-dev/haldane/internal/traffic"
+	"github.com/haldane-dev/haldane/rollout"
 )
 
 // routeMirrors watches a kind of route only once a Canary names it: its CRD may never be installed.
@@ -45,8 +47,7 @@ func (m *routeMirrors) start(ctx context.Context, router traffic.Router) (kind[*
 		return kind[*route]{}, err
 	}
 	routes := mirrorOf(m.cluster, router.Resource(), "", func(raw *wireRoute) *route {
-		raw.SetGroupVersionKind(router.Resource().GroupVersion().WithKind(router.Kind()))
-		return slimRoute(&raw.Unstructured)
+		return slimRoute(raw, router)
 	}, noKeys)
 	routes.OnChange(func(r *route) { m.changed(router.Kind(), r) })
 	go routes.Run(m.lifetime)
@@ -57,35 +58,42 @@ func (m *routeMirrors) start(ctx context.Context, router traffic.Router) (kind[*
 // unlistable reports whether a kind of route is not installed, or not the daemon's to read.
 func unlistable(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
 
-// wireRoute may lack its kind, as the items of a list of Ingresses do.
-type wireRoute struct{ unstructured.Unstructured }
-
-func (r *wireRoute) UnmarshalJSON(text []byte) error { return kjson.Unmarshal(text, &r.Object) }
+type wireRoute struct {
+	wireMeta `json:"metadata"`
+	Spec     jsontext.Value `json:"spec"`
+	Status   jsontext.Value `json:"status"`
+}
 
 type route struct {
 	metav1.ObjectMeta
 	json []byte
 	// writer is the field manager, other than Haldane, that wrote to it last.
-	writer  string
-	claimed bool
+	writer           string
+	claimed, applied bool
 }
 
-func slimRoute(raw *unstructured.Unstructured) *route {
-	r := &route{ObjectMeta: identity(raw), writer: "another writer", claimed: len(disclaimer(raw.GetManagedFields(), "spec")) > 0}
-	var latest time.Time
-	for _, entry := range raw.GetManagedFields() {
-		if entry.Manager != fieldManager && entry.Subresource == "" && entry.Time != nil && !entry.Time.Time.Before(latest) &&
-			entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:spec"`) {
-			r.writer, latest = clip(entry.Manager), entry.Time.Time
-		}
-	}
-	whole(raw)
-	r.json, _ = raw.MarshalJSON() // it was decoded from JSON
-	return r
+func slimRoute(raw *wireRoute, router traffic.Router) *route {
+	delete(raw.Annotations, corev1.LastAppliedConfigAnnotation)
+	text, _ := json.Marshal(struct { // it was decoded from JSON
+		APIVersion string            `json:"apiVersion"`
+		Kind       string            `json:"kind"`
+		Metadata   metav1.ObjectMeta `json:"metadata"`
+		Spec       json.RawMessage   `json:"spec,omitempty"`
+		Status     json.RawMessage   `json:"status,omitempty"`
+	}{
+		router.Resource().GroupVersion().String(), router.Kind(),
+		metav1.ObjectMeta{Namespace: raw.Namespace, Name: raw.Name, UID: raw.UID, Generation: raw.Generation, Labels: raw.Labels, Annotations: raw.Annotations},
+		json.RawMessage(raw.Spec), json.RawMessage(raw.Status),
+	})
+	return &route{ObjectMeta: identity(raw), json: text, writer: raw.Claims.lastWriter(), claimed: raw.Claims.onSpec(), applied: raw.Claims.applied()}
 }
 
 func (r *route) object() *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
-	_ = object.UnmarshalJSON(r.json) // slimRoute encoded it
+	_ = kjson.Unmarshal(r.json, &object.Object) // slimRoute encoded it
 	return object
 }
+
+// inTheWay reports whether Haldane's claim on the route must go now. While it is split and nobody applies it
+// server-side, that can wait for the last write.
+func (r *route) inTheWay(split rollout.Split) bool { return r.applied || split == rollout.Split{} }

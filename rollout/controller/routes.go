@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -73,12 +74,13 @@ type foundRoute struct {
 	mirror  kind[*route]
 	stored  *route
 	problem rollout.Cause
+	recall  *routeRecall
 }
 
 func (a *app) findRoutes(ctx context.Context, r routing) ([]foundRoute, error) {
 	var found []foundRoute
 	for _, named := range traffic.Routes(&r.Traffic) {
-		f := foundRoute{Route: named, router: routers.For(named.Kind)}
+		f := foundRoute{Route: named, router: routers.For(named.Kind), recall: a.recall.route(named)}
 		var err error
 		switch f.mirror, err = a.cluster.routes.of(ctx, f.router); {
 		case unlistable(err):
@@ -98,10 +100,26 @@ func (a *app) findRoutes(ctx context.Context, r routing) ([]foundRoute, error) {
 }
 
 // change returns the merge patch that makes the route carry the split, which is empty if it already does.
-func (f foundRoute) change(split traffic.Split) (patch fields, err error) {
+func (f foundRoute) change(split traffic.Split) (fields, error) {
+	pending := f.recall.pending.get(routeSplit{f.stored, split}, func() (p routePatch) {
+		p.patch, p.err = f.patchFor(split)
+		return p
+	})
+	return pending.patch, pending.err
+}
+
+func (f foundRoute) status() rollout.RouterStatus {
+	return f.recall.status.get(f.stored, func() rollout.RouterStatus { return f.router.Status(f.stored.object()) })
+}
+
+func (f foundRoute) patchFor(split traffic.Split) (patch fields, err error) {
 	object := f.stored.object()
+	before := object.DeepCopy()
 	if err := f.router.Apply(object, split); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Route, err)
+	}
+	if reflect.DeepEqual(before, object) {
+		return nil, nil
 	}
 	wanted, err := object.MarshalJSON()
 	if err != nil {
@@ -117,7 +135,7 @@ func (f foundRoute) change(split traffic.Split) (patch fields, err error) {
 	// The mirror leaves out kubectl's own annotation, which must not go with the last of the others.
 	if annotations, found, _ := unstructured.NestedFieldNoCopy(patch, "metadata", "annotations"); found && annotations == nil {
 		removed := fields{}
-		for key := range f.stored.object().GetAnnotations() {
+		for key := range before.GetAnnotations() {
 			removed[key] = nil
 		}
 		patch["metadata"] = fields{"annotations": removed}
@@ -140,7 +158,7 @@ func (a *app) observeRoutes(ctx context.Context, r routing, split rollout.Split)
 		if patch, _ := f.change(r.split(split)); len(patch) > 0 {
 			seen.Hold, seen.Writer = false, f.stored.writer
 		}
-		if status := f.router.Status(f.stored.object()); status.Answer > seen.Status.Answer {
+		if status := f.status(); status.Answer > seen.Status.Answer {
 			seen.Status = rollout.RouterStatus{Answer: status.Answer, Message: clip(fmt.Sprintf("%s: %s", f.Route, status.Message))}
 		}
 	}
@@ -182,5 +200,12 @@ func (a *app) writeRoute(ctx context.Context, f foundRoute, split traffic.Split)
 	if err := unstructured.SetNestedField(patch, f.stored.ResourceVersion, "metadata", "resourceVersion"); err != nil {
 		return err
 	}
-	return f.mirror.writer(a).borrow(ctx, f.Name, patch)
+	written, err := f.mirror.writer(a).patch(ctx, f.Name, patch)
+	if err != nil {
+		return err
+	}
+	if f.recall.owners, f.recall.written = f.ownersVersion(), written.ResourceVersion; f.stored.inTheWay(split.Split) {
+		_, err = f.mirror.writer(a).disclaim(ctx, f.Name, written, "spec")
+	}
+	return err
 }

@@ -157,8 +157,11 @@ func (a *app) store(ctx context.Context, record *v1alpha1.Rollout) error {
 		if err != nil {
 			return a.complain(err)
 		}
-		record.ObjectMeta = whole(created).ObjectMeta
+		record.ObjectMeta = created.ObjectMeta
 	} else {
+		if err := a.regainEvidence(ctx, record); err != nil {
+			return err
+		}
 		// This tells the API server to keep no managed fields, which would be half of an object that has one writer.
 		record.ManagedFields = []metav1.ManagedFieldsEntry{{}}
 		if err := writer.update(ctx, record); err != nil {

@@ -38,7 +38,7 @@ func (a *app) mainPodLabels() []map[string]string {
 		versions = append(versions, r.podLabels)
 	}
 	if len(versions) == 0 && a.adopted {
-		versions = append(versions, a.approvedTemplate().Labels())
+		versions = append(versions, a.approvedFacts().labels)
 	}
 	return versions
 }
@@ -53,7 +53,7 @@ func (a *app) newPodLabels() map[string]string {
 			return r.podLabels
 		}
 	}
-	return a.main.template.Labels()
+	return a.liveFacts().labels
 }
 
 func misses(selector map[string]string, versions ...map[string]string) bool {

@@ -1,19 +1,22 @@
 package controller
 
 import (
-	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/haldane-dev/haldane/internal/hold"
+	"github.com/haldane-dev/haldane/internal/mirror"
 	"github.com/haldane-dev/haldane/internal/release"
 	"github.com/haldane-dev/haldane/internal/revision"
 	"github.com/haldane-dev/haldane/rollout"
@@ -39,30 +42,29 @@ func decode[T any](raw *unstructured.Unstructured) *T {
 	return object
 }
 
-// wireMeta passes over the managed fields, which are half of most objects.
+// wireMeta passes over most of the managed fields, which are half of most objects.
 type wireMeta struct {
 	metav1.ObjectMeta
-	ManagedFields specClaim `json:"managedFields"`
+	Claims claims `json:"managedFields"`
 }
 
-// specClaim says that Haldane may claim part of a spec. It searches the text, in which each entry begins with its manager.
-type specClaim bool
-
-func (c *specClaim) UnmarshalJSON(entries []byte) error {
-	_, rest, _ := bytes.Cut(entries, []byte(`"manager":"`+fieldManager+`"`))
-	own, _, _ := bytes.Cut(rest, []byte(`"manager":`))
-	*c = specClaim(bytes.Contains(own, []byte(`"f:spec"`)))
-	return nil
+type wireObject struct {
+	wireMeta `json:"metadata"`
 }
 
-// wireDeployment keeps the template as it came, since a revision covers the fields that this build does not know.
+// wireTemplate is a pod template as it came, since a revision covers the fields that this build does not know.
+type wireTemplate struct{ jsontext.Value }
+
+// digest tells when a template need not be parsed again, as for each change of its owner's status.
+func (t wireTemplate) digest() [sha256.Size]byte { return sha256.Sum256(t.Value) }
+
 type wireDeployment struct {
 	wireMeta `json:"metadata"`
 	Spec     struct {
 		appsv1.DeploymentSpec
-		Template json.RawMessage `json:"template"`
-	}
-	Status appsv1.DeploymentStatus
+		Template wireTemplate `json:"template"`
+	} `json:"spec"`
+	Status appsv1.DeploymentStatus `json:"status"`
 }
 
 func (d *wireDeployment) replicas() int { return int(ptr.Deref(d.Spec.Replicas, 1)) }
@@ -88,6 +90,7 @@ type details struct {
 	marks    map[string]string
 	spec     appsv1.DeploymentSpec // without its template
 	template revision.Template
+	digest   [sha256.Size]byte
 
 	claimed      bool
 	lagging      bool
@@ -95,20 +98,25 @@ type details struct {
 	createFault  rollout.Fault
 }
 
-func slimDeployment(raw *wireDeployment) *deployment {
+func (c *cluster) slimDeployment(raw *wireDeployment) *deployment {
 	d, steering := &deployment{ObjectMeta: identity(raw)}, slimSteered(raw)
 	if marks := raw.GetAnnotations(); raw.GetLabels()[hold.Label] != "" || marks[hold.LedgerKey]+marks[hold.State] != "" || marks[annotationPipeline] != "" {
-		d = detailedDeployment(raw)
+		d = c.detailedDeployment(raw)
 	}
 	d.steered = steering
 	return d
 }
 
-func detailedDeployment(full *wireDeployment) *deployment {
+func (c *cluster) detailedDeployment(full *wireDeployment) *deployment {
 	d := &deployment{ObjectMeta: identity(full), details: &details{
-		label: full.Labels[hold.Label], marks: map[string]string{}, spec: full.Spec.DeploymentSpec, template: revision.Parse(full.Spec.Template),
-		lagging: full.Status.ObservedGeneration < full.Generation, claimed: bool(full.ManagedFields),
+		label: full.Labels[hold.Label], marks: map[string]string{}, spec: full.Spec.DeploymentSpec, digest: full.Spec.Template.digest(),
+		lagging: full.Status.ObservedGeneration < full.Generation, claimed: full.Claims.onSpec(),
 	}}
+	if before := c.deployments.Get(d.Namespace, d.Name); before != nil && before.details != nil && before.digest == d.digest {
+		d.template = before.template
+	} else {
+		d.template = revision.Parse(full.Spec.Template.Value)
+	}
 	for _, key := range append(hold.Annotations(), hold.Hotfix, annotationPipeline) {
 		if value := full.Annotations[key]; value != "" {
 			d.marks[key] = value
@@ -132,10 +140,22 @@ func detailedDeployment(full *wireDeployment) *deployment {
 
 func (d *deployment) replicas() int { return int(ptr.Deref(d.spec.Replicas, 1)) }
 
+// owner names the object that controls another.
+type owner struct {
+	Name string
+	UID  types.UID
+}
+
+func ownerOf(object metav1.Object) owner {
+	reference := ptr.Deref(metav1.GetControllerOfNoCopy(object), metav1.OwnerReference{})
+	return owner{reference.Name, reference.UID}
+}
+
 type replicaSet struct {
 	metav1.ObjectMeta
-	owner              metav1.OwnerReference
+	owner              owner
 	stamp              stamp
+	digest             [sha256.Size]byte
 	hash, config       string
 	podLabels          map[string]string
 	desired, available int
@@ -143,25 +163,38 @@ type replicaSet struct {
 }
 
 type wireReplicaSet struct {
-	wireMeta `json:"metadata"`
-	Spec     struct {
-		Replicas int
-		Template json.RawMessage
-	}
-	Status struct{ Replicas, AvailableReplicas int }
+	Metadata struct {
+		wireMeta
+		// The Deployment's own are copied here, the ledger among them.
+		Annotations struct{} `json:"annotations"`
+	} `json:"metadata"`
+	Spec struct {
+		Replicas int          `json:"replicas"`
+		Template wireTemplate `json:"template"`
+	} `json:"spec"`
+	Status struct {
+		Replicas          int `json:"replicas"`
+		AvailableReplicas int `json:"availableReplicas"`
+	} `json:"status"`
 }
 
-func slimReplicaSet(raw *wireReplicaSet) *replicaSet {
-	var pods struct{ Metadata metav1.ObjectMeta }
-	_ = json.Unmarshal(raw.Spec.Template, &pods) // the API server has checked it
+func (r *wireReplicaSet) GetResourceVersion() string { return r.Metadata.ResourceVersion }
+
+func (c *cluster) slimReplicaSet(raw *wireReplicaSet) *replicaSet {
 	r := &replicaSet{
-		ObjectMeta: identity(raw), owner: ptr.Deref(metav1.GetControllerOf(raw), metav1.OwnerReference{}),
-		stamp: stampOf(pods.Metadata.Annotations), config: pods.Metadata.Annotations[release.ConfigKey],
+		ObjectMeta: identity(&raw.Metadata), owner: ownerOf(&raw.Metadata), digest: raw.Spec.Template.digest(),
 		desired: raw.Spec.Replicas, available: min(raw.Spec.Replicas, raw.Status.AvailableReplicas), idle: raw.Spec.Replicas+raw.Status.Replicas == 0,
 	}
-	r.hash = revision.Parse(raw.Spec.Template).Hash()
-	if !r.idle {
-		r.podLabels = pods.Metadata.Labels
+	if before := c.replicaSets.Get(r.Namespace, r.Name); before != nil && before.digest == r.digest && !before.idle {
+		r.stamp, r.config, r.hash, r.podLabels = before.stamp, before.config, before.hash, before.podLabels
+	} else {
+		var pods wireObject
+		_ = mirror.Decode(raw.Spec.Template.Value, &pods) // the API server has checked it
+		r.stamp, r.config, r.podLabels = stampOf(pods.Annotations), pods.Annotations[release.ConfigKey], pods.Labels
+		r.hash = revision.Parse(raw.Spec.Template.Value).Hash()
+	}
+	if r.idle {
+		r.podLabels = nil
 	}
 	return r
 }
@@ -176,9 +209,13 @@ type service struct {
 	claimed bool
 }
 
-func slimService(full *corev1.Service) *service {
-	s := &service{ObjectMeta: identity(full), selector: full.Spec.Selector, ports: innerPorts(full.Spec.Ports)}
-	s.claimed = len(disclaimer(full.ManagedFields, "spec")) > 0
+type wireService struct {
+	wireMeta `json:"metadata"`
+	Spec     corev1.ServiceSpec `json:"spec"`
+}
+
+func slimService(full *wireService) *service {
+	s := &service{ObjectMeta: identity(full), selector: full.Spec.Selector, ports: innerPorts(full.Spec.Ports), claimed: full.Claims.onSpec()}
 	if json.Unmarshal([]byte(full.Annotations[annotationSelector]), &s.cut) != nil || s.cut.UID != s.UID {
 		s.cut = selectorCut{}
 	}
@@ -190,12 +227,19 @@ func slimService(full *corev1.Service) *service {
 
 type endpointSlice struct {
 	metav1.ObjectMeta
-	service metav1.OwnerReference
+	service owner
 	ready   int
 }
 
-func slimEndpointSlice(full *discoveryv1.EndpointSlice) *endpointSlice {
-	s := &endpointSlice{ObjectMeta: identity(full), service: ptr.Deref(metav1.GetControllerOf(full), metav1.OwnerReference{})}
+type wireEndpointSlice struct {
+	wireMeta  `json:"metadata"`
+	Endpoints []struct {
+		Conditions discoveryv1.EndpointConditions `json:"conditions"`
+	} `json:"endpoints"`
+}
+
+func slimEndpointSlice(full *wireEndpointSlice) *endpointSlice {
+	s := &endpointSlice{ObjectMeta: identity(full), service: ownerOf(full)}
 	for _, endpoint := range full.Endpoints {
 		if ptr.Deref(endpoint.Conditions.Ready, true) {
 			s.ready++

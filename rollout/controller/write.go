@@ -3,8 +3,6 @@ package controller
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/haldane-dev/haldane/internal/mirror"
 )
@@ -59,20 +56,25 @@ func receive(ctx context.Context, request *rest.Request, result any) error {
 	if answer.Error() != nil {
 		return answer.Error()
 	}
-	return json.Unmarshal(text, result)
+	return mirror.Decode(text, result)
+}
+
+// read fetches an object whole, where its mirror keeps too little.
+func (w writer) read(ctx context.Context, name string, into any) error {
+	return receive(ctx, w.client.Get().AbsPath(w.path, name), into)
 }
 
 // write asks for only the metadata back.
-func (w writer) write(ctx context.Context, request *rest.Request, body any, suffix ...string) (*metav1.PartialObjectMetadata, error) {
-	result := &metav1.PartialObjectMetadata{}
+func (w writer) write(ctx context.Context, request *rest.Request, body any, suffix ...string) (*wireMeta, error) {
+	result := &wireObject{}
 	err := w.send(ctx, request.SetHeader("Accept", onlyMetadata), body, result, suffix...)
 	if err == nil && w.written != nil {
 		w.written[w.source] = result.ResourceVersion
 	}
-	return result, err
+	return &result.wireMeta, err
 }
 
-func (w writer) create(ctx context.Context, object any) (*metav1.PartialObjectMetadata, error) {
+func (w writer) create(ctx context.Context, object any) (*wireMeta, error) {
 	return w.write(ctx, w.client.Post().SetHeader("Content-Type", "application/json"), object)
 }
 
@@ -90,7 +92,7 @@ func (w writer) updateStatus(ctx context.Context, object metav1.Object) error {
 }
 
 // patch sends fields as a merge patch, and anything else as a JSON patch.
-func (w writer) patch(ctx context.Context, name string, patch any) (*metav1.PartialObjectMetadata, error) {
+func (w writer) patch(ctx context.Context, name string, patch any) (*wireMeta, error) {
 	patchType := types.JSONPatchType
 	if _, ok := patch.(fields); ok {
 		patchType = types.MergePatchType
@@ -98,57 +100,9 @@ func (w writer) patch(ctx context.Context, name string, patch any) (*metav1.Part
 	return w.write(ctx, w.client.Patch(patchType), patch, name)
 }
 
-// borrow patches an object of the user's, then gives up the claim on its spec that Kubernetes
-// records, or the user's next server-side apply would report a conflict.
-func (w writer) borrow(ctx context.Context, name string, patch any) error {
-	return w.borrowSections(ctx, name, patch, "spec")
-}
-
-func (w writer) borrowSections(ctx context.Context, name string, patch any, sections ...string) error {
-	object, err := w.patch(ctx, name, patch)
-	if err != nil {
-		return err
-	}
-	_, err = w.disclaim(ctx, name, object, sections...)
-	return err
-}
-
-// disclaim gives up Haldane's claim on sections of an object, which it reads if it is given none or that has changed.
-func (w writer) disclaim(ctx context.Context, name string, object *metav1.PartialObjectMetadata, sections ...string) (wrote bool, err error) {
-	err = retry.OnError(retry.DefaultRetry, apierrors.IsInvalid, func() (err error) {
-		if object == nil {
-			if object, err = w.metadata(ctx, name); err != nil {
-				return err
-			}
-		}
-		ops := disclaimer(object.ManagedFields, sections...)
-		if object, wrote = nil, len(ops) > 0; wrote {
-			_, err = w.patch(ctx, name, ops)
-		}
-		return err
-	})
-	return wrote && err == nil, err
-}
-
-func (w writer) metadata(ctx context.Context, name string) (*metav1.PartialObjectMetadata, error) {
-	object := &metav1.PartialObjectMetadata{}
-	if err := receive(ctx, w.client.Get().AbsPath(w.path, name).SetHeader("Accept", onlyMetadata), object); err != nil {
-		return nil, err
-	}
-	return object, nil
-}
-
-// disclaimer is the patch that takes sections out of Haldane's entries. It is empty where they have none.
-func disclaimer(entries []metav1.ManagedFieldsEntry, sections ...string) (ops []patchOp) {
-	for i, entry := range entries {
-		for _, section := range sections {
-			if entry.Manager == fieldManager && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:`+section+`"`) {
-				path := fmt.Sprintf("/metadata/managedFields/%d", i)
-				ops = append(ops, patchOp{"test", path + "/manager", fieldManager}, patchOp{Op: "remove", Path: path + "/fieldsV1/f:" + section})
-			}
-		}
-	}
-	return ops
+func (w writer) metadata(ctx context.Context, name string) (*wireMeta, error) {
+	var object wireObject
+	return &object.wireMeta, receive(ctx, w.client.Get().AbsPath(w.path, name).SetHeader("Accept", onlyMetadata), &object)
 }
 
 // remove deletes that very object, if it is still there.

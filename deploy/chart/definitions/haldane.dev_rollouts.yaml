@@ -46,7 +46,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: Rollout is the record of one attempt to roll out one revision.
-          Only the daemon writes it.
+          Only the daemon writes it, spec and status at once.
         properties:
           apiVersion:
             description: |-
@@ -132,8 +132,6 @@ spec:
             - trigger
             type: object
           status:
-            default:
-              observedGeneration: 0
             description: RolloutStatus is how the attempt is going, or went.
             properties:
               commands:
@@ -553,5 +551,4 @@ spec:
     - jsonPath: .spec.deployment
     served: true
     storage: true
-    subresources:
-      status: {}
+    subresources: {}

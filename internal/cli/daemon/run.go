@@ -119,6 +119,8 @@ func connect(ctx context.Context, kubeconfig clientcmd.ClientConfig, counts *tel
 	}
 	// The API server's priority and fairness sets the pace; a client-side limit would only starve the lease.
 	c.config.QPS = -1
+	// Within a cluster, compression costs both ends more than it saves.
+	c.config.DisableCompression = true
 	c.config.Wrap(counts.APIRequests)
 	kinds := runtime.NewScheme()
 	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)); err != nil {

@@ -79,6 +79,6 @@ func metricsServer(address string, registry *prometheus.Registry, log *zap.Logge
 		return func(context.Context) error { return nil }, nil
 	}
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
 	return server("metrics-listen", address, routes, nil, log)
 }

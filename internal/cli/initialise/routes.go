@@ -2,9 +2,9 @@ package initialise
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -46,7 +46,7 @@ func (r route) fit(service string) (leads bool, problem error) {
 	router := routers.For(r.Kind)
 	problem = router.Check(r.object, survey.Split(&v1alpha1.Traffic{}, service))
 	if problem != nil {
-		return !strings.Contains(problem.Error(), "no backend sends traffic"), problem
+		return !errors.Is(problem, traffic.ErrLeadsElsewhere), problem
 	}
 	if status := router.Status(r.object); status.Answer == rollout.RouterRefused {
 		return true, fmt.Errorf("the router refuses it: %s", status.Message)

@@ -40,7 +40,7 @@ func Apply(route *unstructured.Unstructured, split traffic.Split, change Change)
 		return err
 	}
 	if !e.leads && !e.Restoring() {
-		return fmt.Errorf("spec: no backend sends traffic to the Service %s; add one, or mend the Canary's spec.service or spec.traffic", split.Service)
+		return fmt.Errorf("spec: %w %s; add one, or mend the Canary's spec.service or spec.traffic", traffic.ErrLeadsElsewhere, split.Service)
 	}
 	// A note that is merely out of date is no reason to report a change.
 	stale := e.Restoring() && (!sound || before.mentions(split))

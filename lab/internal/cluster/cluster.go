@@ -34,8 +34,11 @@ type Options struct {
 	// RouterThrottle is the least time between two of Traefik's reloads. The default is 100 ms;
 	// Traefik's own is 2 s.
 	RouterThrottle time.Duration
-	// Scrape gives Prometheus more jobs, each with one loopback address.
-	Scrape map[string]string
+	// NoTraefik leaves it out, for a lab that sends no requests.
+	NoTraefik bool
+	// Scrape gives Prometheus more jobs, each with one loopback address. ScrapeInterval is theirs, and by default a second.
+	Scrape         map[string]string
+	ScrapeInterval time.Duration
 	// AuditReadsOf names a user whose reads are audited too.
 	AuditReadsOf string
 	// Images are those that run as local programs, by their full names. Give each one's Log as a name for LogPath.

@@ -88,7 +88,9 @@ func (c *Cluster) startTheRest(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return c.startControllerManager(ctx) })
 	group.Go(func() error { return c.startPrometheus(ctx) })
-	group.Go(func() error { return c.startTraefik(ctx) })
+	if !c.options.NoTraefik {
+		group.Go(func() error { return c.startTraefik(ctx) })
+	}
 	return group.Wait()
 }
 
@@ -135,7 +137,7 @@ scrape_configs:
 func (c *Cluster) startPrometheus(ctx context.Context) error {
 	config := fmt.Sprintf(prometheusConfig, c.proxy.URL(), c.kubeconfigOf(prometheusUser), shop.Port)
 	for job, address := range c.options.Scrape {
-		config += fmt.Sprintf("- {job_name: %q, static_configs: [{targets: [%q]}]}\n", job, address)
+		config += fmt.Sprintf("- {job_name: %q, scrape_interval: %s, static_configs: [{targets: [%q]}]}\n", job, cmp.Or(c.options.ScrapeInterval, time.Second), address)
 	}
 	server, url, err := labtools.StartPrometheus(ctx, c.dataPath(""), c.LogPath("prometheus"), config)
 	if err != nil {

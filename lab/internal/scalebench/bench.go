@@ -20,6 +20,8 @@ import (
 const (
 	idleWindow = 20 * time.Second
 	bystanders = 5000
+	// scrapeInterval is that of the daemon's own metrics, and a usual one.
+	scrapeInterval = 15 * time.Second
 )
 
 // Options say how far to go.
@@ -38,8 +40,9 @@ type bench struct {
 
 // Run starts a lab in dir, and grows its fleet from size to size.
 func Run(ctx context.Context, dir string, haldane install.Options, o Options, progress io.Writer) (Report, error) {
-	// No request is sent through Traefik, whose reloads would only take the cores.
-	lab, err := install.Start(ctx, cluster.Options{Dir: dir, Routers: true, RouterThrottle: time.Hour, AuditReadsOf: install.DaemonUser()}, haldane)
+	lab, err := install.Start(ctx, cluster.Options{
+		Dir: dir, Routers: true, NoTraefik: true, ScrapeInterval: scrapeInterval, AuditReadsOf: install.DaemonUser(),
+	}, haldane)
 	if err != nil {
 		return Report{}, err
 	}
@@ -139,7 +142,7 @@ func (b *bench) burst(ctx context.Context, apps int, judged bool) error {
 			kinds[w.Verb+" "+w.Resource]++
 		}
 	}
-	result.CPU, result.Peak = after.cpu-before.cpu, after.peak
+	result.CPU, result.OthersCPU, result.Peak = after.cpu-before.cpu, after.othersCPU-before.othersCPU, after.peak
 	result.Webhook, err = holdLatency(b.lab.MetricsURL)
 	b.report.Bursts = append(b.report.Bursts, result)
 	b.log.Printf("%+v %v", result, kinds)

@@ -17,7 +17,8 @@ const mebibyte = 1 << 20
 // usage is the daemon's, with memory in MiB.
 type usage struct {
 	resident, anonymous, peak float64
-	cpu                       time.Duration
+	// othersCPU is that of all else on the machine.
+	cpu, othersCPU time.Duration
 }
 
 func usageOf(pid int) (usage, error) {
@@ -27,11 +28,24 @@ func usageOf(pid int) (usage, error) {
 	}
 	status, statusErr := process.NewStatus()
 	stat, statErr := process.Stat()
+	machine, machineErr := machineCPU()
 	return usage{
 		resident: float64(status.VmRSS) / mebibyte, anonymous: float64(status.RssAnon) / mebibyte, peak: float64(status.VmHWM) / mebibyte,
-		cpu: time.Duration(stat.CPUTime() * float64(time.Second)),
-	}, errors.Join(statusErr, statErr)
+		cpu: seconds(stat.CPUTime()), othersCPU: machine - seconds(stat.CPUTime()),
+	}, errors.Join(statusErr, statErr, machineErr)
 }
+
+func machineCPU() (time.Duration, error) {
+	fs, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0, err
+	}
+	stat, err := fs.Stat()
+	used := stat.CPUTotal
+	return seconds(used.User + used.Nice + used.System + used.IRQ + used.SoftIRQ), err
+}
+
+func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
 
 // resetPeak has Linux count the peak from now on.
 func resetPeak(pid int) error {
@@ -59,5 +73,5 @@ func holdLatency(metricsURL string) (time.Duration, error) {
 			}
 		}
 	}
-	return time.Duration(worst * float64(time.Second)), err
+	return seconds(worst), err
 }

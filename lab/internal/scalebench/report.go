@@ -34,10 +34,10 @@ type Idle struct {
 
 // Burst is some of the apps released at once, until all are promoted.
 type Burst struct {
-	Apps, Released, Writes int
-	Judged                 bool
-	Took, CPU, Webhook     time.Duration
-	Peak                   float64
+	Apps, Released, Writes        int
+	Judged                        bool
+	Took, CPU, OthersCPU, Webhook time.Duration
+	Peak                          float64
 }
 
 // Print writes the figures, and returns the targets that were missed. Times are noisy, and miss none.
@@ -57,13 +57,14 @@ func (r Report) Print(out io.Writer) (missed []string) {
 		miss(small && idle.Anonymous >= mostAnonymous, "%.1f MiB anonymous with %d apps", idle.Anonymous, idle.Apps)
 		miss(idle.Requests > 0, "%d requests at rest with %d apps", idle.Requests, idle.Apps)
 	}
-	line("\nRELEASED\tA PHASE HAS\tALL PROMOTED\tCPU\tPEAK RSS\tWRITES A ROLLOUT\tWEBHOOK P99")
+	line("\nRELEASED\tA PHASE HAS\tALL PROMOTED\tCPU\tALL OTHER CPU\tPEAK RSS\tWRITES A ROLLOUT\tWEBHOOK P99")
 	for _, b := range r.Bursts {
 		check, writes := "one query", float64(b.Writes)/float64(b.Released)
 		if b.Judged {
 			check = "the judge"
 		}
-		line("%d of %d\t%s\t%.0f s\t%.1f s\t%.1f MiB\t%.1f\tunder %s", b.Released, b.Apps, check, b.Took.Seconds(), b.CPU.Seconds(), b.Peak, writes, b.Webhook)
+		line("%d of %d\t%s\t%.0f s\t%.1f s\t%.0f s\t%.1f MiB\t%.1f\tunder %s",
+			b.Released, b.Apps, check, b.Took.Seconds(), b.CPU.Seconds(), b.OthersCPU.Seconds(), b.Peak, writes, b.Webhook)
 		miss(!b.Judged && b.Apps <= smallFleet && b.Peak >= mostPeak, "a peak of %.1f MiB with %d apps", b.Peak, b.Apps)
 		miss(!b.Judged && writes > mostWrites, "%.1f writes a rollout with %d apps", writes, b.Apps)
 	}
