@@ -21,7 +21,7 @@ func (p Percent) String() string { return strconv.FormatFloat(p.Float(), 'f', -1
 const StablePhase = "stable"
 
 func (p Percent) phaseName() string {
-	return "canary-" + strings.NewReplacer(".", "-", "%", "").Replace(p.String())
+	return "canary-" + strings.ReplaceAll(strings.TrimSuffix(p.String(), "%"), ".", "-")
 }
 
 // Policy is a Canary with its defaults filled in.

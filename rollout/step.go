@@ -123,5 +123,5 @@ func because(reason, format string, args ...any) Cause {
 
 // brief writes 10m for 10m0s, and 1h for 1h0m0s.
 func brief(d time.Duration) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+	return strings.ReplaceAll(strings.ReplaceAll(d.String(), "h0m0s", "h"), "m0s", "m")
 }

@@ -3,6 +3,7 @@ package mirror
 
 import (
 	"context"
+	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -55,9 +56,30 @@ func unwrap[T metav1.Object](object any) (found T) {
 
 // OnChange calls changed for every object that comes or goes, and with both versions of one that changes.
 func (m *Mirror[T]) OnChange(changed func(T)) {
+	m.onChange(changed, func(T, T) bool { return false })
+}
+
+// OnKeptChange is OnChange, but for the changes that leave all that is kept as it was, apart from the version.
+func OnKeptChange[O any, T interface {
+	*O
+	metav1.Object
+}](m *Mirror[T], changed func(T)) {
+	m.onChange(changed, func(before, after T) bool {
+		renumbered := T(new(*before))
+		renumbered.SetResourceVersion(after.GetResourceVersion())
+		return reflect.DeepEqual(renumbered, after)
+	})
+}
+
+func (m *Mirror[T]) onChange(changed func(T), same func(before, after T) bool) {
 	tell := func(object any) { changed(unwrap[T](object)) }
 	_, _ = m.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{ // fails only once stopped
-		AddFunc: tell, DeleteFunc: tell, UpdateFunc: func(before, after any) { tell(before); tell(after) },
+		AddFunc: tell, DeleteFunc: tell, UpdateFunc: func(before, after any) {
+			if !same(unwrap[T](before), unwrap[T](after)) {
+				tell(before)
+				tell(after)
+			}
+		},
 	})
 }
 

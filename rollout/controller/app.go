@@ -15,7 +15,6 @@ import (
 	"github.com/haldane-dev/haldane/internal/mirror"
 	"github.com/haldane-dev/haldane/internal/podconfig"
 	"github.com/haldane-dev/haldane/internal/revision"
-	"github.com/haldane-dev/haldane/internal/traffic"
 	"github.com/haldane-dev/haldane/rollout"
 )
 
@@ -29,7 +28,7 @@ type memory struct {
 	analysis     *runningAnalysis
 	localRuns    map[runKey]*localRun
 	refusals     map[rollout.Role]rollout.Fault
-	recall       *recall
+	recall       recall
 	routed       writtenSplit
 	lastRecord   pipelineRecord
 	digests      map[podconfig.Ref]configDigests
@@ -96,9 +95,6 @@ func (c *controller) gather(ctx context.Context, t task, remembered *memory) (*a
 	if !c.runs(a.canary) {
 		return nil, nil
 	}
-	if a.recall == nil {
-		a.recall = &recall{routes: map[traffic.Route]*routeRecall{}}
-	}
 	a.readCanary()
 	a.service = a.findService()
 	a.records = slices.SortedFunc(slices.Values(c.cluster.rollouts.ByKey(key)), func(x, y *v1alpha1.Rollout) int {
@@ -147,7 +143,8 @@ func (a *app) readCanary() {
 		a.settings, _ = config.ReadCanary(&v1alpha1.Canary{})
 		return
 	}
-	read := a.recall.canary.get(a.canary.ResourceVersion, func() (read canaryReading) {
+	read := a.recall.canary.get(specOf(a.canary), func() (read canaryReading) {
+		a.recall.routes = nil
 		settings, errs := config.ReadCanary(a.canary)
 		if read.settings = settings; len(errs) > 0 {
 			read.invalid = rollout.Cause{Reason: "InvalidCanary", Message: clip(errs.ToAggregate().Error())}

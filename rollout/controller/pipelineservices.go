@@ -23,7 +23,6 @@ func (c *cluster) watchPipelines(lifetime context.Context, wake func(task)) {
 			wake(task{namespace: namespace, name: name})
 		}
 	}
-	c.replicaSets.OnChange(func(o *replicaSet) { mainOf(o.Namespace, o.owner.Name) })
 	c.autoscalers.OnChange(func(o *autoscaler) { mainOf(o.Namespace, o.deployment) })
 	c.allEndpoints = sync.OnceValue(func() kind[*endpointSlice] {
 		all := mirrorOf(c, c.endpoints.resource, "", slimEndpointSlice, func(s *endpointSlice) []string { return []string{string(s.service.UID)} })

@@ -1,6 +1,12 @@
 package controller
 
 import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/internal/podconfig"
 	"github.com/haldane-dev/haldane/internal/release"
@@ -23,12 +29,21 @@ func (m *memo[Q, A]) get(question Q, work func() A) A {
 	return m.answer
 }
 
-// recall spares each of a rollout's many steps from parsing the same objects again. An app at rest has none.
+// recall spares each of a rollout's many steps from parsing the same objects again.
 type recall struct {
-	canary         memo[string, canaryReading]
+	canary         memo[specVersion, canaryReading]
 	routing        memo[string, routing]
 	live, approved memo[revision.Template, templateFacts]
-	routes         map[traffic.Route]*routeRecall
+	routes         []*routeRecall
+}
+
+type specVersion struct {
+	uid        types.UID
+	generation int64
+}
+
+func specOf(object metav1.Object) specVersion {
+	return specVersion{object.GetUID(), object.GetGeneration()}
 }
 
 type canaryReading struct {
@@ -43,16 +58,23 @@ type templateFacts struct {
 	placeholder bool
 }
 
+// factsOf looks in both memos, since the live template becomes the approved one.
 func (a *app) factsOf(kept *memo[revision.Template, templateFacts], template revision.Template) templateFacts {
 	return kept.get(template, func() templateFacts {
-		return templateFacts{
-			essence: template.Essence(a.RestartAnnotations), labels: template.Labels(),
-			needs: podconfig.Needed(template.Fields()["spec"]), placeholder: template.Annotation(release.DigestKey) == release.Placeholder,
+		for _, other := range []*memo[revision.Template, templateFacts]{&a.recall.live, &a.recall.approved} {
+			if other.known && other.question == template {
+				return other.answer
+			}
 		}
+		parsed := template.Fields()
+		labels, _, _ := unstructured.NestedStringMap(parsed, "metadata", "labels")
+		digest, _, _ := unstructured.NestedString(parsed, "metadata", "annotations", release.DigestKey)
+		return templateFacts{template.Essence(a.RestartAnnotations), labels, podconfig.Needed(parsed["spec"]), digest == release.Placeholder}
 	})
 }
 
 func (a *app) liveFacts() templateFacts { return a.factsOf(&a.recall.live, a.main.template) }
+
 func (a *app) approvedFacts() templateFacts {
 	return a.factsOf(&a.recall.approved, a.approvedTemplate())
 }
@@ -66,6 +88,7 @@ func (a *app) routingOf(router string) routing {
 }
 
 type routeRecall struct {
+	traffic.Route
 	// written is the version that Haldane made last, from owners or from another of its own.
 	written, owners string
 	misfit          memo[routeUse, error]
@@ -77,8 +100,8 @@ type routeRecall struct {
 type (
 	// routeUse is a route as its owner wrote it, with a Canary as its owner did.
 	routeUse struct {
-		route, canary string
-		generation    int64
+		route  string
+		canary specVersion
 	}
 	routeSplit struct {
 		route *route
@@ -91,15 +114,9 @@ type (
 )
 
 func (r *recall) route(named traffic.Route) *routeRecall {
-	if r.routes[named] == nil {
-		r.routes[named] = &routeRecall{}
+	if i := slices.IndexFunc(r.routes, func(known *routeRecall) bool { return known.Route == named }); i >= 0 {
+		return r.routes[i]
 	}
-	return r.routes[named]
-}
-
-// rest lets go of what only a rollout under way needs.
-func (a *app) rest() {
-	if latest := a.latest(); latest == nil || !rollout.Stage(latest.Status.Stage).Active() {
-		a.recall = nil
-	}
+	r.routes = append(r.routes, &routeRecall{Route: named})
+	return r.routes[len(r.routes)-1]
 }

@@ -20,9 +20,6 @@ func (c *controller) reconcile(ctx context.Context, t task) error {
 		return nil
 	}
 	a, err := c.gather(ctx, t, remembered)
-	if a != nil {
-		defer a.rest()
-	}
 	if err == nil && (a == nil || a.main == nil) {
 		c.slots.settle(t, rollout.State{})
 	}
@@ -72,7 +69,7 @@ func (a *app) step(ctx context.Context) error {
 
 	seen.Queued = !a.slots.claim(a.task, state)
 	decision := rollout.Step(policy, state, seen, a.now)
-	if err := a.save(ctx, policy, decision, templates.copies, finding); err != nil {
+	if err := a.save(ctx, policy, state, decision, templates.copies, finding); err != nil {
 		return err
 	}
 	a.slots.settle(a.task, decision.State)

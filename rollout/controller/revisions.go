@@ -15,6 +15,9 @@ import (
 
 // approvedTemplate is empty where the ledger is damaged, which missingConfig reports.
 func (a *app) approvedTemplate() revision.Template {
+	if a.main.template.Hash() == a.ledger.Hash {
+		return a.main.template
+	}
 	template, _ := revision.Unpack(a.ledger.Template)
 	return template
 }

@@ -32,7 +32,7 @@ func (a *app) routeMisfit(ctx context.Context, edited bool) (rollout.Cause, erro
 		return cause("NameTaken", "Service %s is not Haldane's, which needs that name during a rollout; take it out of the route, and rename or delete it", taken), nil
 	}
 	return unusableRoute(found, edited, func(f foundRoute) error {
-		return f.recall.misfit.get(routeUse{f.ownersVersion(), string(a.canary.UID), a.canary.Generation}, func() error { return a.tryPhases(f, r) })
+		return f.recall.misfit.get(routeUse{f.ownersVersion(), specOf(a.canary)}, func() error { return a.tryPhases(f, r) })
 	}), nil
 }
 

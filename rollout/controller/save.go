@@ -1,11 +1,12 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"reflect"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -51,7 +52,7 @@ func (a *app) setLatest(record *v1alpha1.Rollout) {
 // patience is how long a passing wait may go unrecorded. It grows with the rollouts that run, since
 // they all wait longer then, and their statuses would only load the API server further.
 func (c *controller) patience() time.Duration {
-	return min(2*time.Second+time.Duration(c.slots.running()/4)*time.Second, time.Minute)
+	return min(2*time.Second+time.Duration(c.slots.running()/2)*time.Second, time.Minute)
 }
 
 // mayDefer reports whether a passing wait is still young, and then has the app woken when it no longer is.
@@ -71,32 +72,36 @@ func (a *app) mayDefer(state rollout.State) bool {
 
 // save keeps the state in its Rollout: in a draft where the decision allows that, else in the cluster.
 // It gives the notices of whatever is stored.
-func (a *app) save(ctx context.Context, policy rollout.Policy, decision rollout.Decision, templates []v1alpha1.TemplateCopy, found *finding) error {
+func (a *app) save(ctx context.Context, policy rollout.Policy, last rollout.State, decision rollout.Decision, templates []v1alpha1.TemplateCopy, found *finding) error {
 	if decision.State.Number == 0 {
 		return nil
 	}
 	before := a.latest()
-	record, changed, err := a.recordOf(decision.State, templates)
+	record, err := a.changedRecord(last, decision.State, templates)
 	if err != nil {
 		return err
 	}
 	// A phase that has passed keeps the evidence that it passed on, unless it fails after all.
-	fresh := found.bearsOn(before) && (changed || found.refreshes(record, max(evidenceInterval, a.patience())))
-	if fresh {
-		if err := attachEvidence(record, found); err != nil {
-			return err
-		}
-	}
+	fresh := found.bearsOn(before) && (record != nil || found.refreshes(before, max(evidenceInterval, a.patience())))
 	notices := append(a.draft.notices, decision.Notices...)
 	switch {
-	case !changed && !fresh && a.draft.record == nil:
+	case record == nil && !fresh && a.draft.record == nil:
 	case !fresh && decision.Deferrable(policy, stateOf(a.stored)) && a.mayDefer(decision.State):
-		a.draft = draft{record, versionOf(a.stored), a.main.UID, notices}
-		if a.setLatest(record); changed {
+		a.draft = draft{cmp.Or(record, before), versionOf(a.stored), a.main.UID, notices}
+		if record != nil {
+			a.setLatest(record)
 			a.queue.Add(a.task) // as the write would have done
 		}
 		return nil
 	default:
+		if record == nil {
+			record = before.DeepCopy()
+		}
+		if fresh {
+			if err := attachEvidence(record, found); err != nil {
+				return err
+			}
+		}
 		if err := a.store(ctx, record); err != nil {
 			return err
 		}
@@ -112,17 +117,24 @@ func stateOf(record *v1alpha1.Rollout) rollout.State {
 	return attempt.Load(record)
 }
 
-// recordOf returns the state's Rollout, and whether that differs from the latest.
-func (a *app) recordOf(state rollout.State, templates []v1alpha1.TemplateCopy) (record *v1alpha1.Rollout, changed bool, err error) {
+// changedRecord returns the state's Rollout, or nil where that is the latest as it stands.
+func (a *app) changedRecord(last, state rollout.State, templates []v1alpha1.TemplateCopy) (record *v1alpha1.Rollout, err error) {
+	if reflect.DeepEqual(last, state) {
+		return nil, nil
+	}
 	before := a.latest()
-	if before != nil && int(before.Spec.Attempt) == state.Number {
+	if state.Number == last.Number {
 		record = new(*before)
 	} else if record, err = a.newRollout(state, templates); err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	attempt.Store(state, record)
 	setConditions(&record.Status.Conditions, rolloutStanding(state), record.Generation, a.now)
-	return record, before == nil || before.Name != record.Name || !equality.Semantic.DeepEqual(&before.Status, &record.Status), nil
+	// A Rollout holds its times less finely than a state.
+	if state.Number == last.Number && equality.Semantic.DeepEqual(&before.Status, &record.Status) {
+		return nil, nil
+	}
+	return record, nil
 }
 
 func (a *app) newRollout(state rollout.State, templates []v1alpha1.TemplateCopy) (*v1alpha1.Rollout, error) {
@@ -134,7 +146,9 @@ func (a *app) newRollout(state rollout.State, templates []v1alpha1.TemplateCopy)
 	if state.Stage == rollout.Clearing {
 		record.Spec.Templates = templates
 	}
-	var template corev1.PodTemplateSpec
+	var template struct {
+		Spec struct{ Containers []struct{ Image string } }
+	}
 	if err := json.Unmarshal([]byte(a.wantedTemplate()), &template); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -156,7 +157,7 @@ func (a *app) reportTo(ctx context.Context, canary *v1alpha1.Canary, status v1al
 	status.ObservedGeneration, status.Conditions = canary.Generation, slices.Clone(canary.Status.Conditions)
 	setConditions(&status.Conditions, standing{condition, why}, canary.Generation, a.now)
 
-	if before := canary.Status; !equality.Semantic.DeepEqual(before, status) {
+	if before := canary.Status; !reflect.DeepEqual(before, status) {
 		updated := *canary
 		updated.Status = status
 		if err := a.cluster.canaries.writer(a).updateStatus(ctx, &updated); err != nil {

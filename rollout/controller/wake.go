@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/internal/mirror"
 	"github.com/haldane-dev/haldane/internal/traffic"
 )
 
@@ -41,10 +42,16 @@ func (c *cluster) wakeOnChange(wake func(task)) {
 			app(o.Namespace, name)
 		}
 	})
-	c.replicaSets.OnChange(func(o *replicaSet) { app(o.Namespace, cmp.Or(o.stamp.deployment(), o.owner.Name)) })
+	mirror.OnKeptChange(c.replicaSets.Mirror, func(o *replicaSet) {
+		app(o.Namespace, cmp.Or(o.stamp.deployment(), o.owner.Name))
+		// It may be that of a pipeline's group.
+		if name, found := groupOwnerName(o.owner.Name); found {
+			app(o.Namespace, name)
+		}
+	})
 	c.jobs.OnChange(func(o *job) { app(o.Namespace, o.stamp.deployment()) })
 	c.schedules.OnChange(func(*clusterSchedule) { canaries(everything) })
-	c.groupPods.OnChange(func(o *groupPod) { app(o.Namespace, o.stamp.deployment()) })
+	mirror.OnKeptChange(c.groupPods.Mirror, func(o *groupPod) { app(o.Namespace, o.stamp.deployment()) })
 	c.autoscalers.OnChange(func(o *autoscaler) { app(o.Namespace, o.deployment) })
 	c.services.OnChange(func(o *service) {
 		app(o.Namespace, o.cut.Deployment)
@@ -55,7 +62,7 @@ func (c *cluster) wakeOnChange(wake func(task)) {
 			canaries(ofService(o.Namespace, name))
 		}
 	})
-	c.endpoints.OnChange(func(o *endpointSlice) {
+	mirror.OnKeptChange(c.endpoints.Mirror, func(o *endpointSlice) {
 		if s := c.services.Get(o.Namespace, o.service.Name); s != nil {
 			app(o.Namespace, s.owner)
 		}

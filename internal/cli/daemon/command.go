@@ -84,6 +84,8 @@ func newLogger(level string) (*zap.Logger, error) {
 	if err := config.Level.UnmarshalText([]byte(level)); err != nil {
 		return nil, fmt.Errorf("--log-level %q: use debug, info, warn or error", level)
 	}
+	// Sampling would drop lines when many apps release at once.
+	config.Sampling = nil
 	config.DisableStacktrace, config.DisableCaller = true, true
 	config.EncoderConfig.EncodeTime = zapcore.ISO8601TimeEncoder
 	return config.Build()

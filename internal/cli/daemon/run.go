@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/zapr"
 	"github.com/prometheus/client_golang/prometheus"
@@ -33,7 +35,13 @@ import (
 	"github.com/haldane-dev/haldane/rollout/controller"
 )
 
+// gcPercent trades a little CPU for memory, unless GOGC says otherwise: the heap is small, and mostly at rest.
+const gcPercent = 50
+
 func run(ctx context.Context, kubeconfig clientcmd.ClientConfig, o options, log *zap.Logger) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	// At debug level the libraries would log whole requests, with the pods' environments in them.
 	libraries := zapr.NewLogger(log.WithOptions(zap.IncreaseLevel(max(log.Level(), zap.InfoLevel))))
 	runtimelog.SetLogger(libraries)

@@ -3,6 +3,7 @@ package edit
 import (
 	"bytes"
 	"encoding/json"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -66,7 +67,7 @@ func Copy(object Object, without ...string) Object {
 }
 
 // Equal compares as the API server does, to which 5 and 5.0 are the same.
-func Equal(a, b any) bool { return bytes.Equal(encode(a), encode(b)) }
+func Equal(a, b any) bool { return reflect.DeepEqual(a, b) || bytes.Equal(encode(a), encode(b)) }
 
 func encode(value any) []byte {
 	text, _ := json.Marshal(value) // what came from JSON goes back to it

@@ -89,8 +89,8 @@ func change(e *edit.Edit) error {
 }
 
 func unstick(e *edit.Edit, weighted edit.Object) {
-	ours := regexp.MustCompile("-" + regexp.QuoteMeta(e.Services.Canary) + "-[0-9]+(-[0-9]+)?$")
-	if ours.MatchString(edit.Text(edit.Child(weighted, "sticky", "cookie"), "name")) {
+	name := edit.Text(edit.Child(weighted, "sticky", "cookie"), "name")
+	if name != "" && regexp.MustCompile("-"+regexp.QuoteMeta(e.Services.Canary)+"-[0-9]+(-[0-9]+)?$").MatchString(name) {
 		delete(weighted, "sticky")
 	}
 }
