@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// maxRuns bounds the runs of jobs that one phase records.
-const maxRuns = 50
+// maxRetries bounds the runs of jobs that one attempt records, beside the first of each.
+const maxRetries = 50
 
 // Job is what a policy says of one job.
 type Job struct {
@@ -264,10 +264,21 @@ func (m *machine) obeyJobCommand() {
 		m.answer(Refused, "job "+run.Job+" has already ended")
 	case run.Outcome == JobRunning:
 		m.answer(Refused, "job "+run.Job+" is still running; `haldane job terminate` stops it")
-	case len(runs) >= maxRuns:
-		m.answer(Refused, fmt.Sprintf("this phase has had %d runs; abort the rollout, and retry that", maxRuns))
+	case m.retries() >= maxRetries:
+		m.answer(Refused, fmt.Sprintf("jobs have been retried %d times; abort the rollout, and retry that", maxRetries))
 	default:
 		run.Retried = true
 		m.answer(Applied, "job "+run.Job+" runs again")
 	}
+}
+
+func (m *machine) retries() (n int) {
+	for _, phase := range m.State.Phases {
+		for _, run := range phase.Runs {
+			if run.Retried {
+				n++
+			}
+		}
+	}
+	return n
 }

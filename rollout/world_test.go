@@ -78,6 +78,9 @@ func (w *world) apply(revision string) {
 		w.letGo()
 	}
 	w.seen.Main.Paused = w.seen.Custody != Unmanaged && (w.seen.held() || w.seen.PausedBy != "")
+	if w.seen.Custody != Unmanaged && w.seen.held() {
+		w.seen.Main.Health, w.seen.Main.Message = HealthProgressing, HeldMessage(revision)
+	}
 }
 
 func (w *world) letGo() {

@@ -5,6 +5,7 @@ package hold
 import (
 	"encoding/json"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-dev/haldane/internal/revision"
@@ -81,7 +82,7 @@ type Shrunk struct {
 
 // ReadLedger returns the object's own ledger, if it has one.
 func ReadLedger(uid types.UID, annotations map[string]string) (ledger Ledger, found bool) {
-	if json.Unmarshal([]byte(annotations[LedgerKey]), &ledger) != nil || ledger.UID != uid {
+	if jsonv2.Unmarshal([]byte(annotations[LedgerKey]), &ledger) != nil || ledger.UID != uid {
 		return Ledger{}, false
 	}
 	return ledger, true

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/haldane-dev/haldane/providers"
 )
 
@@ -32,6 +34,8 @@ type Client struct {
 	attempts int
 	maxBytes int64
 	pace     *pace
+	// underWay keeps a burst of analyses from opening a connection for each of their queries.
+	underWay *semaphore.Weighted
 }
 
 // Request is a request that is safe to repeat.
@@ -83,6 +87,7 @@ func New(endpoint providers.Endpoint) (*Client, error) {
 		attempts: cmp.Or(endpoint.Attempts, 3),
 		maxBytes: cmp.Or(endpoint.MaxResponseBytes, 32<<20),
 		pace:     newPace(endpoint.RequestsPerSecond),
+		underWay: semaphore.NewWeighted(int64(cmp.Or(endpoint.Concurrency, 64))),
 	}
 	address.User = nil
 	return c, nil
@@ -116,6 +121,12 @@ func (c *Client) Do(ctx context.Context, request Request) (*Response, error) {
 }
 
 func (c *Client) send(ctx context.Context, request Request) (*Response, error) {
+	if !c.underWay.TryAcquire(1) {
+		if err := c.underWay.Acquire(ctx, 1); err != nil {
+			return nil, fmt.Errorf("too many queries are under way; lengthen step, or raise the provider's concurrency: %w", c.transportError(ctx, err))
+		}
+	}
+	defer c.underWay.Release(1)
 	address, method := c.address.JoinPath(request.Path), http.MethodGet
 	address.RawQuery = request.Params.Encode()
 	if request.Body != nil {

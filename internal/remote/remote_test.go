@@ -124,6 +124,21 @@ func TestRequestsKeepToTheRate(t *testing.T) {
 	})
 }
 
+func TestOnlySoManyRequestsAreUnderWay(t *testing.T) {
+	scripted(t, providers.Endpoint{Concurrency: 1}, []reply{{status: hangs}}, func(t *testing.T, client *Client, s *script) {
+		first, giveUp := context.WithCancel(t.Context())
+		go func() { _, _ = client.Do(first, Request{}) }()
+		synctest.Wait()
+		hurried, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err := client.Do(hurried, Request{})
+		require.ErrorContains(t, err, "concurrency")
+		giveUp()
+		assert.Equal(t, 200, status(t, client))
+		assert.Len(t, s.times, 2)
+	})
+}
+
 func TestTheTimeOutCoversTheRetries(t *testing.T) {
 	scripted(t, providers.Endpoint{}, []reply{{status: 503}, {status: hangs}}, func(t *testing.T, client *Client, s *script) {
 		_, err := client.Do(t.Context(), Request{})

@@ -93,7 +93,7 @@ func (r *reader) store(v *document.Value) store {
 		v.Get("type").Fail("must be one of %s", strings.Join(slices.Sorted(maps.Keys(types)), ", "))
 		return store{}
 	}
-	v.Only(strings.Fields("name type " + t.fields + " namespaces ingestionDelay timeout attempts requestsPerSecond")...)
+	v.Only(strings.Fields("name type " + t.fields + " namespaces ingestionDelay timeout attempts requestsPerSecond concurrency")...)
 	s := store{
 		language: t.language, namespaces: namespaces(v), confined: v.Get("confined").Bool(), labels: labels(v.Get("labels"), t.labels),
 		delay: cmp.Or(duration(v.Get("ingestionDelay"), time.Millisecond, time.Hour), t.delay),
@@ -103,6 +103,7 @@ func (r *reader) store(v *document.Value) store {
 		Transport:         r.secured(v.Get("tls")),
 		Timeout:           cmp.Or(duration(v.Get("timeout"), time.Millisecond, 10*time.Minute), remote.DefaultTimeout),
 		Attempts:          v.Get("attempts").Int(1, 10),
+		Concurrency:       v.Get("concurrency").Int(1, 10_000),
 		RequestsPerSecond: cmp.Or(v.Get("requestsPerSecond").Number(), t.perSecond),
 	}
 	if limit := v.Get("requestsPerSecond"); limit.Exists() && (limit.Number() <= 0 || limit.Number() > 1e6) {

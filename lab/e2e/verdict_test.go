@@ -67,6 +67,9 @@ func badReleaseIsRolledBackAndExplained(a *app) {
 	assert.Equal(a, "RolledBack", a.deployment().Annotations["haldane.dev/state"])
 	a.hasEvent("AnalysisFailed")
 
+	// The receipt is written to a Rollout that has ended, which must keep its evidence and templates.
+	a.haldane(2, "advance", "shop")
+	assert.Len(a, a.rollout().Status.Commands, 1)
 	recording := filepath.Join(a.TempDir(), "recording.json")
 	assert.Contains(a, a.haldane(0, "explain", "shop"), a.verdict().Metrics[0].Sentence)
 	a.haldane(0, "explain", "shop", "--recording="+recording, "--prometheus="+a.lab.PrometheusURL)

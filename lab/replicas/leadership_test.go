@@ -2,6 +2,7 @@ package replicas
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,12 +17,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/lab/internal/install"
 	"github.com/haldane-dev/haldane/lab/internal/sample"
 )
 
-// stuckApps is more than the controller has workers, which is all that fifty would show.
-const stuckApps = 9
+// By default it is one more than the controller has workers. The fault benchmark asks for fifty.
+var stuckApps = flag.Int("stuck", 9, "how many rollouts wait for the store that never answers")
 
 const (
 	byHand        = `"percentages": [25, 50, 75]`
@@ -38,6 +40,7 @@ func startLeadershipTests(t *testing.T, h *install.Haldane, options install.Opti
 		"a leader that loses its lease stops, and its successor carries on": successorCarriesOn,
 		"a Canary moves between shards, and a shard keeps to its cap":       shardsAndCap,
 		"a slow store holds up no other rollout, and the lease is kept":     slow.holdsUpNothingElse,
+		"history is bounded": historyIsBounded,
 	} {
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(&team{T: t, lab: h, options: options}) }) })
 	}
@@ -96,6 +99,28 @@ func shardsAndCap(t *team) {
 	t.carriedOn(before, t.atGate("shop", "canary-75"))
 }
 
+func historyIsBounded(t *team) {
+	const kept, releases = 10, 11
+	t.moveInto("history")
+	t.manage("", `"drain": "0s", "phases": [{"name": "half", "percent": 50, "verify": ["ask"]}, {"name": "stable", "percent": 100}],
+		"jobs": [{"name": "ask", "webhook": "`+t.lab.PrometheusURL+`/api/v1/query?query=1"}]`, "shop")
+	for i := range releases {
+		t.setImage("shop", fmt.Sprint("shop:v", i+2))
+		t.until("the shop is stable again", func() bool {
+			s := t.status("shop")
+			return s.State == v1alpha1.StateStable && s.Rollout == fmt.Sprint("shop-", i+2)
+		})
+	}
+	var list v1alpha1.RolloutList
+	t.read("rollouts", "", &list)
+	require.Len(t, list.Items, kept)
+	for _, r := range list.Items {
+		assert.Greater(t, int(r.Spec.Attempt), 1+releases-kept)
+		assert.Equal(t, "Succeeded", r.Status.Phases[0].Jobs[0].Outcome, "what was deferred is there in the end")
+		assert.Equal(t, r.Generation, r.Status.ObservedGeneration)
+	}
+}
+
 // slowStore never answers.
 type slowStore struct {
 	providers string
@@ -124,7 +149,7 @@ func (s *slowStore) holdsUpNothingElse(t *team) {
 		return fmt.Sprintf(`"percentages": [50], "drain": "0s", "analysis": {"templates": [%q]}`, provider)
 	}
 	var stuck []string
-	for i := range stuckApps {
+	for i := range *stuckApps {
 		stuck = append(stuck, fmt.Sprint("stuck-", i))
 	}
 	t.manage("", judgedBy("slow"), stuck...)
@@ -141,7 +166,7 @@ func (s *slowStore) holdsUpNothingElse(t *team) {
 
 	t.release("shop")
 	t.until("the shop is promoted", func() bool { r := t.rollout("shop"); return r.Spec.Attempt == 2 && r.Status.Stage == "Promoted" })
-	assert.GreaterOrEqual(t, s.waiting.Load(), int64(stuckApps))
+	assert.GreaterOrEqual(t, s.waiting.Load(), int64(*stuckApps))
 	for _, name := range stuck {
 		assert.Equal(t, "Verifying", t.rollout(name).Status.Stage)
 	}

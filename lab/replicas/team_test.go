@@ -82,8 +82,10 @@ func (t *team) adopt(team, policy string, names ...string) {
 	}
 }
 
-func (t *team) release(name string) {
-	t.patch("apps/v1", "deployments", name, types.JSONPatchType, `[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "shop:v2"}]`)
+func (t *team) release(name string) { t.setImage(name, "shop:v2") }
+
+func (t *team) setImage(name, image string) {
+	t.patch("apps/v1", "deployments", name, types.JSONPatchType, `[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "`+image+`"}]`)
 }
 
 func (t *team) relabel(name, value string) {

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/rollout"
 )
+
+// A Rollout's room for the evidence of all its phases, and for its templates, keeps it far below what etcd takes.
+const maxEvidence, maxTemplateCopies = 256 << 10, 192 << 10
 
 // evidenceInterval is the least time between writes that would only refresh a running analysis's figures.
 const evidenceInterval = 5 * time.Second
@@ -29,12 +33,11 @@ func (f *finding) refreshes(record *v1alpha1.Rollout, interval time.Duration) bo
 
 // attachEvidence files a finding under the phase that it was found for, and any later ones that share its analysis.
 func attachEvidence(record *v1alpha1.Rollout, found *finding) error {
-	result, err := json.Marshal(found.Result)
+	phases := record.Status.Phases
+	evidence, err := found.within(maxEvidence / len(phases))
 	if err != nil {
 		return err
 	}
-	evidence := &v1alpha1.Evidence{Result: runtime.RawExtension{Raw: result}, At: metav1.NewTime(found.at), Queries: found.Queries}
-	phases := record.Status.Phases
 	judged := phases[found.phase]
 	for i := found.phase; i < len(phases); i++ {
 		if phases[i].ServingAt.Equal(&judged.ServingAt) && phases[i].Canary == judged.Canary && phases[i].Control == judged.Control &&
@@ -43,6 +46,35 @@ func attachEvidence(record *v1alpha1.Rollout, found *finding) error {
 		}
 	}
 	return nil
+}
+
+// within returns the evidence in so many bytes. The queries go first, and then the metrics that matter least.
+func (f *finding) within(room int) (*v1alpha1.Evidence, error) {
+	result, queries := f.Result, f.Queries
+	for {
+		text, err := json.Marshal(result)
+		evidence := &v1alpha1.Evidence{Result: runtime.RawExtension{Raw: text}, At: metav1.NewTime(f.at), Queries: queries}
+		if sent, _ := json.Marshal(queries); err != nil || len(text)+len(sent) <= room || queries == nil && result.Metrics == nil {
+			return evidence, err
+		}
+		if queries == nil {
+			result.Metrics = weightier(result.Metrics)
+		}
+		left := fmt.Sprintf("the queries and %d of %d metrics are left out, to keep the Rollout small", len(f.Result.Metrics)-len(result.Metrics), len(f.Result.Metrics))
+		queries, result.Summary, result.Warnings = nil, clipTo(result.Summary, 1000), []string{left}
+		for _, warning := range f.Result.Warnings[:min(len(f.Result.Warnings), 3)] {
+			result.Warnings = append(result.Warnings, clip(warning))
+		}
+	}
+}
+
+// weightier returns half of the metrics, those that failed first and those that passed last.
+func weightier(metrics []judge.MetricResult) []judge.MetricResult {
+	if len(metrics) < 2 {
+		return nil
+	}
+	rank := map[judge.Verdict]int{judge.Fail: -1, judge.Pass: 1}
+	return slices.SortedStableFunc(slices.Values(metrics), func(x, y judge.MetricResult) int { return rank[x.Verdict] - rank[y.Verdict] })[:len(metrics)/2]
 }
 
 // slimRollout leaves the evidence and the templates out of an attempt that has ended. They are most of

@@ -25,12 +25,14 @@ import (
 type templateSet struct {
 	copies  []v1alpha1.TemplateCopy
 	problem rollout.Cause
+	// rules are the policy's, with the durations of their analyses.
+	rules       []rollout.Rules
+	fingerprint string
 }
 
 // policy completes the Canary's policy from the objects that it refers to.
 func (a *app) policy() (rollout.Policy, templateSet) {
 	policy := a.settings.Policy
-	policy.Rules = slices.Clone(policy.Rules)
 	policy.Singleton = a.main.spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
 	policy.Deadlines.Progress = cmp.Or(policy.Deadlines.Progress, a.progressDeadline())
 	if policy.Router = a.wantedRouting().String(); policy.Router != "" {
@@ -39,11 +41,33 @@ func (a *app) policy() (rollout.Policy, templateSet) {
 		// A step's time is cut to the second, which must not cut the delay short.
 		policy.DrainDelay = drainDelay + min(drainDelay, time.Second)
 	}
-	templates := a.readTemplates(policy.Rules)
-	if a.canary != nil && a.invalid.Reason == "" && templates.problem.Reason == "" {
-		policy.Fingerprint = fingerprint(policy, templates.copies)
+	if a.canary == nil {
+		return policy, templateSet{}
 	}
+	templates := a.recall.templates.get(templateUse{specOf(a.canary), a.templateVersions()}, func() templateSet {
+		policy := policy
+		policy.Rules = slices.Clone(policy.Rules)
+		set := a.readTemplates(policy.Rules)
+		if set.rules = policy.Rules; a.invalid.Reason == "" && set.problem.Reason == "" {
+			set.fingerprint = fingerprint(policy, set.copies)
+		}
+		return set
+	})
+	policy.Rules, policy.Fingerprint = templates.rules, templates.fingerprint
 	return policy, templates
+}
+
+// templateVersions changes with any template that the Canary's names could mean.
+func (a *app) templateVersions() (versions string) {
+	for _, analysis := range a.settings.Analyses {
+		for _, name := range analysis.Templates {
+			if template := cmp.Or(a.namespacedTemplate(name), a.clusterTemplate(name)); template != nil {
+				versions += template.ResourceVersion
+			}
+			versions += " "
+		}
+	}
+	return versions
 }
 
 func (a *app) progressDeadline() time.Duration {
@@ -55,7 +79,7 @@ func (a *app) progressDeadline() time.Duration {
 func (a *app) readTemplates(rules []rollout.Rules) (set templateSet) {
 	maxDurations := map[string]time.Duration{"": 0}
 	for i, r := range rules {
-		if _, known := maxDurations[r.Analysis]; !known && a.canary != nil {
+		if _, known := maxDurations[r.Analysis]; !known {
 			templates, err := config.Resolve(a.settings.Analyses[i].Templates, config.CanaryArguments(a.canary, a.settings.Analyses[i]), a.namespacedTemplate, a.clusterTemplate)
 			if errors.Is(err, config.ErrTemplateNotFound) {
 				return templateSet{problem: cause("TemplateNotFound", "analysis.templates: %v; create an AnalysisTemplate in namespace %s or a ClusterAnalysisTemplate, or mend the name", err, a.namespace)}
@@ -71,6 +95,10 @@ func (a *app) readTemplates(rules []rollout.Rules) (set templateSet) {
 			}
 		}
 		rules[i].MaxDuration = maxDurations[r.Analysis]
+	}
+	if text, _ := json.Marshal(set.copies); len(text) > maxTemplateCopies { // they were decoded from JSON
+		return templateSet{problem: cause("InvalidTemplate",
+			"analysis.templates: with their arguments, over all phases, they come to %d KiB, and a Rollout holds %d; use fewer or shorter ones, or the same in every phase", len(text)>>10, maxTemplateCopies>>10)}
 	}
 	if a.Provider == nil && len(set.copies) > 0 {
 		set.problem = cause("NoProvider", "the daemon has no metrics store to ask; start it with --prometheus")

@@ -32,6 +32,7 @@ func (m *memo[Q, A]) get(question Q, work func() A) A {
 // recall spares each of a rollout's many steps from parsing the same objects again.
 type recall struct {
 	canary         memo[specVersion, canaryReading]
+	templates      memo[templateUse, templateSet]
 	routing        memo[string, routing]
 	live, approved memo[revision.Template, templateFacts]
 	routes         []*routeRecall
@@ -44,6 +45,11 @@ type specVersion struct {
 
 func specOf(object metav1.Object) specVersion {
 	return specVersion{object.GetUID(), object.GetGeneration()}
+}
+
+type templateUse struct {
+	canary   specVersion
+	versions string
 }
 
 type canaryReading struct {

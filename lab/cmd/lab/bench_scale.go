@@ -32,5 +32,6 @@ func benchScaleCommand() *cobra.Command {
 	command.Flags().IntSliceVar(&o.Sizes, "apps", []int{20, 200, 1000}, "the sizes of the fleet, ascending")
 	command.Flags().IntVar(&o.Burst, "burst", 200, "the most apps to release at once")
 	command.Flags().IntVar(&o.Judged, "judged", 20, "the most apps to release at once under the real judge")
+	command.Flags().IntVar(&o.Soak, "soak", 1000, "how many rollouts the smallest fleet makes, to show that nothing piles up")
 	return command
 }

@@ -123,12 +123,11 @@ global: {scrape_interval: 1s, scrape_timeout: 1s}
 scrape_configs:
 - job_name: pods
   proxy_url: %s
-  kubernetes_sd_configs: [{role: pod, kubeconfig_file: %q}]
+  kubernetes_sd_configs: [{role: pod, kubeconfig_file: %q, selectors: [{role: pod, label: "` + Unscraped + `!=true"}]}]
   relabel_configs:
   - {source_labels: [__meta_kubernetes_pod_phase], regex: Running, action: keep}
   - {source_labels: [__meta_kubernetes_pod_controller_kind], regex: Job, action: drop}
   - {source_labels: [__meta_kubernetes_pod_label_app_kubernetes_io_name], regex: haldane, action: drop}
-  - {source_labels: [__meta_kubernetes_pod_label_` + Unscraped + `], regex: "true", action: drop}
   - {source_labels: [__meta_kubernetes_pod_ip], target_label: __address__, replacement: "${1}:%d"}
   - {source_labels: [__meta_kubernetes_namespace], target_label: namespace}
   - {source_labels: [__meta_kubernetes_pod_name], target_label: pod}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
@@ -20,6 +21,7 @@ import (
 const (
 	idleWindow = 20 * time.Second
 	bystanders = 5000
+	dryRuns    = 500
 	// scrapeInterval is that of the daemon's own metrics, and a usual one.
 	scrapeInterval = 15 * time.Second
 )
@@ -30,6 +32,8 @@ type Options struct {
 	Sizes []int
 	// Burst and Judged are the most apps that are released at once, with a trivial query and with the real judge.
 	Burst, Judged int
+	// Soak is how many rollouts the smallest fleet makes, one release after another.
+	Soak int
 }
 
 type bench struct {
@@ -57,9 +61,12 @@ func Run(ctx context.Context, dir string, haldane install.Options, o Options, pr
 		return Report{}, err
 	}
 	err = b.timeOneRelease(ctx)
-	for _, size := range o.Sizes {
+	for i, size := range o.Sizes {
 		if err == nil {
 			err = b.atSize(ctx, size, o)
+		}
+		if err == nil && i == 0 {
+			err = b.soak(ctx, o.Soak)
 		}
 	}
 	if err == nil {
@@ -74,6 +81,9 @@ func (b *bench) atSize(ctx context.Context, size int, o Options) error {
 		return err
 	}
 	if err := b.idle(ctx); err != nil {
+		return err
+	}
+	if err := b.askWebhooks(ctx); err != nil {
 		return err
 	}
 	if err := b.burst(ctx, min(size, o.Burst), false); err != nil || o.Judged == 0 {
@@ -100,10 +110,8 @@ func (b *bench) idle(ctx context.Context) error {
 	var since time.Time
 	for range 2 {
 		since = time.Now()
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(idleWindow):
+		if err := pause(ctx, idleWindow); err != nil {
+			return err
 		}
 	}
 	used, usageErr := usageOf(b.lab.DaemonPID())
@@ -112,6 +120,27 @@ func (b *bench) idle(ctx context.Context) error {
 	b.report.Idle = append(b.report.Idle, Idle{Apps: b.apps, Resident: used.resident, Anonymous: used.anonymous, Requests: len(others)})
 	b.log.Printf("%+v", b.report.Idle[len(b.report.Idle)-1])
 	return errors.Join(usageErr, err)
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// askWebhooks times the hold on cores that are not full, by dry runs of a release, one at a time.
+func (b *bench) askWebhooks(ctx context.Context) error {
+	before, err := scrape(b.lab.MetricsURL)
+	b.releases++
+	for i := 0; i < dryRuns && err == nil; i++ {
+		err = b.setImage(ctx, name(i%b.apps), false, metav1.DryRunAll)
+	}
+	after, afterErr := scrape(b.lab.MetricsURL)
+	b.report.Idle[len(b.report.Idle)-1].Webhook = after.holdLatency(before)
+	return errors.Join(err, afterErr)
 }
 
 func (b *bench) promote(ctx context.Context, apps int, scraped bool) (took time.Duration, err error) {
@@ -126,7 +155,8 @@ func (b *bench) promote(ctx context.Context, apps int, scraped bool) (took time.
 func (b *bench) burst(ctx context.Context, apps int, judged bool) error {
 	pid, since := b.lab.DaemonPID(), time.Now()
 	before, err := usageOf(pid)
-	if err = errors.Join(err, resetPeak(pid)); err != nil {
+	earlier, scrapeErr := scrape(b.lab.MetricsURL)
+	if err = errors.Join(err, scrapeErr, resetPeak(pid)); err != nil {
 		return err
 	}
 	result := Burst{Apps: b.apps, Released: apps, Judged: judged}
@@ -143,7 +173,8 @@ func (b *bench) burst(ctx context.Context, apps int, judged bool) error {
 		}
 	}
 	result.CPU, result.OthersCPU, result.Peak = after.cpu-before.cpu, after.othersCPU-before.othersCPU, after.peak
-	result.Webhook, err = holdLatency(b.lab.MetricsURL)
+	later, err := scrape(b.lab.MetricsURL)
+	result.Webhook = later.holdLatency(earlier)
 	b.report.Bursts = append(b.report.Bursts, result)
 	b.log.Printf("%+v %v", result, kinds)
 	return errors.Join(usageErr, auditErr, err)

@@ -97,10 +97,10 @@ func (f *fleet) release(ctx context.Context, apps int, scraped bool) error {
 	return each(ctx, 0, apps, func(ctx context.Context, i int) error { return f.setImage(ctx, name(i), scraped) })
 }
 
-func (f *fleet) setImage(ctx context.Context, name string, scraped bool) error {
+func (f *fleet) setImage(ctx context.Context, name string, scraped bool, dryRun ...string) error {
 	_, err := f.lab.Client.AppsV1().Deployments(namespace).Patch(ctx, name, types.StrategicMergePatchType, fmt.Appendf(nil,
 		`{"spec": {"template": {"metadata": {"labels": {%q: "%t"}}, "spec": {"containers": [{"name": "shop", "image": "shop:v%d"}]}}}}`,
-		cluster.Unscraped, !scraped, f.releases+1), metav1.PatchOptions{})
+		cluster.Unscraped, !scraped, f.releases+1), metav1.PatchOptions{DryRun: dryRun})
 	return err
 }
 

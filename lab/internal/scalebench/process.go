@@ -3,12 +3,9 @@ package scalebench
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"time"
 
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 	"github.com/prometheus/procfs"
 )
 
@@ -50,28 +47,4 @@ func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Se
 // resetPeak has Linux count the peak from now on.
 func resetPeak(pid int) error {
 	return os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", pid), []byte("5"), 0)
-}
-
-// holdLatency returns the bucket's bound below which the hold's webhooks have answered 99% of requests.
-func holdLatency(metricsURL string) (time.Duration, error) {
-	response, err := http.Get(metricsURL)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(response.Body)
-	var worst float64
-	for _, metric := range families["haldane_admission_duration_seconds"].GetMetric() {
-		if path := metric.GetLabel()[0].GetValue(); path != "/hold" && path != "/check-hold" {
-			continue
-		}
-		for _, bucket := range metric.GetHistogram().GetBucket() {
-			if 100*bucket.GetCumulativeCount() >= 99*metric.GetHistogram().GetSampleCount() {
-				worst = max(worst, bucket.GetUpperBound())
-				break
-			}
-		}
-	}
-	return seconds(worst), err
 }
