@@ -56,7 +56,7 @@ func TestSimulationFindsPlantedBugs(t *testing.T) {
 		}}, "on the evidence of"},
 		"writes carry no precondition":   {bug{noPrecondition: true}, "unpaused on a held revision|never approved"},
 		"it acts before it has saved":    {bug{actsUnsaved: true}, "no grounds|under traffic|pinned Service"},
-		"any state may go unsaved":       {bug{defersAll: true}, "no grounds|under traffic|pinned Service|never approved"},
+		"any state may go unsaved":       {bug{defersAll: true}, "no grounds|under traffic|pinned Service|never approved|leaked"},
 		"the Services are never removed": {bug{drop: func(a Action) bool { return a == DeleteServices{} }}, "never end|leaked"},
 	} {
 		t.Run(name, func(t *testing.T) {

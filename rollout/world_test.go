@@ -73,12 +73,13 @@ func newWorld(policy Policy, size Size) *world {
 
 // apply changes the template, as the webhook lets it through.
 func (w *world) apply(revision string) {
+	changed := w.seen.Template.Name != revision
 	w.seen.Template, w.seen.Hotfix = named(revision), ""
 	if w.seen.Main.Health == HealthOrphaned {
 		w.letGo()
 	}
 	w.seen.Main.Paused = w.seen.Custody != Unmanaged && (w.seen.held() || w.seen.PausedBy != "")
-	if w.seen.Custody != Unmanaged && w.seen.held() {
+	if changed && w.seen.Custody != Unmanaged && w.seen.held() {
 		w.seen.Main.Health, w.seen.Main.Message = HealthProgressing, HeldMessage(revision)
 	}
 }

@@ -61,6 +61,24 @@ func TestTheScoreDecidesAtSpinnakersLooks(t *testing.T) {
 	}
 }
 
+func TestTheToleranceHoldsForAReferenceOfZeroOrLess(t *testing.T) {
+	minute := judge.Duration(time.Minute)
+	for levels, want := range map[[2]float64]judge.Verdict{
+		{-100, -50}: judge.Fail, {-100, -90}: judge.Pass, {-100, -200}: judge.Pass, {0, 4}: judge.Pass, {0, 6}: judge.Fail,
+	} {
+		j, err := New(judge.Settings{
+			Policy:  judge.Policy{Step: minute, MinDuration: 10 * minute, MaxDuration: 10 * minute},
+			Metrics: []judge.Metric{{Name: "a", Kind: judge.Gauge, Tolerance: judge.Tolerance{Relative: 0.2, Absolute: 5}}},
+		})
+		require.NoError(t, err)
+		for range 10 {
+			_, err := j.Observe(judge.Step{{Control: []judge.Sample{{Pod: "old", Value: levels[0]}}, Canary: []judge.Sample{{Pod: "new", Value: levels[1]}}}})
+			require.NoError(t, err)
+		}
+		assert.Equal(t, want, j.Result().Verdict, levels)
+	}
+}
+
 func TestZAgreesWithCountingPairs(t *testing.T) {
 	x, y := []float64{1.5, 4, 6, 9, 11}, []float64{1, 2, 3, 5, 7, 8}
 	var above float64

@@ -75,12 +75,20 @@ func (s *series) look() {
 	}
 	o := Options{Direction: cmp.Or(s.Direction, judge.Increase), Critical: s.Critical}
 	reference := mean(s.points[1])
-	room := s.Tolerance.Relative
-	if reference != 0 {
-		room += s.Tolerance.Absolute / math.Abs(reference)
+	if reference > 0 {
+		room := s.Tolerance.Relative + s.Tolerance.Absolute/reference
+		o.AllowedIncrease, o.AllowedDecrease = new(1+room), new(1-room)
+		s.last = Classify(s.points[0], s.points[1], o)
+		return
 	}
-	o.AllowedIncrease, o.AllowedDecrease = new(1+room), new(1-room)
+	// A ratio to zero or less does not grow with the harm, so the difference is held to the tolerance instead.
+	o.AllowedIncrease, o.AllowedDecrease = new(math.Inf(-1)), new(math.Inf(1))
+	o.CriticalIncrease, o.CriticalDecrease = o.AllowedIncrease, o.AllowedDecrease
 	s.last = Classify(s.points[0], s.points[1], o)
+	within := math.Abs(mean(s.points[0])-reference) < s.Tolerance.Absolute-s.Tolerance.Relative*reference
+	if within && (s.last.Class == High || s.last.Class == Low) {
+		s.last.Class, s.last.Critical = Pass, false
+	}
 }
 
 func (s *series) pastLimit(side Stats) bool {

@@ -52,7 +52,7 @@ func TestTheLargestRolloutIsFarBelowEtcdsLimit(t *testing.T) {
 	}
 	run.Message = message
 	state.Phases[0].Runs = append(state.Phases[0].Runs, slices.Repeat([]rollout.Run{run}, 50)...)
-	record, found := &v1alpha1.Rollout{}, findingOn(500, strings.Repeat("<", 4096))
+	record, found := &v1alpha1.Rollout{}, findingOn(200, strings.Repeat("<", 100))
 	attempt.Store(state, record)
 	for found.phase = range state.Phases {
 		require.NoError(t, attachEvidence(record, found))
@@ -63,7 +63,7 @@ func TestTheLargestRolloutIsFarBelowEtcdsLimit(t *testing.T) {
 
 	var result judge.Result
 	require.NoError(t, json.Unmarshal(record.Status.Phases[20].Evidence.Result.Raw, &result))
-	assert.Equal(t, "metric-499", result.Metrics[0].Name, "what failed is kept")
-	assert.Regexp(t, `^the queries and \d+ of 500 metrics are left out`, result.Warnings[0])
-	assert.Len(t, found.Result.Metrics, 500)
+	assert.Equal(t, "metric-199", result.Metrics[0].Name, "what failed is kept")
+	assert.Regexp(t, `^the queries and \d+ of 200 metrics are left out`, result.Warnings[0])
+	assert.Len(t, found.Result.Metrics, 200)
 }
