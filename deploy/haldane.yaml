@@ -2689,7 +2689,7 @@ metadata:
   labels: {app.kubernetes.io/name: haldane}
 rules:
 - {apiGroups: [haldane.dev], resources: [canaries, analysistemplates], verbs: [get, list, watch]}
-- {apiGroups: [haldane.dev], resources: [rollouts], verbs: [list, watch, create, update, delete]}
+- {apiGroups: [haldane.dev], resources: [rollouts], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [haldane.dev], resources: [releases], verbs: [list, watch, delete]}
 - {apiGroups: [haldane.dev], resources: [commands], verbs: [list, watch, delete]}
 - {apiGroups: [haldane.dev], resources: [canaries/status, analysistemplates/status, releases/status, commands/status], verbs: [update]}

@@ -51,7 +51,7 @@ type Endpoint struct {
 	Attempts int
 	// RequestsPerSecond, if set, limits the rate of requests.
 	RequestsPerSecond float64
-	// Concurrency is how many requests may be under way at once. The default is 64.
+	// Concurrency is how many requests may be under way at once. The default is 256.
 	Concurrency int
 	// MaxResponseBytes bounds each answer, uncompressed. The default is 32 MiB.
 	MaxResponseBytes int64

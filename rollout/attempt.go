@@ -55,12 +55,15 @@ func (m *machine) endIfOutdated() bool {
 	case state.Stage.testing() && !seen.held():
 		m.supersede(because("Readopted", "the revision was already running when the Deployment was adopted again"))
 	case state.Stage.testing() && m.policy.Fingerprint != "" && m.policy.Fingerprint != state.Fingerprint:
-		m.supersede(because("PolicyChanged", "the phases or their analysis changed, so the revision starts again"))
+		m.supersede(because(ReasonPolicyChanged, "the phases or their analysis changed, so the revision starts again"))
 	default:
 		return false
 	}
 	return true
 }
+
+// ReasonPolicyChanged is that of an attempt which the next one repeats under other phases.
+const ReasonPolicyChanged = "PolicyChanged"
 
 const (
 	reasonRemoved  = "CanaryRemoved"
@@ -129,7 +132,7 @@ func (m *machine) begin(trigger Trigger) {
 		// The last attempt's groups have already made main grow.
 		m.State.StartReplicas = min(last.StartReplicas, m.seen.Size.Replicas)
 	}
-	if last.Result.Reason == "PolicyChanged" {
+	if last.Result.Reason == ReasonPolicyChanged {
 		m.State.PausedBy, m.State.OverriddenBy = last.PausedBy, last.OverriddenBy
 	}
 	name := m.seen.Template.Name

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// Passing reports whether the attempt waits only for what usually comes within seconds: pods, the
+// Brief reports whether the attempt waits only for what usually comes within seconds: pods, the
 // router, or the answer of a verify webhook.
-func (s State) Passing(policy Policy) bool {
+func (s State) Brief(policy Policy) bool {
 	switch s.Wait.Reason {
 	case "":
 		return s.Stage == Clearing
@@ -25,19 +25,22 @@ func (s State) Passing(policy Policy) bool {
 func (p Policy) repeatable(run Run) bool { return run.Hook == Verify && p.Jobs[run.Job].Webhook }
 
 // Deferrable reports whether the decision may be carried out with its state unsaved. That is so where
-// it leads from one passing wait to another, and a daemon that starts again from the saved state
+// it leads from one brief wait to another, and a daemon that starts again from the saved state
 // would safely find its way back. Nothing that moves traffic, warns or answers a person is deferrable.
 func (d Decision) Deferrable(policy Policy, saved State) bool {
 	next := d.State
-	if !next.Passing(policy) || next.Push != "" || slices.ContainsFunc(d.Notices, func(n Notice) bool { return n.Warning }) {
+	if !next.Brief(policy) || next.Push != "" || slices.ContainsFunc(d.Notices, func(n Notice) bool { return n.Warning }) {
 		return false
 	}
 	if next.Number != saved.Number {
 		return saved.Traffic == Traffic{} && d.leavesNoTrace()
 	}
+	if !policy.Routed && next.Phase != saved.Phase {
+		return false // by pod count, the next phase's pods are its traffic
+	}
 	// A saved run that is never heard of again has failed, and a saved Since must not outlive what it says.
 	sinceHolds := saved.Traffic.Since.IsZero() || saved.Traffic.Since.Equal(next.Traffic.Since)
-	return saved.Passing(policy) && saved.Wait.Reason != reasonRunningJob && saved.Stage != Clearing && sinceHolds &&
+	return saved.Brief(policy) && saved.Wait.Reason != reasonRunningJob && saved.Stage != Clearing && sinceHolds &&
 		reflect.DeepEqual(saved.essentials(policy), next.essentials(policy))
 }
 

@@ -45,6 +45,25 @@ func TestTheStartOfAnAnalysisOrOfAPodIsSaved(t *testing.T) {
 	}
 }
 
+func TestALongOutageWithTheDrainUnsavedRollsNothingBack(t *testing.T) {
+	w := newWorld(Policy{Percentages: []Percent{20_00}, Overprovision: true, Rules: []Rules{{}, {}}}, Size{Replicas: 2, MaxSurge: 1})
+	w.policy.Routed, w.policy.Router, w.policy.DrainDelay = true, "route", 15*time.Second
+	require.True(t, w.settle(w.performAll))
+	w.apply("v2")
+	outages := 0
+	for range 10 {
+		require.True(t, w.settle(w.performAll))
+		if w.state.Wait.Reason == reasonRouter || w.state.Wait.Reason == reasonDraining {
+			w.state.Traffic.Since, w.now = time.Time{}, w.now.Add(time.Hour)
+			outages++
+			require.True(t, w.settle(w.performAll))
+		}
+		w.now = w.now.Add(w.policy.DrainDelay)
+	}
+	assert.Positive(t, outages)
+	assert.Equal(t, Promoted, w.state.Stage, w.state.Result)
+}
+
 func TestAWebhookThatMayChangeThingsIsSaved(t *testing.T) {
 	assert.Subset(t, savesOf(t, Rules{Postdeploy: []string{"smoke"}}, Job{Timeout: time.Hour, Webhook: true}), []string{"Verifying 20%", "Verifying 60%"})
 }

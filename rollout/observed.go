@@ -167,7 +167,7 @@ type Routes struct {
 	Writer string
 	Status RouterStatus
 
-	// ServicesExist says that any does; ServicesFit, that all do, and select the right pods.
+	// ServicesExist says that any does; ServicesFit, that all which are needed do, and select the right pods.
 	ServicesExist, ServicesFit bool
 	// Endpoints counts the ready pods behind each Service.
 	Endpoints Counts

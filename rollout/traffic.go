@@ -194,7 +194,16 @@ func (m *machine) routerPatience() time.Duration {
 }
 
 func (m *machine) waitForRouter(what string) {
-	m.waitOrDemote(m.routerPatience(), because(reasonRouter, "waiting for the router to %s", what))
+	m.waitOnRoutes(because(reasonRouter, "waiting for the router to %s", what))
+}
+
+// waitOnRoutes lets a drain run to its end. A daemon that was down past the deadline may see the routes only now.
+func (m *machine) waitOnRoutes(cause Cause) {
+	patience := m.routerPatience()
+	if traffic := m.State.Traffic; !traffic.Since.IsZero() {
+		patience = max(patience, traffic.Since.Add(traffic.DrainDelay).Sub(m.since(cause.Reason)))
+	}
+	m.waitOrDemote(patience, cause)
 }
 
 // awaitsPin keeps the groups from being created while the route leads to the user's Service, which would cover them.
@@ -242,7 +251,7 @@ func (m *machine) awaitsRoom() bool {
 	case (wanted == Split{} || wanted.Percent == Whole) && wanted == m.State.Traffic.Split && m.drained():
 		return false
 	default:
-		m.waitOrDemote(m.routerPatience(), because(reasonDraining, "the route makes way for main's rolling update"))
+		m.waitOnRoutes(because(reasonDraining, "the route makes way for main's rolling update"))
 	}
 	return true
 }

@@ -52,11 +52,11 @@ func (w Webhooks) exceptDaemon(handle webhook.Handler) webhook.Handler {
 }
 
 // allowed asks whether the user behind a request may do something else.
-func (w Webhooks) allowed(ctx context.Context, request webhook.Request, right authorizationv1.ResourceAttributes) (bool, error) {
+func (w Webhooks) allowed(ctx context.Context, request webhook.Request, needed right) (bool, error) {
 	user := request.UserInfo
-	right.Namespace = request.Namespace
+	needed.Namespace = request.Namespace
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{}, ResourceAttributes: &right,
+		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{}, ResourceAttributes: &needed,
 	}}
 	for key, values := range user.Extra {
 		review.Spec.Extra[key] = authorizationv1.ExtraValue(values)

@@ -9,7 +9,6 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	appsv1 "k8s.io/api/apps/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -89,11 +88,11 @@ func (w Webhooks) checkCanary(ctx context.Context, request webhook.Request) webh
 }
 
 // causedWrites lists what a Canary has Haldane do.
-func causedWrites(spec v1alpha1.CanarySpec, service string) []authorizationv1.ResourceAttributes {
-	var rights []authorizationv1.ResourceAttributes
+func causedWrites(spec v1alpha1.CanarySpec, service string) []right {
+	var rights []right
 	need := func(resource schema.GroupResource, name string, verbs ...string) {
 		for _, verb := range verbs {
-			rights = append(rights, authorizationv1.ResourceAttributes{Verb: verb, Group: resource.Group, Resource: resource.Resource, Name: name})
+			rights = append(rights, right{Verb: verb, Group: resource.Group, Resource: resource.Resource, Name: name})
 		}
 	}
 	deployments, services := appsv1.Resource("deployments"), corev1.Resource("services")
@@ -123,15 +122,15 @@ func causedWrites(spec v1alpha1.CanarySpec, service string) []authorizationv1.Re
 }
 
 // lackingRights lists those that the request's author does not have.
-func (w Webhooks) lackingRights(ctx context.Context, request webhook.Request, rights []authorizationv1.ResourceAttributes) ([]string, error) {
+func (w Webhooks) lackingRights(ctx context.Context, request webhook.Request, rights []right) ([]string, error) {
 	var lacking []string
-	for _, right := range rights {
-		allowed, err := w.allowed(ctx, request, right)
+	for _, needed := range rights {
+		allowed, err := w.allowed(ctx, request, needed)
 		if err != nil {
 			return nil, err
 		}
 		if !allowed {
-			lacking = append(lacking, strings.TrimSuffix(right.Verb+" "+right.Resource+"/"+right.Name, "/"))
+			lacking = append(lacking, strings.TrimSuffix(needed.Verb+" "+needed.Resource+"/"+needed.Name, "/"))
 		}
 	}
 	return lacking, nil

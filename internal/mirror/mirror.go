@@ -59,7 +59,7 @@ func (m *Mirror[T]) OnChange(changed func(T)) {
 	m.onChange(changed, func(T, T) bool { return false })
 }
 
-// OnKeptChange is OnChange, but for the changes that leave all that is kept as it was, apart from the version.
+// OnKeptChange is OnChange without the changes that leave all that is kept as it was, apart from the version.
 func OnKeptChange[O any, T interface {
 	*O
 	metav1.Object

@@ -87,7 +87,7 @@ func New(endpoint providers.Endpoint) (*Client, error) {
 		attempts: cmp.Or(endpoint.Attempts, 3),
 		maxBytes: cmp.Or(endpoint.MaxResponseBytes, 32<<20),
 		pace:     newPace(endpoint.RequestsPerSecond),
-		underWay: semaphore.NewWeighted(int64(cmp.Or(endpoint.Concurrency, 64))),
+		underWay: semaphore.NewWeighted(int64(cmp.Or(endpoint.Concurrency, 256))),
 	}
 	address.User = nil
 	return c, nil

@@ -137,7 +137,8 @@ func contains(whole, part any) bool {
 	return reflect.DeepEqual(whole, part)
 }
 
-// Pack makes the template small enough for an annotation. Deflate would take a megabyte of memory for each call.
+// Pack makes the template small enough for an annotation, where it is stored, so Unpack must always read this form.
+// Deflate would take a megabyte of memory for each call.
 func (t Template) Pack() string {
 	return base64.StdEncoding.EncodeToString(snappy.Encode(nil, []byte(t)))
 }

@@ -64,3 +64,9 @@ func TestPackedTemplateComesBack(t *testing.T) {
 	_, err = Unpack("not packed")
 	assert.ErrorContains(t, err, "unpacking a pod template")
 }
+
+func TestAStoredTemplateStillUnpacks(t *testing.T) {
+	template, err := Unpack("Cyh7InNwZWMiOnt9fQ==")
+	require.NoError(t, err)
+	assert.Equal(t, Template(`{"spec":{}}`), template)
+}

@@ -71,7 +71,7 @@ func (m *memory) stopAnalysis() {
 	}
 }
 
-// steerAnalysis keeps the analysis running that the saved state calls for, and no other.
+// steerAnalysis keeps the analysis running that the state calls for, and no other.
 func (a *app) steerAnalysis(state rollout.State) {
 	subject := a.subject(state)
 	if a.analysis != nil && a.analysis.subject == subject {

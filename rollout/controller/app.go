@@ -33,8 +33,10 @@ type memory struct {
 	lastRecord   pipelineRecord
 	digests      map[podconfig.Ref]configDigests
 	draft        draft
-	// reportedPassing says that the Canary's status tells of a passing wait.
-	reportedPassing bool
+	// unsure says that the last save failed, and yet may have been stored.
+	unsure bool
+	// reportedBrief says that the Canary's status tells of a brief wait.
+	reportedBrief bool
 }
 
 func newMemory() *memory {

@@ -21,7 +21,7 @@ const maxEvidence, maxTemplateCopies = 256 << 10, 192 << 10
 // evidenceInterval is the least time between writes that would only refresh a running analysis's figures.
 const evidenceInterval = 5 * time.Second
 
-// bearsOn is false for no finding.
+// bearsOn reports whether there is a finding to file. A phase that has passed keeps the evidence that it passed on, unless it fails after all.
 func (f *finding) bearsOn(record *v1alpha1.Rollout) bool {
 	return f != nil && (record.Status.Phases[f.phase].Outcome == string(rollout.Running) || f.Result.Verdict == judge.Fail)
 }

@@ -216,9 +216,9 @@ func (a *app) jobMisfit() rollout.Cause {
 		if job.Webhook != "" && !a.JobCaller.Allows(job.Webhook) {
 			return cause("WebhookNotAllowed", "spec.jobs: the daemon may not call the webhook of job %s; ask its admin for --allow-job-url, or use a pod", job.Name)
 		}
-		if taken := a.foreignService(a.serving(routing{})); taken != "" && a.service != nil {
-			return cause("NameTaken", "Service %s is not Haldane's, which needs that name so that jobs can reach each group; rename or delete it", taken)
-		}
+	}
+	if taken := a.foreignService(a.serving(routing{})); taken != "" && a.service != nil && len(a.canary.Spec.Jobs) > 0 {
+		return cause(reasonNameTaken, "Service %s is not Haldane's, which needs that name so that jobs can reach each group; rename or delete it", taken)
 	}
 	return rollout.Cause{}
 }

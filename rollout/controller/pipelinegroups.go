@@ -88,7 +88,7 @@ func (a *app) pipelineObstacle(ctx context.Context, record pipelineRecord, seen 
 	case a.cluster.services.Get(a.namespace, reserved) != nil && a.groupService(record.routing, mainRole) == nil:
 		return cause(reasonNameTaken, "Service %s has a name that Haldane keeps for itself in routes; rename it, or name it in spec.service", reserved), nil
 	case a.service == nil:
-		return cause("ServiceNotFound", "spec.traffic: there is no Service %s in namespace %s for the route to lead to; create it, or name another in spec.service", record.Service, a.namespace), nil
+		return a.noServiceFor(record.routing), nil
 	}
 	workload := config.Workload{Deployment: &a.main.spec, PodLabels: a.mainVersions(), Selector: &a.service.selector}
 	if misfits := config.Misfits(a.canary, a.settings, workload); len(misfits) > 0 {

@@ -140,7 +140,7 @@ func (a *app) misfit() rollout.Cause {
 	}
 	for _, role := range roles() {
 		if taken := a.cluster.deployments.Get(a.namespace, attempt.GroupName(a.name, role)); taken != nil && a.group(role) == nil {
-			return cause("NameTaken", "Deployment %s is not Haldane's, which needs that name for the %s; rename or delete it", taken.Name, role)
+			return cause(reasonNameTaken, "Deployment %s is not Haldane's, which needs that name for the %s; rename or delete it", taken.Name, role)
 		}
 	}
 	workload := config.Workload{Deployment: &a.main.spec, PodLabels: append(a.mainPodLabels(), a.liveFacts().labels)}

@@ -132,7 +132,7 @@ func (a *app) standingOf(r *v1alpha1.Release, later []*v1alpha1.Release) v1alpha
 		status.State = v1alpha1.ReleasePromoted
 	case state.Stage == rollout.RolledBack:
 		status.State = v1alpha1.ReleaseRolledBack
-	case state.Stage == rollout.Superseded && state.Result.Reason != "PolicyChanged":
+	case state.Stage == rollout.Superseded && state.Result.Reason != rollout.ReasonPolicyChanged:
 		status.State = v1alpha1.ReleaseSuperseded
 	case record != nil && demoting(record):
 	case slices.ContainsFunc(later, func(next *v1alpha1.Release) bool { return next.Status.State == v1alpha1.ReleaseRunning }):

@@ -26,14 +26,18 @@ func (a *app) routeMisfit(ctx context.Context, edited bool) (rollout.Cause, erro
 		return rollout.Cause{}, err
 	}
 	if a.service == nil {
-		return cause("ServiceNotFound", "spec.traffic: there is no Service %s in namespace %s for the route to lead to; create it, or name another in spec.service", r.Service, a.namespace), nil
+		return a.noServiceFor(r), nil
 	}
 	if taken := a.foreignService(r); taken != "" {
-		return cause("NameTaken", "Service %s is not Haldane's, which needs that name during a rollout; take it out of the route, and rename or delete it", taken), nil
+		return cause(reasonNameTaken, "Service %s is not Haldane's, which needs that name during a rollout; take it out of the route, and rename or delete it", taken), nil
 	}
 	return unusableRoute(found, edited, func(f foundRoute) error {
 		return f.recall.misfit.get(routeUse{f.ownersVersion(), specOf(a.canary)}, func() error { return a.tryPhases(f, r) })
 	}), nil
+}
+
+func (a *app) noServiceFor(r routing) rollout.Cause {
+	return cause("ServiceNotFound", "spec.traffic: there is no Service %s in namespace %s for the route to lead to; create it, or name another in spec.service", r.Service, a.namespace)
 }
 
 func unusableRoute(found []foundRoute, edited bool, check func(foundRoute) error) rollout.Cause {

@@ -204,7 +204,7 @@ func (a *app) writeRoute(ctx context.Context, f foundRoute, split traffic.Split)
 	if err != nil {
 		return err
 	}
-	if f.recall.owners, f.recall.written = f.ownersVersion(), written.ResourceVersion; f.stored.inTheWay(split.Split) {
+	if f.recall.owners, f.recall.written = f.ownersVersion(), written.ResourceVersion; a.piped() || f.stored.inTheWay(split.Split) {
 		_, err = f.mirror.writer(a).disclaim(ctx, f.Name, written, "spec")
 	}
 	return err

@@ -49,13 +49,13 @@ func (a *app) setLatest(record *v1alpha1.Rollout) {
 	a.records = append(a.records, record)
 }
 
-// patience is how long a passing wait may go unrecorded. It grows with the rollouts that run, since
+// patience is how long a brief wait may go unrecorded. It grows with the rollouts that run, since
 // they all wait longer then, and their statuses would only load the API server further.
 func (c *controller) patience() time.Duration {
 	return min(2*time.Second+time.Duration(c.slots.running()/2)*time.Second, time.Minute)
 }
 
-// mayDefer reports whether a passing wait is still young, and then has the app woken when it no longer is.
+// mayDefer reports whether a brief wait is still young, and then has the app woken when it no longer is.
 func (a *app) mayDefer(state rollout.State) bool {
 	since := state.StartedAt
 	for _, later := range []time.Time{state.Wait.Since, state.EndedAt} {
@@ -81,12 +81,11 @@ func (a *app) save(ctx context.Context, policy rollout.Policy, last rollout.Stat
 	if err != nil {
 		return err
 	}
-	// A phase that has passed keeps the evidence that it passed on, unless it fails after all.
 	fresh := found.bearsOn(before) && (record != nil || found.refreshes(before, max(evidenceInterval, a.patience())))
 	notices := append(a.draft.notices, decision.Notices...)
 	switch {
 	case record == nil && !fresh && a.draft.record == nil:
-	case !fresh && decision.Deferrable(policy, stateOf(a.stored)) && a.mayDefer(decision.State):
+	case !fresh && !a.unsure && decision.Deferrable(policy, stateOf(a.stored)) && a.mayDefer(decision.State):
 		a.draft = draft{cmp.Or(record, before), versionOf(a.stored), a.main.UID, notices}
 		if record != nil {
 			a.setLatest(record)
@@ -102,7 +101,8 @@ func (a *app) save(ctx context.Context, policy rollout.Policy, last rollout.Stat
 				return err
 			}
 		}
-		if err := a.store(ctx, record); err != nil {
+		err := a.store(ctx, record)
+		if a.unsure = err != nil; a.unsure {
 			return err
 		}
 	}

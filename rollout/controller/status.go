@@ -110,19 +110,19 @@ func (a *app) summarise(decision rollout.Decision, seen rollout.Observed) v1alph
 	return status
 }
 
-// reportStep leaves the Canary's status as it is from one passing wait to the next, for as long as the Rollout's may be.
+// reportStep leaves the Canary's status as it is from one brief wait to the next, for as long as the Rollout's may be.
 func (a *app) reportStep(ctx context.Context, policy rollout.Policy, decision rollout.Decision, seen rollout.Observed) error {
 	if a.canary == nil || a.latest() != nil && a.latest().UID == "" {
 		return nil // the status must name no Rollout that does not exist yet
 	}
 	before, status := a.canary.Status, a.summarise(decision, seen)
-	passing := status.State == v1alpha1.StateProgressing && (decision.State.Passing(policy) || status.Reason == reasonFinishing)
+	brief := status.State == v1alpha1.StateProgressing && (decision.State.Brief(policy) || status.Reason == reasonFinishing)
 	sameSubject := before.Rollout == status.Rollout && before.ObservedTemplate == status.ObservedTemplate && before.ObservedGeneration == a.canary.Generation
-	if passing && a.reportedPassing && sameSubject && len(a.rivals) == 0 && !a.owesAnswer() && a.mayDefer(decision.State) {
+	if brief && a.reportedBrief && sameSubject && len(a.rivals) == 0 && !a.owesAnswer() && a.mayDefer(decision.State) {
 		return nil
 	}
 	err := a.report(ctx, status)
-	a.reportedPassing = passing && err == nil
+	a.reportedBrief = brief && err == nil
 	return err
 }
 
@@ -170,7 +170,7 @@ func (a *app) reportTo(ctx context.Context, canary *v1alpha1.Canary, status v1al
 		newTrouble := status.State == v1alpha1.StateBlocked || status.State == v1alpha1.StateBypassed ||
 			status.State == v1alpha1.StateRolledBack && before.State == status.State
 		if newTrouble && status.Message != before.Message {
-			a.record(canaryReference(canary), rollout.Notice{Cause: why, Warning: true})
+			a.emit(canaryReference(canary), rollout.Notice{Cause: why, Warning: true})
 		}
 	}
 	refusal := ""
@@ -193,12 +193,12 @@ func (a *app) announce(notices ...rollout.Notice) {
 		about = canaryReference(a.canary)
 	}
 	for _, notice := range notices {
-		a.record(about, notice)
+		a.emit(about, notice)
 		a.tell(notice)
 	}
 }
 
-func (a *app) record(about *corev1.ObjectReference, notice rollout.Notice) {
+func (a *app) emit(about *corev1.ObjectReference, notice rollout.Notice) {
 	kind, level := corev1.EventTypeNormal, zap.InfoLevel
 	if notice.Warning {
 		kind, level = corev1.EventTypeWarning, zap.WarnLevel

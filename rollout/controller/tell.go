@@ -46,7 +46,7 @@ func (a *app) tell(notice rollout.Notice) {
 	a.Notifier.Send(a.canary, event)
 	if event.Kind == notify.Started && a.Notifier.Misnamed(a.canary) {
 		// The value is not quoted: it may be an address that was pasted there.
-		a.record(canaryReference(a.canary), rollout.Notice{Warning: true, Cause: cause("UnknownChannel",
+		a.emit(canaryReference(a.canary), rollout.Notice{Warning: true, Cause: cause("UnknownChannel",
 			"the annotation %s names a channel that does not exist, or is not for this Canary; ask the admin for the names", notify.Annotation)})
 	}
 }
