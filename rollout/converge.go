@@ -64,7 +64,7 @@ func (m *machine) nextCounts() Counts {
 	}
 	switch tight := !m.policy.Overprovision || seen.shrunk(); {
 	case tight && stage != DemotionStalled && !m.approving():
-		room = seen.Size.Most() - desired.total()
+		room = seen.Size.Most() - seen.present()
 	case stage.rejected() && !seen.shrunk() && !seen.mainDown() && m.policy.Overprovision:
 		// Main never gave up a pod, so a bad canary need not wait for it.
 		spare = unlimited

@@ -77,6 +77,8 @@ const (
 type Main struct {
 	Record
 	Available int
+	// Running counts the pods that have not been told to stop.
+	Running int
 	// Lagging says that Available was counted before the last write.
 	Lagging bool
 	// Settled says that all pods run the approved revision, and are available.
@@ -232,6 +234,11 @@ func (o Observed) available() Counts {
 		min(o.Canary.Available, o.Canary.Desired),
 		min(o.Control.Available, o.Control.Desired),
 	}
+}
+
+// present counts a pod that is no longer desired until it has been told to stop.
+func (o Observed) present() int {
+	return max(o.Main.Running, o.Main.Replicas) + max(o.Canary.Running, o.Canary.Desired) + max(o.Control.Running, o.Control.Desired)
 }
 
 func (o Observed) shrunk() bool { return o.Main.Replicas < o.Size.Replicas }

@@ -30,8 +30,11 @@ func (s snapshot) lastPush() *v1alpha1.Release {
 		return nil
 	}
 	last := &s.releases[len(s.releases)-1]
-	rejected := last.Status.State == v1alpha1.ReleaseRolledBack && s.fresh() && s.canary.Status.Revision == s.canary.Status.Approved &&
-		s.rollout != nil && (last.Status.Rollout == s.rollout.Name || last.Status.Rollout == "" && !last.CreationTimestamp.Before(&s.rollout.CreationTimestamp))
+	// The Canary's status may be a step behind the Release's, and still name its revision.
+	status := s.canary.Status
+	nothingSince := s.fresh() && s.rollout != nil && (status.Revision == status.Approved || s.rollout.Name == last.Status.Rollout && status.Revision == s.rollout.Spec.Revision)
+	rejected := last.Status.State == v1alpha1.ReleaseRolledBack && nothingSince &&
+		(last.Status.Rollout == s.rollout.Name || last.Status.Rollout == "" && !last.CreationTimestamp.Before(&s.rollout.CreationTimestamp))
 	if !last.Status.State.Ended() || rejected {
 		return last
 	}

@@ -153,13 +153,13 @@ func ownerOf(object metav1.Object) owner {
 
 type replicaSet struct {
 	metav1.ObjectMeta
-	owner              owner
-	stamp              stamp
-	digest             [sha256.Size]byte
-	hash, config       string
-	podLabels          map[string]string
-	desired, available int
-	idle               bool
+	owner                       owner
+	stamp                       stamp
+	digest                      [sha256.Size]byte
+	hash, config                string
+	podLabels                   map[string]string
+	desired, running, available int
+	idle                        bool
 }
 
 type wireReplicaSet struct {
@@ -183,7 +183,7 @@ func (r *wireReplicaSet) GetResourceVersion() string { return r.Metadata.Resourc
 func (c *cluster) slimReplicaSet(raw *wireReplicaSet) *replicaSet {
 	r := &replicaSet{
 		ObjectMeta: identity(&raw.Metadata), owner: ownerOf(&raw.Metadata), digest: raw.Spec.Template.digest(),
-		desired: raw.Spec.Replicas, available: min(raw.Spec.Replicas, raw.Status.AvailableReplicas), idle: raw.Spec.Replicas+raw.Status.Replicas == 0,
+		desired: raw.Spec.Replicas, running: raw.Status.Replicas, available: min(raw.Spec.Replicas, raw.Status.AvailableReplicas), idle: raw.Spec.Replicas+raw.Status.Replicas == 0,
 	}
 	if before := c.replicaSets.Get(r.Namespace, r.Name); before != nil && before.digest == r.digest && !before.idle {
 		r.stamp, r.config, r.hash, r.podLabels = before.stamp, before.config, before.hash, before.podLabels

@@ -29,7 +29,7 @@ func rightsTo(resource string, verbs ...string) (rights []right) {
 func daemonNeeds(spec v1alpha1.CanarySpec) []right {
 	rights := slices.Concat(
 		rightsTo("canaries.haldane.dev", "watch"), rightsTo("canaries.haldane.dev/status", "update"),
-		rightsTo("rollouts.haldane.dev", "create"), rightsTo("rollouts.haldane.dev/status", "update"),
+		rightsTo("rollouts.haldane.dev", "get", "create", "update"),
 		rightsTo("deployments.apps", "watch", "create", "patch", "delete"), rightsTo("replicasets.apps", "watch", "delete"),
 		rightsTo("services", "create", "patch", "delete"), rightsTo("pods", "watch"),
 	)
