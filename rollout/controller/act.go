@@ -126,11 +126,23 @@ func (a *app) updateMain(ctx context.Context, record rollout.Record) error {
 	if record.Paused != a.main.spec.Paused {
 		spec["paused"] = record.Paused
 	}
+	if record.Health == rollout.HealthStable && len(spec) == 0 && a.statusIsDue() {
+		return nil // that write wakes the app, and would only make this one conflict
+	}
 	err := a.patchMain(ctx, marks, spec)
 	if err == nil && record.Health == rollout.HealthOrphaned {
 		a.announce(rollout.Notice{Warning: true, Cause: cause("StillHeld", "%s", record.Message)})
 	}
 	return err
+}
+
+// statusIsDue reports whether Kubernetes has yet to bring main's status up to its ReplicaSets'.
+func (a *app) statusIsDue() bool {
+	var sum podCount
+	for _, r := range a.replicaSets {
+		sum = podCount{sum.running + r.counted.running, sum.available + r.counted.available}
+	}
+	return sum != a.main.counted
 }
 
 // rewrite changes the template, which is then held and judged like any other.

@@ -66,7 +66,7 @@ func (a *app) observeMain() rollout.Main {
 		if r.config != config {
 			main.OtherConfig = append(main.OtherConfig, revision.NameOf(r.hash))
 		}
-		main.Available, main.Running = main.Available+r.available, main.Running+r.running
+		main.Available, main.Running = main.Available+r.available, main.Running+r.counted.running
 		switch {
 		case r.idle:
 		case r.hash == a.ledger.Hash:

@@ -52,7 +52,7 @@ func (a *app) setLatest(record *v1alpha1.Rollout) {
 // patience is how long a brief wait may go unrecorded. It grows with the rollouts that run, since
 // they all wait longer then, and their statuses would only load the API server further.
 func (c *controller) patience() time.Duration {
-	return min(2*time.Second+time.Duration(c.slots.running()/2)*time.Second, time.Minute)
+	return min(2*time.Second+time.Duration(c.slots.running()/2)*time.Second, 2*time.Minute)
 }
 
 // mayDefer reports whether a brief wait is still young, and then has the app woken when it no longer is.

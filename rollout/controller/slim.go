@@ -92,8 +92,10 @@ type details struct {
 	template revision.Template
 	digest   [sha256.Size]byte
 
-	claimed      bool
-	lagging      bool
+	claimed bool
+	lagging bool
+	// counted is what its own status says of its pods.
+	counted      podCount
 	lastProgress time.Time
 	createFault  rollout.Fault
 }
@@ -110,6 +112,7 @@ func (c *cluster) slimDeployment(raw *wireDeployment) *deployment {
 func (c *cluster) detailedDeployment(full *wireDeployment) *deployment {
 	d := &deployment{ObjectMeta: identity(full), details: &details{
 		label: full.Labels[hold.Label], marks: map[string]string{}, spec: full.Spec.DeploymentSpec, digest: full.Spec.Template.digest(),
+		counted: podCount{int(full.Status.Replicas), int(full.Status.AvailableReplicas)},
 		lagging: full.Status.ObservedGeneration < full.Generation, claimed: full.Claims.onSpec(),
 	}}
 	if before := c.deployments.Get(d.Namespace, d.Name); before != nil && before.details != nil && before.digest == d.digest {
@@ -140,6 +143,8 @@ func (c *cluster) detailedDeployment(full *wireDeployment) *deployment {
 
 func (d *deployment) replicas() int { return int(ptr.Deref(d.spec.Replicas, 1)) }
 
+type podCount struct{ running, available int }
+
 // owner names the object that controls another.
 type owner struct {
 	Name string
@@ -153,13 +158,14 @@ func ownerOf(object metav1.Object) owner {
 
 type replicaSet struct {
 	metav1.ObjectMeta
-	owner                       owner
-	stamp                       stamp
-	digest                      [sha256.Size]byte
-	hash, config                string
-	podLabels                   map[string]string
-	desired, running, available int
-	idle                        bool
+	owner        owner
+	stamp        stamp
+	digest       [sha256.Size]byte
+	hash, config string
+	podLabels    map[string]string
+	counted      podCount
+	available    int
+	idle         bool
 }
 
 type wireReplicaSet struct {
@@ -183,7 +189,7 @@ func (r *wireReplicaSet) GetResourceVersion() string { return r.Metadata.Resourc
 func (c *cluster) slimReplicaSet(raw *wireReplicaSet) *replicaSet {
 	r := &replicaSet{
 		ObjectMeta: identity(&raw.Metadata), owner: ownerOf(&raw.Metadata), digest: raw.Spec.Template.digest(),
-		desired: raw.Spec.Replicas, running: raw.Status.Replicas, available: min(raw.Spec.Replicas, raw.Status.AvailableReplicas), idle: raw.Spec.Replicas+raw.Status.Replicas == 0,
+		counted: podCount{raw.Status.Replicas, raw.Status.AvailableReplicas}, available: min(raw.Spec.Replicas, raw.Status.AvailableReplicas), idle: raw.Spec.Replicas+raw.Status.Replicas == 0,
 	}
 	if before := c.replicaSets.Get(r.Namespace, r.Name); before != nil && before.digest == r.digest && !before.idle {
 		r.stamp, r.config, r.hash, r.podLabels = before.stamp, before.config, before.hash, before.podLabels

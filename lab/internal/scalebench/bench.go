@@ -144,10 +144,10 @@ func (b *bench) askWebhooks(ctx context.Context) error {
 }
 
 func (b *bench) promote(ctx context.Context, apps int, scraped bool) (took time.Duration, err error) {
-	before, _, err := b.approvals(ctx)
+	before, _, err := b.approvals(ctx, apps)
 	began := time.Now()
 	if err = errors.Join(err, b.release(ctx, apps, scraped)); err == nil {
-		err = b.await(ctx, before, apps)
+		err = b.await(ctx, apps, before, apps)
 	}
 	return time.Since(began), err
 }
@@ -183,13 +183,13 @@ func (b *bench) burst(ctx context.Context, apps int, judged bool) error {
 // timeOneRelease has an app with no router, whose canary waits for nothing else.
 func (b *bench) timeOneRelease(ctx context.Context) error {
 	const lone = "lone"
-	if err := errors.Join(b.add(ctx, lone, b.queried()), b.settle(ctx)); err != nil {
+	if err := errors.Join(b.add(ctx, lone, 0, b.queried()), b.settle(ctx)); err != nil {
 		return err
 	}
-	before, _, err := b.approvals(ctx)
+	before, _, err := b.approvals(ctx, 1)
 	applied := time.Now()
 	b.releases++
-	if err := errors.Join(err, b.setImage(ctx, lone, false), b.await(ctx, before, 1)); err != nil {
+	if err := errors.Join(err, b.setImage(ctx, lone, false), b.await(ctx, 1, before, 1)); err != nil {
 		return err
 	}
 	writes, err := b.lab.Writes(install.DaemonUser(), applied)

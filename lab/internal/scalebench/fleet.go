@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/lab/internal/cluster"
@@ -49,10 +50,14 @@ func (f *fleet) queried() string {
 }
 
 func (f *fleet) send(ctx context.Context, verb, path, body string) ([]byte, error) {
+	return f.request(verb, path).Body([]byte(body)).DoRaw(ctx)
+}
+
+func (f *fleet) request(verb, path string) *rest.Request {
 	group, resource, _ := strings.Cut(path, " ")
 	contentType := map[string]string{"PATCH": string(types.MergePatchType), "POST": "application/json"}[verb]
 	return f.lab.Client.CoreV1().RESTClient().Verb(verb).AbsPath("/apis", group, "namespaces", namespace, resource).
-		SetHeader("Accept", "application/json").SetHeader("Content-Type", contentType).Body([]byte(body)).DoRaw(ctx)
+		SetHeader("Accept", "application/json").SetHeader("Content-Type", contentType)
 }
 
 func each(ctx context.Context, from, to int, do func(ctx context.Context, i int) error) error {
@@ -66,7 +71,7 @@ func each(ctx context.Context, from, to int, do func(ctx context.Context, i int)
 
 func (f *fleet) growTo(ctx context.Context, apps int) error {
 	err := each(ctx, f.apps, apps, func(ctx context.Context, i int) error {
-		return f.add(ctx, name(i), fmt.Sprintf(`"traffic": {"traefik": {"traefikService": %q}, "drainDelay": "0s"}, %s`, name(i), f.queried()))
+		return f.add(ctx, name(i), i, fmt.Sprintf(`"traffic": {"traefik": {"traefikService": %q}, "drainDelay": "0s"}, %s`, name(i), f.queried()))
 	})
 	if f.apps = apps; err != nil {
 		return err
@@ -74,7 +79,7 @@ func (f *fleet) growTo(ctx context.Context, apps int) error {
 	return f.settle(ctx)
 }
 
-func (f *fleet) add(ctx context.Context, name, policy string) error {
+func (f *fleet) add(ctx context.Context, name string, number int, policy string) error {
 	app := sample.App{Name: name, Namespace: namespace, Edit: func(d *appsv1.Deployment) { d.Spec.Template.Labels[cluster.Unscraped] = "true" }}
 	if _, err := f.lab.Client.AppsV1().Deployments(namespace).Create(ctx, app.Deployment(), metav1.CreateOptions{}); err != nil {
 		return err
@@ -87,7 +92,8 @@ func (f *fleet) add(ctx context.Context, name, policy string) error {
 		return err
 	}
 	_, err := f.send(ctx, "POST", v1alpha1.APIVersion+" canaries", fmt.Sprintf(
-		`{"apiVersion": "haldane.dev/v1alpha1", "kind": "Canary", "metadata": {"name": %q}, "spec": {"deployment": %[1]q, "controlUpTo": 0, "drain": "0s", %s}}`, name, policy))
+		`{"apiVersion": "haldane.dev/v1alpha1", "kind": "Canary", "metadata": {"name": %q, "labels": {"number": "%d"}},
+		"spec": {"deployment": %[1]q, "controlUpTo": 0, "drain": "0s", %[3]s}}`, name, number, policy))
 	return err
 }
 
@@ -111,9 +117,10 @@ func (f *fleet) setPolicy(ctx context.Context, apps int, policy string) error {
 	})
 }
 
-func (f *fleet) approvals(ctx context.Context) (approved map[string]string, busy int, err error) {
+// approvals reads only the first so many apps, since the benchmark's own looks cost the API server too.
+func (f *fleet) approvals(ctx context.Context, apps int) (approved map[string]string, busy int, err error) {
 	var list v1alpha1.CanaryList
-	body, err := f.send(ctx, "GET", v1alpha1.APIVersion+" canaries", "")
+	body, err := f.request("GET", v1alpha1.APIVersion+" canaries").Param("labelSelector", fmt.Sprint("number<", apps)).DoRaw(ctx)
 	if err == nil {
 		err = json.Unmarshal(body, &list)
 	}
@@ -131,10 +138,10 @@ func (f *fleet) approvals(ctx context.Context) (approved map[string]string, busy
 	return approved, busy, err
 }
 
-// await waits until every app is stable, and so many of them on another revision than before.
-func (f *fleet) await(ctx context.Context, before map[string]string, changes int) error {
-	return wait.PollUntilContextTimeout(ctx, time.Second+time.Duration(f.apps)*2*time.Millisecond, patience, false, func(ctx context.Context) (bool, error) {
-		now, busy, err := f.approvals(ctx)
+// await waits until the first so many apps are stable, and so many of them on another revision than before.
+func (f *fleet) await(ctx context.Context, apps int, before map[string]string, changes int) error {
+	return wait.PollUntilContextTimeout(ctx, time.Second+time.Duration(apps)*2*time.Millisecond, patience, false, func(ctx context.Context) (bool, error) {
+		now, busy, err := f.approvals(ctx, apps)
 		changed := 0
 		for name, revision := range now {
 			if revision != before[name] {
@@ -145,7 +152,7 @@ func (f *fleet) await(ctx context.Context, before map[string]string, changes int
 	})
 }
 
-func (f *fleet) settle(ctx context.Context) error { return f.await(ctx, nil, 0) }
+func (f *fleet) settle(ctx context.Context) error { return f.await(ctx, max(f.apps, 1), nil, 0) }
 
 // crowd adds pods that are nobody's, and that the stand-in kubelet leaves alone.
 func (f *fleet) crowd(ctx context.Context, pods int) error {
