@@ -37,7 +37,8 @@ func (m *machine) restartMain() {
 		m.State.Restart = Restart{}
 		m.warn(because("RestartStalled", "the restart was given up, since main's pods could not all be replaced in time"))
 	default:
-		if next >= 0 && (m.pinnable() || !m.State.Traffic.Split.Pinned && m.drained()) {
+		// Creation times are in whole seconds, so a pod replaced within the command's own would count as old again.
+		if next >= 0 && m.now.After(restart.Before) && (m.pinnable() || !m.State.Traffic.Split.Pinned && m.drained()) {
 			m.act(EvictPod{pods[next].Name})
 		}
 		m.wakeAt(m.now.Add(restartPoll))
