@@ -91,6 +91,13 @@ func rolloutKeys(r *v1alpha1.Rollout) []string {
 	return keys
 }
 
+func replicaSetKeys(r *replicaSet) []string {
+	if r.stamp.uid == "" {
+		return []string{string(r.owner.UID)}
+	}
+	return []string{string(r.owner.UID), ofDeployment(r.Namespace, r.owner.Name)}
+}
+
 func routeKeys(namespace string, spec *v1alpha1.Traffic) (keys []string) {
 	for _, r := range traffic.Routes(spec) {
 		keys = append(keys, ofRoute(namespace, r))
@@ -123,8 +130,7 @@ func watchCluster(ctx context.Context, config *rest.Config, namespace string, wa
 	c.commands = watch(c, ours.WithResource("commands"), "", whole[*v1alpha1.Command],
 		func(c *v1alpha1.Command) []string { return []string{ofCanary(c.Namespace, c.Spec.Canary)} })
 	c.deployments = watch(c, apps.WithResource("deployments"), "", c.slimDeployment, noKeys)
-	c.replicaSets = watch(c, apps.WithResource("replicasets"), "", c.slimReplicaSet,
-		func(r *replicaSet) []string { return []string{string(r.owner.UID)} })
+	c.replicaSets = watch(c, apps.WithResource("replicasets"), "", c.slimReplicaSet, replicaSetKeys)
 	c.groupPods = watch(c, core.WithResource("pods"), labelGroup, slimGroupPod,
 		func(p *groupPod) []string { return []string{ofDeployment(p.Namespace, p.stamp.deployment())} })
 	c.services = watch(c, core.WithResource("services"), "", slimService,

@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -60,6 +61,9 @@ func (a *app) scaleGroup(ctx context.Context, action rollout.ScaleGroup) (err er
 	}
 	pods := template.ForGroup(map[string]string{labelGroup: string(action.Role), labelRevision: name, labelOwner: string(a.main.UID)}, stamp, a.settings.Drain)
 	if group == nil {
+		if a.leftBehind(action.Role) {
+			return nil
+		}
 		_, err = writer.create(ctx, a.newGroup(action, stamp, pods))
 		a.noteRefusal(action.Role, err)
 		return err
@@ -72,6 +76,14 @@ func (a *app) scaleGroup(ctx context.Context, action rollout.ScaleGroup) (err er
 		{"replace", "/spec/replicas", action.Replicas},
 	})
 	return err
+}
+
+// leftBehind reports whether a group that was deleted in this attempt still has its ReplicaSet. The next
+// one would get another name, and so pass for an edit.
+func (a *app) leftBehind(role rollout.Role) bool {
+	return slices.ContainsFunc(a.cluster.replicaSets.ByKey(ofDeployment(a.namespace, attempt.GroupName(a.name, role))), func(r *replicaSet) bool {
+		return r.stamp.uid == string(a.latest().UID)
+	})
 }
 
 // noteRefusal keeps why a group cannot be created, as the cause of the wait for it.
