@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
@@ -33,6 +34,8 @@ type memory struct {
 	lastRecord   pipelineRecord
 	digests      map[podconfig.Ref]configDigests
 	draft        draft
+	// deletedGroups are the last two.
+	deletedGroups [2]types.UID
 	// unsure says that the last save failed, and yet may have been stored.
 	unsure bool
 	// reportedBrief says that the Canary's status tells of a brief wait.

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/attempt"
@@ -45,7 +46,7 @@ func (a *app) scaleGroup(ctx context.Context, action rollout.ScaleGroup) (err er
 	case group == nil && !action.Render:
 		return nil
 	case action.Replicas == 0:
-		return a.remove(ctx, a.cluster.deployments.resource, group.Name, metav1.Preconditions{UID: &group.UID})
+		return a.deleteGroup(ctx, group)
 	case !action.Render:
 		_, err = writer.patch(ctx, group.Name, fields{"spec": fields{"replicas": action.Replicas}})
 		return err
@@ -75,6 +76,18 @@ func (a *app) scaleGroup(ctx context.Context, action rollout.ScaleGroup) (err er
 		{"replace", "/spec/template", pods},
 		{"replace", "/spec/replicas", action.Replicas},
 	})
+	return err
+}
+
+// deleteGroup asks once, though the watch may show the group for a few more steps.
+func (a *app) deleteGroup(ctx context.Context, group *deployment) error {
+	if slices.Contains(a.deletedGroups[:], group.UID) {
+		return nil
+	}
+	err := a.remove(ctx, a.cluster.deployments.resource, group.Name, metav1.Preconditions{UID: &group.UID})
+	if err == nil {
+		a.deletedGroups = [2]types.UID{group.UID, a.deletedGroups[0]}
+	}
 	return err
 }
 

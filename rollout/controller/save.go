@@ -49,10 +49,12 @@ func (a *app) setLatest(record *v1alpha1.Rollout) {
 	a.records = append(a.records, record)
 }
 
+const mostPatience = 2 * time.Minute
+
 // patience is how long a brief wait may go unrecorded. It grows with the rollouts that run, since
 // they all wait longer then, and their statuses would only load the API server further.
-func (c *controller) patience() time.Duration {
-	return min(2*time.Second+time.Duration(c.slots.running()/2)*time.Second, 2*time.Minute)
+func (a *app) patience() time.Duration {
+	return min(2*time.Second+time.Duration(a.slots.busiest(a.now)/2)*time.Second, mostPatience)
 }
 
 // mayDefer reports whether a brief wait is still young, and then has the app woken when it no longer is.

@@ -19,6 +19,8 @@ type slots struct {
 	mu      sync.Mutex
 	taken   map[task]bool
 	waiting map[task]time.Time
+	peak    int
+	peakAt  time.Time
 }
 
 func newSlots(most int, wake func(task)) *slots {
@@ -52,10 +54,14 @@ func (s *slots) next() []task {
 	return queue[:min(room, len(queue))]
 }
 
-func (s *slots) running() int {
+// busiest is the most canaries that have lately run at once. The last of a burst still wait behind the work of the first.
+func (s *slots) busiest(now time.Time) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.taken)
+	if len(s.taken) >= s.peak || now.Sub(s.peakAt) > mostPatience {
+		s.peak, s.peakAt = len(s.taken), now
+	}
+	return s.peak
 }
 
 // settle notes what a state needs, and wakes those whose turn that brings.
