@@ -15,11 +15,19 @@ import (
 
 const module = "github.com/haldane-dev/haldane"
 
-// listDeciders runs go list on the packages that make decisions, and on all that they import.
-func listDeciders(t *testing.T, format string) []string {
-	out, err := exec.Command("go", "list", "-deps", "-f", format, module+"/judge/...", module+"/rollout", module+"/internal/pipeline").Output()
-	require.NoError(t, err)
+// listWithImports runs go list. Give it folders: a wildcard in an import path makes Go fetch modules that nothing imports.
+func listWithImports(t *testing.T, args ...string) []string {
+	var complaints strings.Builder
+	list := exec.Command("go", append([]string{"list", "-deps"}, args...)...)
+	list.Dir, list.Stderr = "../..", &complaints
+	out, err := list.Output()
+	require.NoError(t, err, complaints.String())
 	return strings.FieldsFunc(string(out), func(r rune) bool { return r == '\n' })
+}
+
+// listDeciders lists the packages that make decisions, and all that they import.
+func listDeciders(t *testing.T, format string) []string {
+	return listWithImports(t, "-f", format, "./judge/...", "./rollout", "./internal/pipeline")
 }
 
 func TestDecidersImportNoKubernetesPrometheusOrNetwork(t *testing.T) {
@@ -56,7 +64,7 @@ func TestDecidersReadNoClockAndStartNoGoroutine(t *testing.T) {
 
 // They are a third of the build, and the client of controller-runtime v0.25.3 imports them.
 func TestNothingImportsEveryInformer(t *testing.T) {
-	out, err := exec.Command("go", "list", "-deps", "-test", module+"/...").Output()
-	require.NoError(t, err)
-	assert.NotContains(t, strings.Fields(string(out)), "k8s.io/client-go/informers")
+	imports := listWithImports(t, "-test", "./...")
+	require.Contains(t, imports, "k8s.io/client-go/rest")
+	assert.NotContains(t, imports, "k8s.io/client-go/informers")
 }
