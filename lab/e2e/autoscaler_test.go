@@ -79,12 +79,12 @@ func cpuAutoscalerSettlesAndFollowsTheLoad(a *app) {
 	a.load(15)
 	a.releaseAlone("v2")
 	a.atGate("canary-25")
-	// The load needs two pods, and then eight: at six, the HPA may find five pods in all close enough.
-	// A generator that makes up for a stall can double that.
+	// The load needs two pods, and then eight. A generator that makes up for a stall can double that.
 	assert.LessOrEqual(a, a.settles(), 4)
 	a.followedBy(2)
 
-	more := a.shop.Load(a.Context(), a.lab.Cluster, 45)
+	// The HPA tolerates 10% over its target, so four of main's pods and two of ours would do for up to 60 requests a second.
+	more := a.shop.Load(a.Context(), a.lab.Cluster, 50)
 	defer more.Stop()
 	a.followedBy(5)
 	assert.LessOrEqual(a, a.settles(), 16)
