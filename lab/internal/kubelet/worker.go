@@ -156,6 +156,10 @@ func (w *worker) finish() {
 	if w.container.State.Terminated == nil {
 		w.container.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: exitKilled, Reason: "ContainerStatusUnknown"}}
 	}
+	// The deletion has changed the pod, so a write from our own copy would only meet a conflict.
+	if seen := w.seen.Load(); seen.DeletionTimestamp != nil {
+		w.pod = seen
+	}
 	w.phase = corev1.PodFailed
 	if w.container.State.Terminated.ExitCode == 0 {
 		w.phase = corev1.PodSucceeded

@@ -22,6 +22,8 @@ const (
 	idleWindow = 20 * time.Second
 	bystanders = 5000
 	dryRuns    = 500
+	// stragglers is how long after a burst its writes and CPU are still counted.
+	stragglers = 2 * time.Second
 	// scrapeInterval is that of the daemon's own metrics, and a usual one.
 	scrapeInterval = 15 * time.Second
 )
@@ -144,7 +146,7 @@ func (b *bench) askWebhooks(ctx context.Context) error {
 }
 
 func (b *bench) promote(ctx context.Context, apps int, scraped bool) (took time.Duration, err error) {
-	before, _, err := b.approvals(ctx, apps)
+	before, _, err := b.statuses(ctx, apps)
 	began := time.Now()
 	if err = errors.Join(err, b.release(ctx, apps, scraped)); err == nil {
 		err = b.await(ctx, apps, before, apps)
@@ -161,6 +163,9 @@ func (b *bench) burst(ctx context.Context, apps int, judged bool) error {
 	}
 	result := Burst{Apps: b.apps, Released: apps, Judged: judged}
 	if result.Took, err = b.promote(ctx, apps, judged); err != nil {
+		return err
+	}
+	if err := pause(ctx, stragglers); err != nil {
 		return err
 	}
 	after, usageErr := usageOf(pid)
@@ -186,7 +191,7 @@ func (b *bench) timeOneRelease(ctx context.Context) error {
 	if err := errors.Join(b.add(ctx, lone, 0, b.queried()), b.settle(ctx)); err != nil {
 		return err
 	}
-	before, _, err := b.approvals(ctx, 1)
+	before, _, err := b.statuses(ctx, 1)
 	applied := time.Now()
 	b.releases++
 	if err := errors.Join(err, b.setImage(ctx, lone, false), b.await(ctx, 1, before, 1)); err != nil {

@@ -2,17 +2,14 @@ package scalebench
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
@@ -21,10 +18,7 @@ import (
 	"github.com/haldane-dev/haldane/lab/internal/sample"
 )
 
-const (
-	namespace = "fleet"
-	patience  = 20 * time.Minute
-)
+const namespace = "fleet"
 
 // The two ways to pass a phase: one trivial query, and the real judge.
 const (
@@ -116,43 +110,6 @@ func (f *fleet) setPolicy(ctx context.Context, apps int, policy string) error {
 		return err
 	})
 }
-
-// approvals reads only the first so many apps, since the benchmark's own looks cost the API server too.
-func (f *fleet) approvals(ctx context.Context, apps int) (approved map[string]string, busy int, err error) {
-	var list v1alpha1.CanaryList
-	body, err := f.request("GET", v1alpha1.APIVersion+" canaries").Param("labelSelector", fmt.Sprint("number<", apps)).DoRaw(ctx)
-	if err == nil {
-		err = json.Unmarshal(body, &list)
-	}
-	approved = map[string]string{}
-	for _, canary := range list.Items {
-		switch status := canary.Status; status.State {
-		case v1alpha1.StateStable:
-			approved[canary.Name] = status.Approved
-		case v1alpha1.StateProgressing, "":
-			busy++
-		default:
-			return nil, 0, fmt.Errorf("%s is %s: %s", canary.Name, status.State, status.Message)
-		}
-	}
-	return approved, busy, err
-}
-
-// await waits until the first so many apps are stable, and so many of them on another revision than before.
-func (f *fleet) await(ctx context.Context, apps int, before map[string]string, changes int) error {
-	return wait.PollUntilContextTimeout(ctx, time.Second+time.Duration(apps)*2*time.Millisecond, patience, false, func(ctx context.Context) (bool, error) {
-		now, busy, err := f.approvals(ctx, apps)
-		changed := 0
-		for name, revision := range now {
-			if revision != before[name] {
-				changed++
-			}
-		}
-		return busy == 0 && changed >= changes, err
-	})
-}
-
-func (f *fleet) settle(ctx context.Context) error { return f.await(ctx, max(f.apps, 1), nil, 0) }
 
 // crowd adds pods that are nobody's, and that the stand-in kubelet leaves alone.
 func (f *fleet) crowd(ctx context.Context, pods int) error {
