@@ -88,6 +88,7 @@ func (b *bench) atSize(ctx context.Context, size int, o Options) error {
 	if err := b.askWebhooks(ctx); err != nil {
 		return err
 	}
+	b.log.Printf("%+v", b.report.Idle[len(b.report.Idle)-1])
 	if err := b.burst(ctx, min(size, o.Burst), false); err != nil || o.Judged == 0 {
 		return err
 	}
@@ -120,7 +121,6 @@ func (b *bench) idle(ctx context.Context) error {
 	requests, err := b.lab.Requests(install.DaemonUser(), since)
 	others := slices.DeleteFunc(requests, func(r cluster.Write) bool { return r.Resource == "leases" })
 	b.report.Idle = append(b.report.Idle, Idle{Apps: b.apps, Resident: used.resident, Anonymous: used.anonymous, Requests: len(others)})
-	b.log.Printf("%+v", b.report.Idle[len(b.report.Idle)-1])
 	return errors.Join(usageErr, err)
 }
 
