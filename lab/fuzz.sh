@@ -1,9 +1,10 @@
 #!/bin/sh
-# Fuzzes each parser in turn: lab/fuzz.sh [TIME [PATTERN]], such as lab/fuzz.sh 1m Answer.
+# Fuzzes each parser in turn: lab/fuzz.sh [INPUTS [PATTERN]], such as lab/fuzz.sh 500000 Answer.
+# It counts inputs, since Go 1.26 can fail a sound test just as a time limit ends (go.dev/issue/75804).
 # A failing input is saved under internal/hostile/testdata/fuzz, where the ordinary tests then run it.
 set -eu
 cd "$(dirname "$0")/../internal/hostile"
-time=${1:-10s} pattern=${2:-.}
+inputs=${1:-50000} pattern=${2:-.}
 binary=$(mktemp)
 trap 'rm -f "$binary"' EXIT
 
@@ -13,7 +14,7 @@ names=$("$binary" -test.list '^Fuzz' | grep -E -- "$pattern") || { echo "no fuzz
 status=0
 for name in $names; do
 	echo "$name"
-	"$binary" -test.run '^$' -test.fuzz "^$name\$" -test.fuzztime "$time" -test.fuzzminimizetime 20x \
+	"$binary" -test.run '^$' -test.fuzz "^$name\$" -test.fuzztime "${inputs}x" -test.fuzzminimizetime 20x \
 		-test.fuzzcachedir "$(go env GOCACHE)/fuzz/haldane" || status=1
 done
 exit $status
