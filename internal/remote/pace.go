@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/haldane-dev/haldane/internal/sleep"
 )
 
 // longestHold bounds a store's request for a pause, so that a wrong header cannot shut it out for good.
@@ -49,7 +51,7 @@ func (p *pace) wait(ctx context.Context, backoff time.Duration) error {
 	if pause > 0 && now.Add(pause).After(deadline) {
 		return errors.New("the store has asked for a pause, as it does past its rate limit: lengthen step, or raise that limit")
 	}
-	if err := sleep(ctx, pause); err != nil {
+	if err := sleep.For(ctx, pause); err != nil {
 		return err
 	}
 	turn := p.limiter.Reserve()
@@ -57,15 +59,5 @@ func (p *pace) wait(ctx context.Context, backoff time.Duration) error {
 		turn.Cancel()
 		return errors.New("too many queries are waiting: lengthen step, or raise the provider's requestsPerSecond")
 	}
-	return sleep(ctx, turn.Delay())
-}
-
-func sleep(ctx context.Context, length time.Duration) error {
-	if length > 0 {
-		select {
-		case <-time.After(length):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
+	return sleep.For(ctx, turn.Delay())
 }

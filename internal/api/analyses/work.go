@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/haldane-dev/haldane/analysis"
-	"github.com/haldane-dev/haldane/internal/api/runner"
+	"github.com/haldane-dev/haldane/internal/sleep"
 	"github.com/haldane-dev/haldane/judge"
 )
 
@@ -89,7 +89,7 @@ func (s *Service) follow(ctx context.Context, spec Spec, progress func(analysis.
 		case report.Result.Reason != judge.ReasonQueryFailed:
 			at = report.Next
 		case c.lateFailures > 0:
-			_ = runner.Sleep(ctx, lastTryPause)
+			_ = sleep.For(ctx, lastTryPause)
 		default:
 			_ = s.store.Await(ctx, now.Add(report.Next.Sub(at)))
 		}

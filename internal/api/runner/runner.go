@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/haldane-dev/haldane/internal/api/store"
+	"github.com/haldane-dev/haldane/internal/sleep"
 )
 
 const retryAfter = 2 * time.Second
@@ -78,7 +79,7 @@ func (r *Runner) work(ctx context.Context, key store.Key) {
 		}
 		if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrConflict) {
 			r.Log.Warn("trying again", zap.String("id", key.ID), zap.Error(err))
-			_ = Sleep(ctx, retryAfter)
+			_ = sleep.For(ctx, retryAfter)
 		}
 	}
 }
@@ -93,13 +94,4 @@ func (r *Runner) expire(ctx context.Context) {
 			return
 		}
 	}
-}
-
-// Sleep pauses between two tries, unless the context ends first.
-func Sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
-	return ctx.Err()
 }

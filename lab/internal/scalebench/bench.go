@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/internal/sleep"
 	"github.com/haldane-dev/haldane/lab/internal/cluster"
 	"github.com/haldane-dev/haldane/lab/internal/install"
 )
@@ -113,7 +114,7 @@ func (b *bench) idle(ctx context.Context) error {
 	var since time.Time
 	for range 2 {
 		since = time.Now()
-		if err := pause(ctx, idleWindow); err != nil {
+		if err := sleep.For(ctx, idleWindow); err != nil {
 			return err
 		}
 	}
@@ -122,15 +123,6 @@ func (b *bench) idle(ctx context.Context) error {
 	others := slices.DeleteFunc(requests, func(r cluster.Write) bool { return r.Resource == "leases" })
 	b.report.Idle = append(b.report.Idle, Idle{Apps: b.apps, Resident: used.resident, Anonymous: used.anonymous, Requests: len(others)})
 	return errors.Join(usageErr, err)
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 // askWebhooks times the hold on cores that are not full, by dry runs of a release, one at a time.
@@ -165,7 +157,7 @@ func (b *bench) burst(ctx context.Context, apps int, judged bool) error {
 	if result.Took, err = b.promote(ctx, apps, judged); err != nil {
 		return err
 	}
-	if err := pause(ctx, stragglers); err != nil {
+	if err := sleep.For(ctx, stragglers); err != nil {
 		return err
 	}
 	after, usageErr := usageOf(pid)
