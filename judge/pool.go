@@ -18,6 +18,8 @@ func (p *Pool) Add(m *Metric, samples ...Sample) {
 		case s.Unusable(m.Kind) != "":
 		case m.Kind == Ratio:
 			p.Sum, p.Count = p.Sum+s.Events, p.Count+s.Total
+		case m.Kind == Mean:
+			p.Sum, p.Count = p.Sum+s.Sum, p.Count+s.Total
 		case m.Kind == Gauge:
 			p.Sum, p.Count = p.Sum+s.Value, p.Count+1
 		default:

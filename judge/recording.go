@@ -21,7 +21,9 @@ type Recording struct {
 	// ToEnd makes Replay go on after a pass and past maxDuration, as the daemon does at a gate or while holding.
 	ToEnd bool `json:"toEnd,omitempty"`
 	// Length is the number of steps, where no series lasts to the end.
-	Length  int              `json:"length,omitempty"`
+	Length int `json:"length,omitempty"`
+	// Shares lists each change of the shares, in order.
+	Shares  []SharesFrom     `json:"shares,omitempty"`
 	Metrics []RecordedMetric `json:"metrics"`
 }
 
@@ -35,10 +37,11 @@ type RecordedMetric struct {
 	Gaps map[int]Gap `json:"gaps,omitempty"`
 }
 
-// Series is an unbroken run of one pod's entries, one a step; nil is a missed scrape. A pod that restarts, comes
+// Series is an unbroken run of one pod's entries in one stratum, one a step; nil is a missed scrape. A pod that restarts, comes
 // back or changes its buckets goes on in another Series.
 type Series struct {
-	Pod string `json:"pod"`
+	Pod     string `json:"pod"`
+	Stratum string `json:"stratum,omitempty"`
 	// From is the step of the first entry, from 0.
 	From int `json:"from,omitempty"`
 	// Age is Sample.Age at the first entry.
@@ -50,7 +53,9 @@ type Series struct {
 	Good   []*float64  `json:"good,omitempty"`
 	Total  []*float64  `json:"total,omitempty"`
 	Counts [][]float64 `json:"counts,omitempty"`
-	Values []*float64  `json:"values,omitempty"`
+	// Sums are a mean's, or a histogram's. A histogram's may be nil, or end early, where only the counts are known.
+	Sums   []*float64 `json:"sums,omitempty"`
+	Values []*float64 `json:"values,omitempty"`
 	// Gaps names, by step from 0, why an entry is nil, where it is more than missing.
 	Gaps map[int]Gap `json:"gaps,omitempty"`
 }
@@ -98,6 +103,9 @@ func (r *Recording) Append(step Step) error {
 		return err
 	}
 	at := r.Len()
+	if shares := step.Shares(); shares != r.sharesAt(at) {
+		r.Shares = append(r.Shares, SharesFrom{at, shares})
+	}
 	for i := range step {
 		m := &r.Metrics[i]
 		if step[i].Gap != "" {
@@ -135,18 +143,18 @@ func withGap(gaps map[int]Gap, at int, gap Gap) map[int]Gap {
 }
 
 func (m *RecordedMetric) appendGroup(group *[]Series, samples []Sample, at int, step Duration) {
-	open := map[string]int{}
+	open := map[[2]string]int{}
 	for i := range *group {
 		if s := &(*group)[i]; s.end() == at {
-			open[s.Pod] = i
+			open[[2]string{s.Pod, s.Stratum}] = i
 		}
 	}
 	for i := range samples {
 		s := &samples[i]
-		j, ok := open[s.Pod]
+		j, ok := open[[2]string{s.Pod, s.Stratum}]
 		if !ok || !(*group)[j].goesOnWith(s, m.Kind, at, step) {
 			j = len(*group)
-			*group = append(*group, Series{Pod: s.Pod, From: at, Age: s.Age})
+			*group = append(*group, Series{Pod: s.Pod, Stratum: s.Stratum, From: at, Age: s.Age})
 			if s.Unusable(m.Kind) == "" {
 				(*group)[j].Buckets = slices.Clone(s.Buckets)
 			}
@@ -174,11 +182,14 @@ func (s *Series) events(m *Metric) *[]*float64 {
 }
 
 func (s *Series) append(m *Metric, sample *Sample, at int) {
-	var events, total, value *float64
+	var events, total, sum, value *float64
 	var counts []float64
 	switch gap := sample.Unusable(m.Kind); gap {
 	case "":
 		events, total, value, counts = new(sample.Events), new(sample.Total), new(sample.Value), slices.Clone(sample.Counts)
+		if m.Kind == Mean || sample.summed() {
+			sum = new(sample.Sum)
+		}
 	case Missing:
 	default:
 		s.Gaps = withGap(s.Gaps, at, gap)
@@ -187,19 +198,30 @@ func (s *Series) append(m *Metric, sample *Sample, at int) {
 	case Ratio:
 		*s.events(m), s.Total = append(*s.events(m), events), append(s.Total, total)
 	case Histogram:
+		if sum != nil {
+			s.Sums = append(append(s.Sums, make([]*float64, len(s.Counts)-len(s.Sums))...), sum)
+		}
 		s.Counts = append(s.Counts, counts)
+	case Mean:
+		s.Sums, s.Total = append(s.Sums, sum), append(s.Total, total)
 	case Gauge:
 		s.Values = append(s.Values, value)
 	}
 }
 
 func (s *Series) sample(m *Metric, at int, step Duration) Sample {
-	out, i := Sample{Pod: s.Pod, Age: s.ageAt(at, step), Gap: s.Gaps[at]}, at-s.From
+	out, i := Sample{Pod: s.Pod, Stratum: s.Stratum, Age: s.ageAt(at, step), Gap: s.Gaps[at]}, at-s.From
+	summed := i < len(s.Sums) && s.Sums[i] != nil
 	switch {
 	case m.Kind == Ratio && s.Total[i] != nil && i < len(*s.events(m)) && (*s.events(m))[i] != nil:
 		out.Events, out.Total = *(*s.events(m))[i], *s.Total[i]
 	case m.Kind == Histogram && s.Counts[i] != nil:
 		out.Counts, out.Buckets = s.Counts[i], s.Buckets
+		if summed {
+			out.Sum, out.HasSum = *s.Sums[i], true
+		}
+	case m.Kind == Mean && s.Total[i] != nil && summed:
+		out.Sum, out.Total = *s.Sums[i], *s.Total[i]
 	case m.Kind == Gauge && s.Values[i] != nil:
 		out.Value = *s.Values[i]
 	default:
@@ -220,7 +242,7 @@ func (r *Recording) Steps() iter.Seq2[int, Step] {
 		for at := range r.Len() {
 			for i := range step {
 				m, o := &r.Metrics[i], &step[i]
-				o.Gap = m.Gaps[at]
+				o.Gap, o.Shares = m.Gaps[at], r.sharesAt(at)
 				for g, samples := range [3]*[]Sample{&o.Canary, &o.Control, &o.Main} {
 					*samples = (*samples)[:0]
 					for _, s := range cursors[i][g].moveTo(at) {
@@ -263,6 +285,9 @@ func (r *Recording) Validate() error {
 	if r.Length < 0 || r.Length > MaxSteps {
 		return fieldErrorf("length", "must be from 0 to %d steps", MaxSteps)
 	}
+	if err := r.validateShares(); err != nil {
+		return err
+	}
 	for i := range r.Metrics {
 		if err := r.Metrics[i].validateData(); err != nil {
 			return within(err, "metrics[%d]", i)
@@ -290,12 +315,13 @@ func (m *RecordedMetric) validateData() error {
 				return within(err, "%s[%d]", groupNames[g], i)
 			}
 		}
-		ends := map[string]int{}
+		ends := map[[2]string]int{}
 		for _, s := range inOrderOfStart(*group) {
-			if s.From < ends[s.Pod] {
-				return fieldErrorf(groupNames[g], "pod %.80q has two entries for step %d; give each pod its own name", s.Pod, s.From)
+			key := [2]string{s.Pod, s.Stratum}
+			if s.From < ends[key] {
+				return fieldErrorf(groupNames[g], "pod %.80q has two entries for step %d; give each its own name or stratum", s.Pod, s.From)
 			}
-			ends[s.Pod] = s.end()
+			ends[key] = s.end()
 		}
 	}
 	return validateGaps(m.Gaps)
@@ -327,18 +353,21 @@ func (s *Series) validateShape(m *Metric) error {
 	}{
 		{"bad", len(s.Bad), m.Kind == Ratio && m.Direction != Decrease},
 		{"good", len(s.Good), m.Kind == Ratio && m.Direction == Decrease},
-		{"total", len(s.Total), m.Kind == Ratio},
+		{"total", len(s.Total), m.Kind == Ratio || m.Kind == Mean},
+		{"sums", len(s.Sums), m.Kind == Histogram || m.Kind == Mean},
 		{"counts", len(s.Counts), m.Kind == Histogram},
 		{"values", len(s.Values), m.Kind == Gauge},
 	} {
 		if list.len > 0 && !list.fits {
 			return fieldErrorf(list.field, "does not fit this metric: a ratio takes total with bad, or with good and "+
-				"the direction decrease; a histogram takes counts; a gauge takes values")
+				"the direction decrease; a histogram takes counts, and may take sums; a mean takes sums and total; a gauge takes values")
 		}
 	}
 	switch events := len(*s.events(m)); {
 	case events > 0 && events != len(s.Total):
 		return fieldErrorf(m.eventsField(), "has %d entries and total has %d; write null for a missed scrape", events, len(s.Total))
+	case len(s.Sums) > s.Len() || m.Kind == Mean && len(s.Sums) != s.Len():
+		return fieldErrorf("sums", "has %d entries for %d steps; write null for a missed scrape", len(s.Sums), s.Len())
 	case s.From < 0 || s.From > MaxSteps || s.end() > MaxSteps:
 		return fieldErrorf("from", "the series must lie within steps 0 to %d", MaxSteps)
 	case s.Age < 0:

@@ -35,6 +35,11 @@ const (
 	ReasonPastTolerance Reason = "PastTolerance"
 	ReasonOverLimit     Reason = "OverLimit"
 	ReasonFailingPod    Reason = "FailingPod"
+	// ReasonRequestsMissing: the canary completes too few of the requests that it was meant to get.
+	ReasonRequestsMissing Reason = "RequestsMissing"
+
+	// ReasonNotGrosslyWorse is the reason of a Pass in Result.Advance, where the verdict itself is not yet one.
+	ReasonNotGrosslyWorse Reason = "NotGrosslyWorse"
 
 	ReasonMinDuration    Reason = "MinDuration"
 	ReasonWarmingUp      Reason = "WarmingUp"
@@ -83,9 +88,30 @@ type Result struct {
 	// Incident is set while every group is over a hard limit, or fails grossly. Nothing should advance then.
 	Incident bool `json:"incident"`
 	// Remaining is about how much longer a verdict would take, where that can be told.
-	Remaining Duration       `json:"remaining,omitempty"`
-	Warnings  []string       `json:"warnings,omitempty"`
-	Metrics   []MetricResult `json:"metrics"`
+	Remaining Duration `json:"remaining,omitempty"`
+	// Advance answers a smaller question than Verdict does. Kayenta's judge leaves it out: use MayAdvance.
+	Advance Advance `json:"advance,omitzero"`
+	// Traffic is left out where no metric counts requests.
+	Traffic  Traffic        `json:"traffic,omitzero"`
+	Warnings []string       `json:"warnings,omitempty"`
+	Metrics  []MetricResult `json:"metrics"`
+}
+
+// Advance says whether a phase that is not a release's last may give way to the next. Its Verdict is Pass once
+// minDuration has gone by and the canary is shown not to be grossly worse, with no sign of harm. It is Pass, Fail or
+// NoData whenever the result's own verdict is, and is never Inconclusive before that is.
+type Advance struct {
+	Verdict Verdict `json:"verdict"`
+	Reason  Reason  `json:"reason"`
+	Summary string  `json:"summary"`
+}
+
+// MayAdvance is Advance or, from a judge that gives none, the verdict itself.
+func (r *Result) MayAdvance() Advance {
+	if r.Advance.Verdict == "" {
+		return Advance{r.Verdict, r.Reason, r.Summary}
+	}
+	return r.Advance
 }
 
 // MetricResult is one metric's verdict and evidence. Values are in the metric's own unit, and a ratio is a fraction.
@@ -100,6 +126,9 @@ type MetricResult struct {
 	Reference Estimate `json:"reference"`
 	// LastSteps is set where the estimates cover only that many last steps, since those are what decided.
 	LastSteps int `json:"lastSteps,omitempty"`
+	// Stratum or Pod is set where the estimates cover only that one, since it is what decided.
+	Stratum string `json:"stratum,omitempty"`
+	Pod     string `json:"pod,omitempty"`
 	// ComparedWith names the reference: "control", "main", or "control and main".
 	ComparedWith string `json:"comparedWith,omitempty"`
 	// Limit is the worst value that the tolerance lets the canary have, given the reference.

@@ -20,8 +20,10 @@ const (
 const (
 	MaxMetrics = 200
 	maxBuckets = 4096
-	maxPods    = 10_000 // in one group of one metric, in one step
+	maxSamples = 200_000 // in one group of one metric, in one step
 	MaxSteps   = 1_000_000
+	// MaxStrata is how many strata of a metric are told apart. The judge takes any others together, as one more.
+	MaxStrata = 48
 )
 
 // Method names a judge.
@@ -40,7 +42,8 @@ type Kind string
 const (
 	Ratio     Kind = "ratio"     // the share of events in a total
 	Histogram Kind = "histogram" // a quantile
-	Gauge     Kind = "gauge"     // the mean
+	Gauge     Kind = "gauge"     // the mean of readings
+	Mean      Kind = "mean"      // a sum over a count, such as a summary's
 )
 
 // Direction says which way is worse.
@@ -117,6 +120,14 @@ type Metric struct {
 	Buckets []float64 `json:"buckets,omitempty"`
 	// Limit is a hard limit: a ceiling, or with Decrease a floor.
 	Limit *float64 `json:"limit,omitempty"`
+	// LimitOnly holds the canary to Limit alone. It has no tolerance, and needs no data from the old version.
+	LimitOnly bool `json:"limitOnly,omitzero"`
+	// Global marks a LimitOnly metric that belongs to no pod, such as a queue's lag. Its samples are given as the
+	// canary's, under any name.
+	Global bool `json:"global,omitzero"`
+	// NotRequests marks a metric that counts something other than the requests that pods are sent, such as cache
+	// lookups. Its counts are never held against the shares, and most of its events may be bad ones.
+	NotRequests bool `json:"notRequests,omitzero"`
 	// Advisory metrics are reported, and never decide.
 	Advisory bool `json:"advisory,omitempty"`
 	// Group and Weight place the metric in the score. A Weight of zero is 1.
@@ -251,8 +262,8 @@ func (m Metric) validate() error {
 	switch {
 	case m.Name == "":
 		return fieldErrorf("name", "give the metric a name")
-	case m.Kind != Ratio && m.Kind != Histogram && m.Kind != Gauge:
-		return fieldErrorf("kind", "%.40q is unknown; use ratio, histogram or gauge", m.Kind)
+	case m.Kind != Ratio && m.Kind != Histogram && m.Kind != Gauge && m.Kind != Mean:
+		return fieldErrorf("kind", "%.40q is unknown; use ratio, histogram, mean or gauge", m.Kind)
 	case m.Direction != "" && m.Direction != Increase && m.Direction != Decrease && m.Direction != Either:
 		return fieldErrorf("direction", "%.40q is unknown; use increase, decrease or either", m.Direction)
 	case !isCount(m.Tolerance.Relative):
@@ -265,6 +276,12 @@ func (m Metric) validate() error {
 		return fieldErrorf("limit", "must be a finite number")
 	case m.Limit != nil && m.Direction == Either:
 		return fieldErrorf("limit", "needs a direction of increase or decrease, to be a ceiling or a floor")
+	case m.LimitOnly && m.Limit == nil:
+		return fieldErrorf("limit", "a metric with limitOnly needs a limit")
+	case m.LimitOnly && m.Tolerance != Tolerance{}:
+		return fieldErrorf("tolerance", "a metric with limitOnly is compared with nothing; leave out one of the two")
+	case m.Global && !m.LimitOnly:
+		return fieldErrorf("global", "a metric that belongs to no pod cannot be compared; give it a limit, and limitOnly")
 	case !isCount(m.Weight):
 		return fieldErrorf("weight", "must be zero or more")
 	}

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -14,12 +15,17 @@ type Observation struct {
 	Canary, Control, Main []Sample
 	// Gap, if set, says why the whole metric has no data in this step. The samples are then ignored.
 	Gap Gap
+	// Shares are the step's, and so the same in all its observations. Step.SetShares sets them.
+	Shares Shares
 }
 
-// Sample is one pod's entry for one metric in one step. Counts are the step's own, not running totals.
+// Sample is one pod's entry for one metric and stratum in one step. Counts are the step's own, not running totals.
 type Sample struct {
-	// Pod is unique within its group and step.
+	// Pod, with Stratum, is unique within its group and step.
 	Pod string
+	// Stratum is what the sample's requests have in common, such as a route, a zone or both. It is quoted in
+	// sentences. A pod may leave out a stratum in which it served nothing.
+	Stratum string
 	// Age is how long the pod had been serving, since its last restart, at the end of the step. Zero is unknown:
 	// the pod is then fresh when it is first seen, unless it is in main from the first step.
 	Age Duration
@@ -27,7 +33,11 @@ type Sample struct {
 	Gap Gap
 
 	// Events and Total are a ratio's: bad events, or good ones where the direction is Decrease.
+	// Total is also a mean's count.
 	Events, Total float64
+	// Sum is the sum of a mean's observations, or of a histogram's where HasSum is set.
+	Sum    float64
+	HasSum bool
 	// Counts are a histogram's: each bucket's own, with one more than there are bounds, for +Inf.
 	Counts []float64
 	// Buckets are the bounds of Counts, where they are not the metric's. They may differ between pods and
@@ -74,6 +84,8 @@ func (s *Sample) Unusable(kind Kind) Gap {
 		for _, n := range s.Counts {
 			sum += n
 		}
+	case Mean:
+		sum = s.Sum + s.Total
 	case Gauge:
 	}
 	switch {
@@ -84,6 +96,9 @@ func (s *Sample) Unusable(kind Kind) Gap {
 	}
 	return ""
 }
+
+// summed reports whether a histogram's sample has a sum that can be used. One that is NaN costs only the sum.
+func (s *Sample) summed() bool { return s.HasSum && isFinite(s.Sum) }
 
 var groupNames = [3]string{"canary", "control", "main"}
 
@@ -99,8 +114,11 @@ func (s Step) Validate(metrics []Metric) error {
 		if err := s[i].validate(&metrics[i]); err != nil {
 			return within(err, "metrics[%d]", i)
 		}
+		if s[i].Shares != s[0].Shares {
+			return fieldErrorf("shares", "differ between the metrics of one step")
+		}
 	}
-	return nil
+	return within(s.Shares().validate(), "shares")
 }
 
 func (o *Observation) validate(m *Metric) error {
@@ -108,8 +126,8 @@ func (o *Observation) validate(m *Metric) error {
 		return err
 	}
 	for g, samples := range o.Groups() {
-		if len(samples) > maxPods {
-			return fieldErrorf(groupNames[g], "%d pods are over the limit of %d", len(samples), maxPods)
+		if len(samples) > maxSamples {
+			return fieldErrorf(groupNames[g], "%d series are over the limit of %d", len(samples), maxSamples)
 		}
 		for i := range samples {
 			if err := samples[i].validate(m); err != nil {
@@ -117,24 +135,31 @@ func (o *Observation) validate(m *Metric) error {
 			}
 		}
 		if pod, twice := repeatedPod(samples); twice {
-			return fieldErrorf(groupNames[g], "pod %.80q has two samples in one step; give each its own name", pod)
+			return fieldErrorf(groupNames[g], "pod %.80q has two samples in one step; give each its own name or stratum", pod)
 		}
 	}
 	return nil
 }
 
 func repeatedPod(samples []Sample) (string, bool) {
-	pods := make([]string, 0, 32)
+	sorted := make([]*Sample, 0, 32)
 	for i := range samples {
-		pods = append(pods, samples[i].Pod)
+		sorted = append(sorted, &samples[i])
 	}
-	slices.Sort(pods)
-	for i := 1; i < len(pods); i++ {
-		if pods[i] == pods[i-1] {
-			return pods[i], true
+	slices.SortFunc(sorted, bySeries)
+	for i := 1; i < len(sorted); i++ {
+		if bySeries(sorted[i], sorted[i-1]) == 0 {
+			return sorted[i].Pod, true
 		}
 	}
 	return "", false
+}
+
+func bySeries(a, b *Sample) int {
+	if a.Pod != b.Pod {
+		return cmp.Compare(a.Pod, b.Pod)
+	}
+	return cmp.Compare(a.Stratum, b.Stratum)
 }
 
 func (s *Sample) validate(m *Metric) error {
@@ -145,7 +170,7 @@ func (s *Sample) validate(m *Metric) error {
 		return s.Gap.validate()
 	}
 	switch {
-	case m.Kind == Ratio && s.Total < 0:
+	case (m.Kind == Ratio || m.Kind == Mean) && s.Total < 0:
 		return fieldErrorf("total", "a count must not be negative")
 	case m.Kind == Ratio && s.Events < 0:
 		return fieldErrorf(m.eventsField(), "a count must not be negative")

@@ -44,7 +44,7 @@ func newWatch(m *Metric, c evidence.Config) *watch {
 	if m.Limit != nil {
 		m.Limit = new(*m.Limit)
 	}
-	c.Kind = map[Kind]evidence.Kind{Ratio: evidence.Share, Histogram: evidence.Quantile, Gauge: evidence.Mean}[m.Kind]
+	c.Kind = map[Kind]evidence.Kind{Ratio: evidence.Share, Histogram: evidence.Quantile, Gauge: evidence.Mean, Mean: evidence.Mean}[m.Kind]
 	c.Relative, c.Absolute, c.Quantile, c.Buckets, c.HardLimit = m.Tolerance.Relative, m.Tolerance.Absolute, m.Quantile, m.Buckets, m.Limit
 	w := &watch{Metric: m}
 	for _, c.Sign = range m.signs() {
@@ -134,6 +134,8 @@ func (w *watch) fill(r *evidence.Reading, s *Sample) {
 		for _, n := range s.Counts {
 			r.N += n
 		}
+	case Mean:
+		r.N, r.Sum = s.Total, s.Sum
 	case Gauge:
 		r.N, r.Sum = 1, s.Value
 	}
