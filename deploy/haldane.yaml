@@ -3077,10 +3077,11 @@ webhooks:
       object.metadata.?annotations[?'haldane.dev/managed-for'] != oldObject.metadata.?annotations[?'haldane.dev/managed-for'] ||
       object.spec.?selector != oldObject.spec.?selector ||
       (object.spec.type == 'ExternalName') != (oldObject.spec.type == 'ExternalName') ||
-      object.spec.?ports.orValue([]).map(p, [dyn(p.?name), dyn(p.port), dyn(p.protocol), dyn(p.targetPort)]) !=
-      oldObject.spec.?ports.orValue([]).map(p, [dyn(p.?name), dyn(p.port), dyn(p.protocol), dyn(p.targetPort)]) ||
+      object.spec.?ports.orValue([]).map(p, [dyn(p.protocol), dyn(p.targetPort)]) !=
+      oldObject.spec.?ports.orValue([]).map(p, [dyn(p.protocol), dyn(p.targetPort)]) ||
       object.metadata.?annotations[?'haldane.dev/bridge'] != oldObject.metadata.?annotations[?'haldane.dev/bridge'] ||
       (oldObject.metadata.?annotations[?'haldane.dev/bridge'].hasValue() && request.?subResource.orValue('') == '' && (
+      object.spec.?ports != oldObject.spec.?ports ||
       object.metadata.annotations[?'kubectl.kubernetes.io/last-applied-configuration'] !=
       oldObject.metadata.annotations[?'kubectl.kubernetes.io/last-applied-configuration'] ||
       request.options.?fieldManager.orValue('').startsWith('helm') ||
@@ -3207,6 +3208,20 @@ webhooks:
     expression: >-
       oldObject.spec.?replicas.orValue(1) == 0 && object.spec.?replicas.orValue(1) > 0 &&
       object.metadata.?labels[?'haldane.dev/retired'] == object.metadata.?annotations[?'deployment.kubernetes.io/revision']
+# Where a Service cannot reach both versions, a rolling update keeps the last old pod until the daemon has moved the Service.
+- name: serving.haldane.dev
+  clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /guard-serving}}
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [replicasets], scope: Namespaced}
+  objectSelector: {matchExpressions: [{key: haldane.dev/serving, operator: Exists}]}
+  matchConditions:
+  - name: not-the-daemon
+    expression: request.userInfo.username != 'system:serviceaccount:haldane-system:haldane'
+  - name: stops-the-last-pod
+    expression: oldObject.spec.?replicas.orValue(1) > 0 && object.spec.?replicas.orValue(1) == 0
 # A backup tool restores objects with no owner.
 - name: copy.haldane.dev
   clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /guard-copy}}

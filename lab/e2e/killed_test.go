@@ -6,7 +6,7 @@ import (
 
 func killedScenarios() []scenario {
 	return []scenario{onlyTheBypassOpensTheHold, bypassMidRolloutSkipsTheHeldRevision, removalNeedsNoDaemon, newDaemonStartsNoRollout,
-		rolloutGoesOnWhereItWas, jobIsStartedOnce, releaseCannotLandByHalves}
+		rolloutGoesOnWhereItWas, jobIsStartedOnce, releaseCannotLandByHalves, lastOldPodWaitsForTheService}
 }
 
 func onlyTheBypassOpensTheHold(a *app) {

@@ -210,10 +210,36 @@ func releaseCannotLandByHalves(a *app) {
 	a.withoutDaemon(func() {
 		assert.ErrorContains(a, a.tryApply(a.services(second), "--server-side"), "service.haldane.dev")
 		a.kubectl("patch", "service/shop", `--patch={"metadata": {"labels": {"team": "checkout"}}, "spec": {"sessionAffinity": "ClientIP"}}`)
+		// The routes that name a port go through, so its own number must.
+		a.kubectl("patch", "service/peers", "--type=json", `--patch=[{"op": "replace", "path": "/spec/ports/0/port", "value": 81}]`)
+		a.kubectl("patch", "service/peers", "--type=json", `--patch=[{"op": "replace", "path": "/spec/ports/0/port", "value": 80}]`)
 		a.noRequestFailed()
 		a.kubectl("label", "service/shop", "service/peers", "haldane.dev/managed=bypass", "--overwrite")
 		a.apply(a.services(second), "--server-side")
 		a.isBridged("app=shop,version=2 web", "app=shop,version=2 web")
 		a.kubectl("delete", "service/peers")
 	})
+}
+
+func lastOldPodWaitsForTheService(a *app) {
+	a.startsWired(wired{"v1", "1", "http", 9001, "http"})
+	second := wired{"v2", "2", "web", 9002, "web"}
+	a.apply(a.services(second)+a.wiredDeployment(second), "--server-side")
+	a.reaches("ServiceMissesCanary")
+	// This keeps the rolling update at its first pod until the daemon is dead.
+	require.NoError(a, a.patch(`{"spec": {"minReadySeconds": 500}}`))
+	a.steer("promote")
+	a.reaches("UpdatingMain")
+	a.withoutDaemon(func() {
+		require.NoError(a, a.patch(`{"spec": {"minReadySeconds": 0}}`))
+		a.until("the new pods are all available", func() bool {
+			now := a.deployment().Status
+			return now.UpdatedReplicas == a.shop.Replicas && now.UnavailableReplicas == 0 && now.AvailableReplicas >= a.shop.Replicas
+		})
+		a.noRequestFailed()
+		assert.Equal(a, a.shop.Replicas+1, a.deployment().Status.Replicas)
+	})
+	a.wait(0)
+	a.endsAsApplied("app=shop,version=2 web")
+	a.noRequestFailed()
 }

@@ -27,6 +27,7 @@ func (w Webhooks) Routes() map[string]Handler {
 		"/check-hold":     w.markingTemplate(w.checkHold),
 		"/hold-unadopted": w.holdUnadopted,
 		"/guard-retired":  decoding(w.guardRetired),
+		"/guard-serving":  guardServing,
 		"/guard-copy":     guardCopy,
 		"/check-canary":   decoding(w.checkCanary),
 		"/advise-removal": adviseRemoval,

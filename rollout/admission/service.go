@@ -129,3 +129,9 @@ func keepOwners(_ context.Context, request Request) Response {
 	update.ManagedFields = stored.ManagedFields
 	return Patched(asked, update)
 }
+
+// guardServing is asked when a ReplicaSet with bridge.ServingLabel is scaled to zero.
+func guardServing(_ context.Context, request Request) Response {
+	return Denied(fmt.Sprintf("a Service reaches only the pods of ReplicaSet %s; Haldane lets the last one go once it has moved that Service to the new pods",
+		request.Name))
+}

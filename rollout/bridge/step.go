@@ -28,7 +28,13 @@ type Decision struct {
 	Guarded bool
 	// Gap says why the next version gets none of its traffic, and what to do.
 	Gap string
+	// Serving is the pod-template-hash of the one ReplicaSet that it reaches, while a rolling update may take that one's pods.
+	Serving string
 }
+
+// ServingLabel marks the ReplicaSet that a Decision has as Serving. Admission refuses to scale it to zero, even with the
+// daemon down, so its last pod stays until the Service has moved to the new ones.
+const ServingLabel = "haldane.dev/serving"
 
 // Admit decides what a write to a guarded Service stores.
 func Admit(stored Service, write Write, app App, now time.Time) Decision {
@@ -130,7 +136,7 @@ func (p *plan) decide(now time.Time) Decision {
 	if p.elsewhere() || (!note.Until.IsZero() && !now.Before(note.Until)) {
 		return Decision{Wiring: note.Applied, Guarded: app.Managed && p.serves()}
 	}
-	wiring, apart, gap := p.wire()
+	wiring, apart, gap, alone := p.wire()
 	wiring.Ports = append(wiring.Ports, kept...)
 	resting := !app.releasing() && len(app.Groups) == 0 && note.Until.IsZero()
 	switch {
@@ -144,6 +150,9 @@ func (p *plan) decide(now time.Time) Decision {
 	note.Bridged, note.Apart = wiring, apart
 	note.Why = p.why(note, gap)
 	d := Decision{Wiring: wiring, Note: &note, Guarded: true}
+	if serving := app.Main[app.serving()]; alone && app.Rolling && serving.Hash != app.Next.Hash {
+		d.Serving = serving.Labels[pinLabel]
+	}
 	// A router leads to the canary by a Service of the canary's own.
 	routed := app.Routed && p.service.Name == app.Own && !slices.ContainsFunc(p.ports, func(l listeners) bool { return p.lacks(l, next) })
 	if app.releasing() && !routed {
@@ -173,8 +182,8 @@ func (p *plan) wasReverted(wiring Wiring) bool {
 	return unkept.Equal(p.note.Before)
 }
 
-// wire reaches every version if it can, and else the one that serves.
-func (p *plan) wire() (wiring Wiring, apart []Port, gap string) {
+// wire reaches every version if it can, and else the one that serves, alone.
+func (p *plan) wire() (wiring Wiring, apart []Port, gap string, alone bool) {
 	serving, next := p.app.serving(), len(p.app.Main)
 	selector, common := p.commonSelector()
 	if !common {
@@ -202,7 +211,7 @@ func (p *plan) wire() (wiring Wiring, apart []Port, gap string) {
 	if pin := p.versions[serving].Labels[pinLabel]; pinned && pin != "" {
 		wiring.Selector = labels.Merge(selector, labels.Set{pinLabel: pin})
 	}
-	return wiring, apart, gap
+	return wiring, apart, gap, !common || len(apart) > 0
 }
 
 // running lists the selected versions that have pods, or may have at any moment.

@@ -180,6 +180,9 @@ func (w *world) Settle() {
 	if d.Gap != "" {
 		lines = append(lines, "no canary")
 	}
+	if d.Serving != "" {
+		lines = append(lines, d.Serving+" keeps a pod")
+	}
 	if said := strings.Join(slices.Clip(lines), "\n  "); said != w.said {
 		w.said = said
 		w.say("%s", said)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/lab/fakeapi"
+	"github.com/haldane-dev/haldane/rollout/bridge"
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/workload"
@@ -142,5 +143,5 @@ func describeLedger(d appsv1.Deployment) string {
 func replicaSetFacts(o *fakeapi.Object) []fact {
 	set := typed[appsv1.ReplicaSet](o)
 	copies := podconfig.ParseCopies(set.Annotations[podconfig.RepointedKey])
-	return []fact{{"copies", strings.Join(slices.Sorted(maps.Values(copies)), ",")}}
+	return []fact{{"copies", strings.Join(slices.Sorted(maps.Values(copies)), ",")}, {"serving", set.Labels[bridge.ServingLabel]}}
 }

@@ -39,13 +39,15 @@ matchConditions:
     {{- trim (last .) | nindent 4 }}
 {{- end }}
 
+{{/* A port's own name and number lead to the same pods. They change with the routes that name them, which nothing holds. */}}
 {{- define "haldane.rewires" -}}
 object.spec.?selector != oldObject.spec.?selector ||
 (object.spec.type == 'ExternalName') != (oldObject.spec.type == 'ExternalName') ||
-object.spec.?ports.orValue([]).map(p, [dyn(p.?name), dyn(p.port), dyn(p.protocol), dyn(p.targetPort)]) !=
-oldObject.spec.?ports.orValue([]).map(p, [dyn(p.?name), dyn(p.port), dyn(p.protocol), dyn(p.targetPort)]) ||
+object.spec.?ports.orValue([]).map(p, [dyn(p.protocol), dyn(p.targetPort)]) !=
+oldObject.spec.?ports.orValue([]).map(p, [dyn(p.protocol), dyn(p.targetPort)]) ||
 object.metadata.?annotations[?'haldane.dev/bridge'] != oldObject.metadata.?annotations[?'haldane.dev/bridge'] ||
 (oldObject.metadata.?annotations[?'haldane.dev/bridge'].hasValue() && request.?subResource.orValue('') == '' && (
+object.spec.?ports != oldObject.spec.?ports ||
 object.metadata.annotations[?'kubectl.kubernetes.io/last-applied-configuration'] !=
 oldObject.metadata.annotations[?'kubectl.kubernetes.io/last-applied-configuration'] ||
 request.options.?fieldManager.orValue('').startsWith('helm') ||
@@ -190,6 +192,18 @@ webhooks:
     expression: >-
       oldObject.spec.?replicas.orValue(1) == 0 && object.spec.?replicas.orValue(1) > 0 &&
       object.metadata.?labels[?'haldane.dev/retired'] == object.metadata.?annotations[?'deployment.kubernetes.io/revision']
+# Where a Service cannot reach both versions, a rolling update keeps the last old pod until the daemon has moved the Service.
+- name: serving.haldane.dev
+  {{- include "haldane.webhook" (list . "/guard-serving") | nindent 2 }}
+  sideEffects: None
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [replicasets], scope: Namespaced}
+  objectSelector: {matchExpressions: [{key: haldane.dev/serving, operator: Exists}]}
+  matchConditions:
+  {{- include "haldane.notTheDaemon" . | nindent 2 }}
+  - name: stops-the-last-pod
+    expression: oldObject.spec.?replicas.orValue(1) > 0 && object.spec.?replicas.orValue(1) == 0
 # A backup tool restores objects with no owner.
 - name: copy.haldane.dev
   {{- include "haldane.webhook" (list . "/guard-copy") | nindent 2 }}

@@ -50,7 +50,7 @@ func (a *app) noteLeaks(ctx context.Context, managed bool) error {
 	return err
 }
 
-// leaks lists what Haldane has left behind. A Deployment that is still managed keeps its marks, and may be held.
+// leaks lists what Haldane has left behind. While the app is managed, its Deployment and Services keep their marks, and it may be held.
 func leaks(found, now objects, replicas int, managed bool) (left []string) {
 	podCount := 0
 	for _, name := range slices.Sorted(maps.Keys(now)) {
@@ -66,7 +66,7 @@ func leaks(found, now objects, replicas int, managed bool) (left []string) {
 		case claimed(object):
 			note("has fields of its spec that Haldane claims")
 		case kind != "Deployment":
-			if !reflect.DeepEqual(written(before), written(object)) {
+			if !reflect.DeepEqual(written(before, false), written(object, managed && kind == "Service")) {
 				note("is not as it was found")
 			}
 		case !managed && marked(object):
@@ -89,11 +89,18 @@ func claimed(object *unstructured.Unstructured) bool {
 }
 
 // written leaves out a Service's address, which it loses when it is deleted.
-func written(object *unstructured.Unstructured) []any {
+func written(object *unstructured.Unstructured, guarded bool) []any {
+	labels, annotations := map[string]string{}, map[string]string{}
+	maps.Copy(labels, object.GetLabels())
+	maps.Copy(annotations, object.GetAnnotations())
+	if guarded {
+		delete(labels, hold.Label)
+		delete(annotations, hold.ManagedFor)
+	}
 	spec, _, _ := unstructured.NestedMap(object.Object, "spec")
 	delete(spec, "clusterIP")
 	delete(spec, "clusterIPs")
-	return []any{spec, object.GetLabels(), object.GetAnnotations()}
+	return []any{spec, labels, annotations}
 }
 
 func marked(deployment *unstructured.Unstructured) bool {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +19,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout/bridge"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/hold"
+	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
@@ -31,9 +33,9 @@ func Step(ctx context.Context, a *cluster.App) (seen rollout.Service, err error)
 	}
 	services := candidates(a)
 	if len(services) == 0 {
-		return seen, nil
+		return seen, keepServing(ctx, a, "")
 	}
-	app := a.Versions()
+	app, serving := a.Versions(), ""
 	var errs []error
 	for _, s := range services {
 		decision, err := decide(ctx, a, s, app)
@@ -43,7 +45,7 @@ func Step(ctx context.Context, a *cluster.App) (seen rollout.Service, err error)
 		if err != nil {
 			decision, err = failed(a, s, decision, err)
 		}
-		errs = append(errs, err)
+		errs, serving = append(errs, err), cmp.Or(serving, decision.Serving)
 		if note := decision.Note; note != nil && note.Deployment == a.Name {
 			a.WakeAt(note.Until)
 			seen.Bridges = append(seen.Bridges, causeOf(note, rollout.ReasonSelectorStillCut))
@@ -56,19 +58,48 @@ func Step(ctx context.Context, a *cluster.App) (seen rollout.Service, err error)
 			seen.Obstacle = cmp.Or(seen.Obstacle, rollout.Because(reason, "Service %s cannot reach both versions: %s", s.Name, decision.Gap))
 		}
 	}
-	return seen, errors.Join(errs...)
+	// A ReplicaSet is let go only by a step that has seen every Service leave it.
+	if err = errors.Join(errs...); err == nil && (serving != "" || !a.Client.Wrote()) {
+		err = keepServing(ctx, a, serving)
+	}
+	return seen, err
 }
 
 // Prepare bridges the Services for a template that is about to roll out with no attempt of its own. A refusal does not stop that.
 func Prepare(ctx context.Context, a *cluster.App, pods workload.Template) error {
 	app := a.Versions()
 	app.Next, app.Rolling, app.Coming = bridge.VersionOf(pods), true, nil
+	serving := ""
 	for _, s := range candidates(a) {
 		decision, err := decide(ctx, a, s, app)
 		if err == nil && decision.Write {
 			err = a.Complain(rewire(ctx, a, s, decision))
 		}
 		if err != nil && !cluster.Refused(err) {
+			return err
+		}
+		serving = cmp.Or(serving, decision.Serving)
+	}
+	return keepServing(ctx, a, serving)
+}
+
+// keepServing has the ReplicaSet of this pod-template-hash keep a pod, and no other. A strategy that lets all pods go at
+// once could never replace that one.
+func keepServing(ctx context.Context, a *cluster.App, podHash string) error {
+	size, _ := policy.SizeOf(a.Main.Spec.Strategy, a.Main.Replicas()) // the API server has checked it
+	if size.Fewest() < 1 || a.Main.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		podHash = ""
+	}
+	for _, r := range a.ReplicaSets {
+		wanted, value := podHash != "" && r.PodHash == podHash, ""
+		if wanted == r.Serving {
+			continue
+		}
+		if wanted {
+			value = "true"
+		}
+		patch := cluster.Fields{"metadata": cluster.Fields{"labels": cluster.Merging(nil, map[string]string{bridge.ServingLabel: value})}}
+		if err := a.Complain(a.Client.Patch(ctx, a.Cluster.ReplicaSets.GVK, r.Name, patch)); err != nil && !cluster.Refused(err) {
 			return err
 		}
 	}
@@ -79,6 +110,9 @@ func Prepare(ctx context.Context, a *cluster.App, pods workload.Template) error 
 // an obstacle, so there an error that may pass ends the step.
 func failed(a *cluster.App, s *cluster.Service, d bridge.Decision, err error) (bridge.Decision, error) {
 	stays, needed := bridge.Decision{Wiring: s.Bridge.Live, Note: s.Bridge.Note}, d.Write && d.Note != nil
+	if i := slices.IndexFunc(a.ReplicaSets, func(r *cluster.ReplicaSet) bool { return r.Serving }); d.Write && i >= 0 {
+		stays.Serving = a.ReplicaSets[i].PodHash
+	}
 	promoting := a.Latest() != nil && a.Latest().Status.Stage == string(rollout.Promoting)
 	if cluster.Outdated(err) || (needed && promoting && !cluster.Refused(err)) {
 		return stays, err

@@ -163,7 +163,9 @@ type ReplicaSet struct {
 	Replicas int
 	// PodHash and Revision are Kubernetes' name and number for it, and Retired is the value of hold.RetiredLabel.
 	PodHash, Revision, Retired string
-	refusal                    string
+	// Serving says that it has bridge.ServingLabel.
+	Serving bool
+	refusal string
 }
 
 type wireReplicaSet struct {
@@ -195,7 +197,7 @@ func (c *Cluster) trimReplicaSet(raw *wireReplicaSet) *ReplicaSet {
 		Available: min(raw.Spec.Replicas, raw.Status.AvailableReplicas), Idle: raw.Spec.Replicas+raw.Status.Replicas == 0,
 		Replicas: raw.Spec.Replicas, Revision: raw.Metadata.Annotations.Revision,
 		PodHash: raw.Metadata.Labels[appsv1.DefaultDeploymentUniqueLabelKey], Retired: raw.Metadata.Labels[hold.RetiredLabel],
-		refusal: podRefusalOf(raw.Status.Conditions),
+		Serving: raw.Metadata.Labels[bridge.ServingLabel] != "", refusal: podRefusalOf(raw.Status.Conditions),
 	}
 	repointed := raw.Metadata.Annotations.Repointed
 	if before := c.ReplicaSets.Get(r.Namespace, r.Name); before != nil && before.digest == r.digest && !before.Idle && (before.Copies != nil) == (repointed != "") {
