@@ -26,6 +26,9 @@ func (c *controller) resolve(a *cluster.App) policy.Resolved {
 		resolved.Fingerprint = ""
 		resolved.Problem = rollout.Because(rollout.ReasonNoProvider, "the daemon has no metrics store to ask; start it with --prometheus")
 	}
+	if last := a.Latest(); last != nil && rollout.Stage(last.Status.Stage).Active() {
+		return resolved.Continuing(last.Spec.Fingerprint)
+	}
 	return resolved
 }
 

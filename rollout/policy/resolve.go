@@ -2,14 +2,13 @@ package policy
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/haldane-dev/haldane/analysis"
@@ -27,6 +26,8 @@ type Resolved struct {
 	// Templates have their arguments filled in. Problem says why they cannot be used, and there is then no fingerprint.
 	Templates []v1alpha1.TemplateCopy
 	Problem   rollout.Cause
+
+	from analyses
 }
 
 // TemplateSource returns nil for a name that it lacks.
@@ -51,22 +52,13 @@ func Resolve(canary *v1alpha1.Canary, settings Settings, deployment *appsv1.Depl
 		// A step's time is cut to the second, which must not cut the delay short.
 		r.DrainDelay = drainDelay + min(drainDelay, time.Second)
 	}
-	r.Rules = slices.Clone(r.Rules)
-	maxDurations := map[string]time.Duration{"": 0}
-	for i, rules := range r.Rules {
-		if _, known := maxDurations[rules.Analysis]; !known {
-			bound, err := template.Resolve(settings.Analyses[i].Templates, CanaryArguments(canary, settings.Analyses[i]), sources...)
-			if err == nil {
-				maxDurations[rules.Analysis], err = analysis.MaxDuration(bound)
-			}
-			if err != nil {
-				return Resolved{Policy: r.Policy, Problem: templateProblem(err, canary.Namespace)}
-			}
-			for _, t := range bound {
-				r.Templates = append(r.Templates, v1alpha1.TemplateCopy{Name: t.Name, Analysis: rules.Analysis, Spec: t.Spec})
-			}
-		}
-		r.Rules[i].MaxDuration = maxDurations[rules.Analysis]
+	r.from = analyses{canary, settings, sources}
+	var err error
+	if r.Templates, err = r.from.copies(); err == nil {
+		r.Rules, err = withMaxDurations(r.Rules, r.Templates)
+	}
+	if err != nil {
+		return Resolved{Policy: r.Policy, Problem: templateProblem(err, canary.Namespace)}
 	}
 	copies, _ := json.Marshal(r.Templates) // they were decoded from JSON
 	if len(copies) > MaxTemplateCopies {
@@ -74,8 +66,30 @@ func Resolve(canary *v1alpha1.Canary, settings Settings, deployment *appsv1.Depl
 			"analysis.templates: with their arguments, over all phases, they come to %d KiB, and a Rollout holds %d; "+
 				"use fewer or shorter ones, or the same in every phase", len(copies)>>10, MaxTemplateCopies>>10)}
 	}
-	r.Fingerprint = fingerprint(r.Policy, copies)
+	r.Fingerprint = r.fingerprint()
 	return r
+}
+
+// withMaxDurations gives each phase the length of its analysis. It returns the rules even beside an error.
+func withMaxDurations(rules []rollout.Rules, copies []v1alpha1.TemplateCopy) (_ []rollout.Rules, err error) {
+	rules = slices.Clone(rules)
+	lengths := map[string]time.Duration{"": 0}
+	for i := range rules {
+		name := rules[i].Analysis
+		if _, known := lengths[name]; !known {
+			var templates []v1alpha1.AnalysisTemplate
+			for _, c := range copies {
+				if c.Analysis == name {
+					templates = append(templates, v1alpha1.AnalysisTemplate{ObjectMeta: metav1.ObjectMeta{Name: c.Name}, Spec: c.Spec})
+				}
+			}
+			if lengths[name], err = analysis.MaxDuration(templates); err != nil {
+				return rules, err
+			}
+		}
+		rules[i].MaxDuration = lengths[name]
+	}
+	return rules, nil
 }
 
 func templateProblem(err error, namespace string) rollout.Cause {
@@ -84,13 +98,4 @@ func templateProblem(err error, namespace string) rollout.Cause {
 			"analysis.templates: %v; create an AnalysisTemplate in namespace %s or a ClusterAnalysisTemplate, or mend the name", err, namespace)
 	}
 	return rollout.Cause{Reason: rollout.ReasonInvalidTemplate, Message: rollout.Clip(err.Error())}
-}
-
-// fingerprint covers what the evidence depends on. Stored Rollouts hold it, so a change to its form
-// restarts every rollout that is running.
-func fingerprint(p rollout.Policy, templates json.RawMessage) string {
-	// All were decoded from JSON.
-	text, _ := json.Marshal([]any{p.Percentages, p.Names, p.Rules, p.ControlUpTo, p.Overprovision, p.ManifestsOnly, p.Router, templates})
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:8])
 }
