@@ -98,6 +98,8 @@ type reading struct {
 	feed   *feed
 	series *providers.Series
 	*providers.Sample
+	// source is set as the reading is entered, when the pod's targets are known.
+	source providers.Source
 }
 
 // fetch returns the readings of each collector in each of some steps, or the first error in the metrics' order.
@@ -156,7 +158,7 @@ func sortIntoSteps(steps [][]reading, f *feed, all []providers.Series, from time
 			sample := &all[i].Samples[j]
 			after := sample.Time.Sub(from)
 			if at := int((after - 1) / step); after > 0 && at < len(steps) {
-				steps[at] = append(steps[at], reading{f, &all[i], sample})
+				steps[at] = append(steps[at], reading{feed: f, series: &all[i], Sample: sample})
 			}
 		}
 	}

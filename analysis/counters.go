@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/providers"
 )
@@ -39,6 +41,7 @@ type metricState struct {
 
 type pod struct {
 	endpoints map[providers.Source]*endpoint
+	targets   []target
 	tallies   []tally // one for each metric
 	// serving is when it began to serve, after its last restart, or zero if it has not.
 	serving   time.Time
@@ -55,12 +58,19 @@ func compareScrapes(a, b reading) int {
 	if order := a.Time.Compare(b.Time); order != 0 || a.series == b.series {
 		return order
 	}
-	x, y := a.series, b.series
-	return cmp.Or(cmp.Compare(x.Pod, y.Pod), cmp.Compare(x.Source.Job, y.Source.Job), cmp.Compare(x.Source.Instance, y.Source.Instance))
+	return cmp.Or(cmp.Compare(a.series.Pod, b.series.Pod), a.source.Compare(b.source))
 }
 
 // enter takes one step's readings.
 func (c *counters) enter(readings []reading) {
+	for _, r := range readings {
+		if r.feed.part == heartbeatPart && r.series.Labels[model.MetricNameLabel] == "up" {
+			c.pod(r.series.Pod).seeTarget(r)
+		}
+	}
+	for i, r := range readings {
+		readings[i].source = c.pod(r.series.Pod).sourceOf(r.series)
+	}
 	slices.SortStableFunc(readings, compareScrapes)
 	for len(readings) > 0 {
 		n := 1
@@ -72,24 +82,28 @@ func (c *counters) enter(readings []reading) {
 	}
 }
 
-func (c *counters) enterScrape(scrape []reading) {
-	at, name, from := scrape[0].Time, scrape[0].series.Pod, scrape[0].series.Source
+func (c *counters) pod(name string) *pod {
 	p := c.pods[name]
 	if p == nil {
 		p = &pod{endpoints: map[providers.Source]*endpoint{}, tallies: make([]tally, len(c.metrics))}
 		c.pods[name] = p
 	}
+	return p
+}
+
+func (c *counters) enterScrape(scrape []reading) {
+	at, p, from := scrape[0].Time, c.pod(scrape[0].series.Pod), scrape[0].source
+	e := p.endpoints[from]
 	p.lastHeard = at
-	if scrape = slices.DeleteFunc(scrape, func(r reading) bool { return !c.admit(p, r) }); len(scrape) == 0 {
+	if scrape = slices.DeleteFunc(scrape, func(r reading) bool { return e != nil && e.ends(r) || !c.admit(p, r) }); len(scrape) == 0 {
 		return
 	}
-	e := p.endpoints[from]
 	if e == nil {
-		e = &endpoint{firstScrape: at, fresh: c.isFresh(scrape), last: map[counterKey]*counter{}}
+		e = &endpoint{firstScrape: at, fresh: c.isFresh(scrape), last: map[counterKey]*counter{}, used: map[*feed]span{}}
 		p.endpoints[from] = e
 	}
 	increases, counting, restarted := e.take(scrape, c.grid.countsFrom(at), c.grid.step)
-	for _, in := range increases {
+	for _, in := range p.dropRepeats(from, increases) {
 		p.tallies[in.feed.metric].add(in)
 	}
 	if counting {
@@ -201,6 +215,7 @@ func (c *counters) forget(end time.Time) {
 	maps.DeleteFunc(c.pods, func(_ string, p *pod) bool { return p.lastHeard.Before(before) })
 	for _, p := range c.pods {
 		maps.DeleteFunc(p.endpoints, func(_ providers.Source, e *endpoint) bool { return e.lastScrape.Before(before) })
+		p.targets = slices.DeleteFunc(p.targets, func(t target) bool { return t.heard.Before(before) })
 		for _, e := range p.endpoints {
 			// Reckoned from the endpoint's last scrape: series that went dark with it must not come back as newborn.
 			before := e.lastScrape.Add(-c.grid.retention())

@@ -42,7 +42,9 @@ func TestCountersBecomeEachStepsOwnCounts(t *testing.T) {
 		{"a series that merely missed a scrape does not", "-5:e=5,r=500 5:r=508 15:e=7,r=520", 0, "0/8 2/12 - -"},
 		{"series with their own timestamps are not newborn", "5:r=9000 6:e=900 15:r=9010 16:e=901", 0, "- 1/10 - -"},
 		{"errors wait for their total", "-5:e=0,r=0 5:e=3 15:e=4,r=20", 0, "- 4/20 - -"},
-		{"NaN voids a step and loses nothing", "-5:e=0,r=0 5:e=NaN,r=10 15:e=4,r=20", 0, "- 4/20 - -"},
+		{"NaN voids a step and loses nothing", "-5:e=NaN,r=0 5:e=NaN,r=10 15:e=4,r=20", 0, "- 4/20 - -"},
+		{"a staleness marker only ends its series", "-5:e=3,r=0 5:e=NaN,r=10 15:r=20", 0, "0/10 0/10 - -"},
+		{"a counter that stays NaN is no marker", "-5:e=3,r=0 5:e=NaN,r=10 15:e=NaN,r=20 25:e=NaN,r=30", 0, "0/10 - - -"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := &store{}

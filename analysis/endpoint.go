@@ -17,6 +17,8 @@ type endpoint struct {
 	// beating is set once it has had a heartbeat.
 	beating bool
 	last    map[counterKey]*counter
+	// used is the last span of each feed that went into the pod's counts.
+	used map[*feed]span
 }
 
 type counterKey struct {
@@ -29,12 +31,16 @@ type counter struct {
 	at     time.Time
 	bounds []float64
 	totals []float64
+	// ended is set if a staleness marker has come since.
+	ended bool
 }
 
 // increase is what one series counted since its last sample. A histogram's counts are cumulative by bound.
 type increase struct {
 	reading
 	counts []float64
+	// since is zero if it counts from the start of the process.
+	since time.Time
 }
 
 func (r reading) counts() bool { return r.feed.part != heartbeatPart && r.feed.part != levelPart }
@@ -71,11 +77,11 @@ func (e *endpoint) take(scrape []reading, notBefore time.Time, step time.Duratio
 			continue
 		}
 		if r.series.Deltas {
-			increases, counting = append(increases, increase{r, r.totals()}), true
+			increases, counting = append(increases, increase{r, r.totals(), e.lastScrape}), true
 			continue
 		}
 		key, now := counterKey{r.feed, r.series.ID}, r.totals()
-		counts, known := now, counting
+		counts, known, since := now, counting, e.lastScrape
 		last := e.last[key]
 		if last == nil {
 			last = &counter{}
@@ -85,12 +91,12 @@ func (e *endpoint) take(scrape []reading, notBefore time.Time, step time.Duratio
 			if counts, dropped = last.since(r.series.Bounds, now); dropped {
 				beforeDrop, restarted = last.at, true
 			}
-			known = counts != nil && !last.at.Before(notBefore)
+			known, since = counts != nil && !last.at.Before(notBefore), last.at
 		}
 		if known {
-			increases = append(increases, increase{r, counts})
+			increases = append(increases, increase{r, counts, since})
 		}
-		*last = counter{at, r.series.Bounds, append(last.totals[:0], now...)}
+		*last = counter{at: at, bounds: r.series.Bounds, totals: append(last.totals[:0], now...)}
 	}
 	if !beforeDrop.IsZero() {
 		// A series that vanished as its neighbours dropped was reset too, whatever value it comes back at.
@@ -98,6 +104,20 @@ func (e *endpoint) take(scrape []reading, notBefore time.Time, step time.Duratio
 	}
 	e.lastScrape = at
 	return increases, counting, restarted
+}
+
+// ends tells whether a reading only marks the end of its series. VictoriaMetrics returns such a marker as one NaN
+// after a number. A counter that is NaN from its start, or stays so, is broken.
+func (e *endpoint) ends(r reading) bool {
+	if !r.counts() || !slices.ContainsFunc(r.totals(), math.IsNaN) {
+		return false
+	}
+	last := e.last[counterKey{r.feed, r.series.ID}]
+	if last == nil || last.ended {
+		return false
+	}
+	last.ended = true
+	return true
 }
 
 // continuesWith tells whether the endpoint was being scraped before. Some exporters give each series its own

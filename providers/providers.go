@@ -142,11 +142,6 @@ type Series struct {
 	Deltas bool
 }
 
-// Source is the endpoint that a series was read from. A pod may have several, such as a sidecar's.
-type Source struct {
-	Job, Instance string
-}
-
 // Sample is a series' value at one time.
 type Sample struct {
 	Time  time.Time

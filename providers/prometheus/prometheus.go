@@ -82,36 +82,6 @@ func (p *provider) fetchRaw(ctx context.Context, query providers.Query, selector
 	return answer, nil
 }
 
-// fetchGauge computes a gauge at the end of each step. Prometheus carries old samples forward for minutes,
-// so a point is kept only if every selector behind it has a sample of that pod in the step itself.
-func (p *provider) fetchGauge(ctx context.Context, query providers.Query, group promql.Selector) (providers.Answer, error) {
-	gauge, err := promql.ParseGauge(query.Expression, group, query.PodLabel)
-	if err != nil {
-		return providers.Answer{}, fmt.Errorf("the query %s %w", query.Expression, err)
-	}
-	if selector, ok := gauge.Plain(); ok {
-		return p.fetchRaw(ctx, query, selector)
-	}
-	answer := providers.Answer{Sent: []string{gauge.String()}}
-	streams, err := p.eachStep(ctx, gauge.String(), query)
-	if err != nil {
-		return answer, err
-	}
-	var sampled []stream
-	for _, selector := range gauge.Selectors() {
-		sent := selector.LastSampled(query.PodLabel)
-		answer.Sent = append(answer.Sent, sent)
-		times, err := p.eachStep(ctx, sent, query)
-		if err != nil {
-			return answer, err
-		}
-		sampled = append(sampled, times...)
-	}
-	dropStale(streams, sampled, query)
-	answer.Series = plainSeries(streams, query.PodLabel)
-	return answer, nil
-}
-
 // Interval returns the median time between samples, to the second. Of a gauge's selectors, the slowest counts.
 func (p *provider) Interval(ctx context.Context, query providers.Query) (time.Duration, error) {
 	group, err := promql.Group(query.Matchers)

@@ -1,6 +1,7 @@
 package prometheus_test
 
 import (
+	"fmt"
 	"io"
 	"math"
 	"net/http"
@@ -89,6 +90,36 @@ func TestAgainstRealPrometheus(t *testing.T) {
 			series("used", "pod=b", 5, 8), series("size", "pod=b", 5, 2))
 		assert.Equal(t, map[string][]float64{"a": {10, 1, 20, 2, 40, 3}, "b": {10, 4}},
 			points(fetch(t, query(providers.Gauge, "sum(used) / on () size", 0, 60))))
+	})
+
+	t.Run("a sum leaves out a container that has ended, but not one that is a little late", func(t *testing.T) {
+		backfill.Write(t, address,
+			series("memory", "pod=a container=init", 5, 200),
+			series("memory", "pod=a container=app", 45, 10, 55, 10, 65, 10),
+			series("memory", "pod=a container=proxy", 45, 1, 61, 1))
+		assert.Equal(t, map[string][]float64{"a": {50, 11, 60, 11, 70, 11}}, points(fetch(t, query(providers.Gauge, "sum(memory)", 40, 70))))
+	})
+
+	t.Run("a sum takes a series once, however often it is scraped", func(t *testing.T) {
+		for i, c := range []struct {
+			first, second string
+			want          float64
+		}{
+			{"job=pods instance=h:80", "job=services instance=h:80 service=shop container=app", 7},
+			{"job=pods instance=h:80 prometheus_replica=0", "job=pods instance=h:80 prometheus_replica=1", 7},
+			{"job=kubelet instance=n:10250 metrics_path=/c service=x", "job=kubelet instance=n:10250 metrics_path=/c service=y", 7},
+			{"job=kubelet instance=n:10250 container=app", "job=cadvisor instance=n container=app", 7},
+			{"job=pods instance=h:80", "job=sidecars instance=h:81", 14},
+			{"job=pods instance=a container=app", "job=sidecars instance=a container=proxy", 14},
+			{"job=pods instance=h:80 replica=x", "job=pods instance=h:80 replica=y", 14},
+		} {
+			name := fmt.Sprint("copied", i)
+			backfill.Write(t, address, series(name, "pod=a "+c.first, 5, 7), series(name, "pod=a "+c.second, 6, 7), series(name, "pod=b "+c.second, 6, 3))
+			for _, expression := range []string{"sum(%s)", "sum(max_over_time(%s[1m]))"} {
+				answer := fetch(t, query(providers.Gauge, fmt.Sprintf(expression, name), 0, 10))
+				assert.Equal(t, map[string][]float64{"a": {10, c.want}, "b": {10, 3}}, points(answer), answer.Sent[0])
+			}
+		}
 	})
 
 	t.Run("heartbeats tell failed scrapes and start times", func(t *testing.T) {

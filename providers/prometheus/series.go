@@ -31,7 +31,7 @@ func identify(labels model.Metric, podLabel string) providers.Series {
 		ID:     labels.String(),
 		Labels: plain,
 		Pod:    cmp.Or(string(labels[model.LabelName(podLabel)]), instance),
-		Source: providers.Source{Job: string(labels[model.JobLabel]), Instance: instance},
+		Source: sourceOf(labels),
 	}
 }
 
@@ -128,30 +128,6 @@ func joinBuckets(head providers.Series, buckets []bucket) []providers.Series {
 		last.Samples = append(last.Samples, providers.Sample{Time: at.Time(), Buckets: s.counts})
 	}
 	return all
-}
-
-// dropStale removes the points that rest on a sample from an earlier step. The values of sampled are the
-// times of each pod's newest samples.
-func dropStale(streams, sampled []stream, query providers.Query) {
-	type point struct {
-		pod model.LabelValue
-		at  model.Time
-	}
-	podLabel := model.LabelName(query.PodLabel)
-	fresh := map[point]bool{}
-	for _, stream := range sampled {
-		for _, value := range stream.Values {
-			key := point{stream.Labels[podLabel], value.Timestamp}
-			taken := model.Time(math.Round(float64(value.Value) * 1000))
-			others, seen := fresh[key]
-			fresh[key] = value.Timestamp.Sub(taken) < query.Step && (others || !seen)
-		}
-	}
-	for i, stream := range streams {
-		streams[i].Values = slices.DeleteFunc(stream.Values, func(value model.SamplePair) bool {
-			return !fresh[point{stream.Labels[podLabel], value.Timestamp}]
-		})
-	}
 }
 
 // medianGap is the usual time between a series' samples, at least a second, or zero if no series has two.

@@ -193,8 +193,5 @@ func (s Selector) Samples(length time.Duration) string {
 	return (&parser.MatrixSelector{VectorSelector: s.node(), Range: length}).String()
 }
 
-// LastSampled is the query for when each pod's newest sample was taken.
-func (s Selector) LastSampled(podLabel string) string {
-	times := &parser.Call{Func: parser.Functions["timestamp"], Args: parser.Expressions{s.node()}}
-	return (&parser.AggregateExpr{Op: parser.MAX, Expr: times, Grouping: []string{podLabel}}).String()
-}
+// SampleTimes is the query for when each series' newest sample was taken.
+func (s Selector) SampleTimes() string { return "timestamp(" + s.String() + ")" }
