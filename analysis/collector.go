@@ -58,6 +58,9 @@ func newCollectors(request *Request, origins []origin) ([]*collector, error) {
 				Provider: origin.spec.Provider, Language: cmp.Or(providers.Language(origin.spec.Language), providers.PromQL), Namespace: request.Namespace,
 				Kind: providers.Heartbeat, Matchers: group.matchers(as, origin.labels), PodLabel: origin.labels.Pod,
 			}
+			if origin.labels.Group == nil {
+				heartbeat.ReplicaSets = group.ReplicaSets
+			}
 			i := slices.IndexFunc(collectors, func(c *collector) bool { return c.role == as && reflect.DeepEqual(c.feeds[0].query, heartbeat) })
 			if i < 0 {
 				i = len(collectors)

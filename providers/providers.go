@@ -102,8 +102,10 @@ type Query struct {
 	Expression string    // as the template has it, in the store's own language
 	Matchers   []Matcher // select the group
 	PodLabel   string
-	From, To   time.Time
-	Step       time.Duration // divides the window; a gauge is computed at the end of each step
+	// ReplicaSets are set where the first matcher on PodLabel selects their pods, for a store that may know only them.
+	ReplicaSets []string
+	From, To    time.Time
+	Step        time.Duration // divides the window; a gauge is computed at the end of each step
 }
 
 // Matcher is a condition on one label.
