@@ -5,7 +5,6 @@ package console
 import (
 	"bytes"
 	"compress/gzip"
-	"crypto/cipher"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/haldane-dev/haldane/internal/api/analyses"
+	"github.com/haldane-dev/haldane/internal/api/records"
 	"github.com/haldane-dev/haldane/internal/api/wire"
 	"github.com/haldane-dev/haldane/internal/console/memo"
 	"github.com/haldane-dev/haldane/internal/console/page"
@@ -46,6 +46,8 @@ type Options struct {
 
 	// Token, if set, is the API's. Looking then takes it, or a Kubernetes token with the rights.
 	Token string
+	// Sessions is where replicas learn who is signed in. Without it, only this process knows.
+	Sessions *records.Store
 	// LocalOnly is set where being on this machine is all that lets a viewer look.
 	LocalOnly bool
 	// Key, if set, lets whoever brings it act with Cluster's rights, and no token signs in.
@@ -55,9 +57,9 @@ type Options struct {
 // Console is an http.Handler for the requests that it Serves.
 type Console struct {
 	Options
-	mux    *http.ServeMux
-	slots  chan struct{}
-	sealer cipher.AEAD
+	mux      *http.ServeMux
+	slots    chan struct{}
+	sessions sessions
 
 	fleet  memo.Cache[struct{}, []page.Row]
 	apps   memo.Cache[appName, page.App]
@@ -70,7 +72,7 @@ type Console struct {
 
 // New sends no request, and starts nothing.
 func New(o Options) *Console {
-	c := &Console{Options: o, mux: http.NewServeMux(), slots: make(chan struct{}, maxRequests), sealer: newSealer(o)}
+	c := &Console{Options: o, mux: http.NewServeMux(), slots: make(chan struct{}, maxRequests), sessions: newSessions(o)}
 	const idle = 30 * time.Second
 	c.fleet = memo.Cache[struct{}, []page.Row]{Fresh: 3 * time.Second, Idle: idle, Size: 1}
 	c.apps = memo.Cache[appName, page.App]{Fresh: 1500 * time.Millisecond, Idle: idle, Size: 64}
@@ -144,8 +146,8 @@ func (c *Console) serve(w http.ResponseWriter, r *http.Request, handle handler) 
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 	v := &visit{Request: r, w: w, status: http.StatusOK}
-	if c.takeKey(v) {
-		return
+	if c.bringsKey(r) {
+		handle = c.takeKey
 	}
 	var content page.Content
 	var err error
@@ -175,7 +177,7 @@ func (c *Console) explain(v *visit, err error) page.Content {
 }
 
 func (c *Console) frame(v *visit) page.Frame {
-	f := page.Frame{Path: v.URL.RequestURI(), User: v.name, Place: c.Place, CanSignOut: v.hasCookie}
+	f := page.Frame{Path: v.URL.RequestURI(), User: v.name, Place: c.Place, CanSignOut: v.session.ID != ""}
 	if v.Method != http.MethodGet {
 		f.Path = "/"
 	}

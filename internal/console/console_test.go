@@ -15,6 +15,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/haldane-dev/haldane/internal/api/records"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
@@ -141,4 +142,42 @@ func TestTheKeyLeavesTheAddress(t *testing.T) {
 	assert.Equal(t, "/apps/prod/shop?phase=first", opened.Header().Get("Location"))
 	assert.NotEmpty(t, opened.Header().Get("Set-Cookie"))
 	assert.Empty(t, call(c, "GET /?key=guess", nil).Header().Get("Set-Cookie"))
+}
+
+func signedIn(c *Console, token string) (cookie string) {
+	cookie, _, _ = strings.Cut(call(c, "POST /sign-in", url.Values{"token": {token}}).Header().Get("Set-Cookie"), ";")
+	return cookie
+}
+
+func TestSigningOutEndsTheSessionEverywhere(t *testing.T) {
+	shared := Options{Token: apiToken, Sessions: records.OpenMemory(records.Limits{Records: 100, Bytes: 1 << 20})}
+	first, _ := start(t, shared)
+	second, _ := start(t, shared)
+	for _, token := range []string{"ada-token", apiToken} {
+		cookie, otherBrowser := signedIn(first, token), signedIn(first, token)
+		require.Equal(t, http.StatusOK, call(second, "GET /", nil, "Cookie", cookie).Code)
+		require.Equal(t, http.StatusSeeOther, call(first, "POST /sign-out", nil, "Cookie", cookie).Code)
+		restarted, _ := start(t, shared)
+		for _, replica := range []*Console{first, second, restarted} {
+			assert.Equal(t, http.StatusUnauthorized, call(replica, "GET /", nil, "Cookie", cookie).Code)
+			assert.Equal(t, http.StatusUnauthorized, call(replica, "POST /apps/prod/shop/commands", nil, "Cookie", cookie).Code)
+			assert.Equal(t, http.StatusOK, call(replica, "GET /", nil, "Cookie", otherBrowser).Code)
+		}
+	}
+
+	local, _ := start(t, Options{LocalOnly: true})
+	cookie := signedIn(local, "ada-token")
+	call(local, "POST /sign-out", nil, "Cookie", cookie)
+	assert.Equal(t, http.StatusUnauthorized, call(local, "POST /apps/prod/shop/commands", nil, "Cookie", cookie).Code)
+}
+
+func TestOneUserCannotFillTheStoreWithSessions(t *testing.T) {
+	store := records.OpenMemory(records.Limits{Records: 100, Bytes: 1 << 20})
+	c, _ := start(t, Options{Token: apiToken, Sessions: store})
+	another := signedIn(c, apiToken)
+	for range 2 * maxSessions {
+		signedIn(c, "ada-token")
+	}
+	assert.Len(t, store.List(sessionKind), maxSessions+1)
+	assert.Equal(t, http.StatusOK, call(c, "GET /", nil, "Cookie", another).Code)
 }

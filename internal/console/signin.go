@@ -1,70 +1,42 @@
 package console
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/binary"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/haldane-dev/haldane/internal/api/wire"
 	"github.com/haldane-dev/haldane/internal/console/page"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
-const (
-	signedInFor = 12 * time.Hour
-	// maxCookieToken is what fits into a browser's 4,096 bytes, once sealed.
-	maxCookieToken = 2900
-)
-
-// newSealer keeps the token in a cookie from being read, since a browser sends it to every port of a host.
-// Replicas behind one Service share only the API's token; on loopback a viewer reaches one process.
-func newSealer(o Options) cipher.AEAD {
-	secret := o.Token
-	if o.LocalOnly {
-		secret = rand.Text()
-	}
-	key := sha256.Sum256([]byte("haldane console cookie " + secret))
-	block, _ := aes.NewCipher(key[:]) // the key has a valid length
-	sealer, _ := cipher.NewGCMWithRandomNonce(block)
-	return sealer
-}
+// maxCookieToken is what fits into a browser's 4,096 bytes, once sealed.
+const maxCookieToken = 2900
 
 // cookieName has the port in it, so that consoles of two clusters can be open side by side.
 func cookieName(r *http.Request) string { return "haldane" + (&url.URL{Host: r.Host}).Port() }
 
-func (c *Console) setCookie(v *visit, credential string) {
+// setSession ends the visit's session and, given a credential, begins another.
+func (c *Console) setSession(v *visit, user, credential string) (err error) {
+	if err := c.sessions.end(v.Context(), v.session); err != nil {
+		return err
+	}
 	cookie := &http.Cookie{
 		Name: cookieName(v.Request), Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode, MaxAge: -1,
-		Secure: v.Header.Get("X-Forwarded-Proto") == "https" || strings.HasPrefix(v.Header.Get("Origin"), "https:"),
+		Secure: v.TLS != nil || v.Header.Get("X-Forwarded-Proto") == "https" || strings.HasPrefix(v.Header.Get("Origin"), "https:"),
 	}
 	if credential != "" {
-		plain := append(binary.BigEndian.AppendUint64(nil, uint64(time.Now().Add(signedInFor).Unix())), credential...)
-		cookie.Value, cookie.MaxAge = base64.RawURLEncoding.EncodeToString(c.sealer.Seal(nil, nil, plain, nil)), 0
+		cookie.MaxAge = 0
+		if cookie.Value, err = c.sessions.begin(v.Context(), user, credential); err != nil {
+			return err
+		}
 	}
 	http.SetCookie(v.w, cookie)
-}
-
-func (c *Console) readCookie(r *http.Request) (credential string) {
-	cookie, err := r.Cookie(cookieName(r))
-	if err != nil {
-		return ""
-	}
-	sealed, _ := base64.RawURLEncoding.DecodeString(cookie.Value) // what is garbled does not open
-	plain, err := c.sealer.Open(nil, nil, sealed, nil)
-	if err != nil || len(plain) < 8 || time.Now().Unix() > int64(binary.BigEndian.Uint64(plain)) {
-		return ""
-	}
-	return string(plain[8:])
+	return nil
 }
 
 // plausible reports whether a text can go into a header.
@@ -72,16 +44,20 @@ func plausible(token string) bool {
 	return token != "" && !strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
-// takeKey moves the key of haldane console from the address into a cookie.
-func (c *Console) takeKey(v *visit) bool {
-	query := v.URL.Query()
-	if c.Key == "" || v.Method != http.MethodGet || !wire.SameToken(query.Get("key"), c.Key) {
-		return false
+// bringsKey reports whether the address has the key of haldane console.
+func (c *Console) bringsKey(r *http.Request) bool {
+	return c.Key != "" && r.Method == http.MethodGet && wire.SameToken(r.URL.Query().Get("key"), c.Key)
+}
+
+// takeKey moves it into a cookie.
+func (c *Console) takeKey(v *visit) (page.Content, error) {
+	if err := c.setSession(v, "", c.Key); err != nil {
+		return nil, err
 	}
-	c.setCookie(v, c.Key)
+	query := v.URL.Query()
 	query.Del("key")
 	redirect(v, (&url.URL{Path: v.URL.Path, RawQuery: query.Encode()}).String())
-	return true
+	return nil, nil
 }
 
 // ownPage matches the addresses that a redirect may lead to.
@@ -113,6 +89,7 @@ func (c *Console) signIn(v *visit) (page.Content, error) {
 		v.status = http.StatusUnauthorized
 		return c.signInPage(next, problem), nil
 	}
+	var holder user
 	switch {
 	case len(token) > maxCookieToken:
 		return refuse("this token is too long for a cookie: use `haldane console`, or a proxy that forwards it")
@@ -120,19 +97,24 @@ func (c *Console) signIn(v *visit) (page.Content, error) {
 	case c.Cluster == nil:
 		return refuse("this is not the API's token")
 	default:
-		if _, err := c.userOf(v.Context(), token); errors.Is(err, status.ErrUnknownUser) {
+		var err error
+		if holder, err = c.userOf(v.Context(), token); errors.Is(err, status.ErrUnknownUser) {
 			return refuse(err.Error())
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	c.setCookie(v, token)
+	if err := c.setSession(v, holder.name, token); err != nil {
+		return nil, err
+	}
 	redirect(v, next)
 	return nil, nil
 }
 
 func (c *Console) signOut(v *visit) (page.Content, error) {
-	c.setCookie(v, "")
+	if err := c.setSession(v, "", ""); err != nil {
+		return nil, fmt.Errorf("you are still signed in: %w", err)
+	}
 	redirect(v, "/")
 	return nil, nil
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/internal/api/records"
 	"github.com/haldane-dev/haldane/internal/api/wire"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
@@ -15,8 +16,9 @@ import (
 type viewer struct {
 	user
 	// seesAll is set where the listener is open, or the viewer has the API's token. Otherwise RBAC says what they see.
-	seesAll   bool
-	hasCookie bool
+	seesAll bool
+	// session is zero without a cookie that counts.
+	session records.Head
 }
 
 // user is someone whom Kubernetes knows. The zero user is nobody.
@@ -27,8 +29,13 @@ type user struct {
 
 // identify takes a proxy's word before the cookie's. A credential that is not accepted counts as none.
 func (c *Console) identify(r *http.Request) (v viewer, err error) {
-	stored := c.readCookie(r)
-	v.seesAll, v.hasCookie = c.Token == "", stored != ""
+	var stored string
+	if cookie, _ := r.Cookie(cookieName(r)); cookie != nil {
+		if v.session, stored, err = c.sessions.find(r.Context(), cookie.Value); err != nil {
+			return viewer{}, err
+		}
+	}
+	v.seesAll = c.Token == ""
 	for _, credential := range []string{r.Header.Get("X-Forwarded-Access-Token"), wire.TokenOf(r), stored} {
 		switch {
 		case credential == "":

@@ -63,7 +63,7 @@ func (b Backend) assemble(own *analyses.Service) ([]wire.Route, map[records.Kind
 func (l *Listener) Serve(ctx context.Context, b Backend) error {
 	own := analyses.New(b.Store, b.Providers, b.Templates, b.Log)
 	routes, work := b.assemble(own)
-	b.Console.Analyses, b.Console.Token, b.Console.LocalOnly = own, l.guard.token, l.guard.localOnly
+	b.Console.Analyses, b.Console.Sessions, b.Console.Token, b.Console.LocalOnly = own, b.Store, l.guard.token, l.guard.localOnly
 	var background sync.WaitGroup
 	defer background.Wait()
 	ctx, stop := context.WithCancel(ctx)
