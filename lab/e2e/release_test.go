@@ -94,8 +94,8 @@ func pipelineTakesAReleaseThroughTwoStages(a *app) {
 	for _, other := range []string{"-staging", "-west"} {
 		require.NoError(a, a.lab.CreateNamespace(a.Context(), east+other))
 	}
-	mended := filepath.Join(a.TempDir(), "mended")
-	dir := a.files("clouddeploy.yaml", "---"+twoStages, "app.yaml", strings.ReplaceAll(a.shop.Workload(), "namespace: "+east, ""),
+	mended, pin := filepath.Join(a.TempDir(), "mended"), configText("Secret", "settings", "PIN: '123456'")
+	dir := a.files("clouddeploy.yaml", "---"+twoStages, "app.yaml", strings.ReplaceAll(a.shop.Workload(), "namespace: "+east, "")+pin,
 		"base.yaml", configText("ConfigMap", "settings", "LEVEL: base"), "prod.yaml", configText("ConfigMap", "settings", "LEVEL: prod"),
 		"verbose.yaml", configText("ConfigMap", "settings", "LEVEL: verbose"), "skaffold.yaml", `
 apiVersion: skaffold/v4beta7
@@ -131,6 +131,11 @@ verify: [{name: smoke, container: {name: sh, image: sh, command: [/bin/sh, -c, '
 	assert.Regexp(a, `east +shop +v2 +Promoted.*\n.*west +shop +v2 +Promoted .*is the first`, release(0, "status", "--wait"))
 	assert.Equal(a, "prod", a.settings().Data["LEVEL"])
 	a.runs("2 job sh unready, 1 main v2")
+	// Both namespaces run the same config, so a digest that needed no key would be the same in each.
+	digestIn := func(namespace string) string {
+		return a.kubectl("get", "deployment/shop", "--namespace="+namespace, `--output=jsonpath={.spec.template.metadata.annotations.haldane\.dev/config}`)
+	}
+	assert.NotEqual(a, digestIn(east), digestIn(east+"-west"))
 	a.noCopyIsLeft()
 	assert.Contains(a, release(2, "promote", "--approve"), "has completed the pipeline's last stage")
 }

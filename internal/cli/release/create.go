@@ -31,7 +31,7 @@ func (o *options) create(ctx context.Context) error {
 	if err = cmp.Or(err, s.checkImages()); err != nil {
 		return err
 	}
-	p, err := newPlan(ctx, d, v1alpha1.ReleaseSpec{Name: cmp.Or(o.name, digest(d.phases)[:12]), Images: images.Wanted})
+	p, err := newPlan(ctx, d, v1alpha1.ReleaseSpec{Name: o.name, Images: images.Wanted})
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (o *options) createInPipeline(ctx context.Context, images *render.Images) e
 			return err
 		}
 	}
-	return o.enter(ctx, j, stage, cmp.Or(o.name, podconfig.Digest(j.digests)[:12]))
+	return o.enter(ctx, j, stage, o.name)
 }
 
 // journey is a release as it is rendered for every target of its pipeline.
@@ -64,12 +64,13 @@ type journey struct {
 	*pipeline
 	source  *source
 	renders map[string][]renderedPhase
-	digests map[string]string
+	// plainDigests cover the values of Secrets too, as an earlier version stored them. They are only for finding its Releases.
+	digests, plainDigests map[string]string
 }
 
 // renderJourney renders even the last stage, so that a release which could not finish does not start.
 func (o *options) renderJourney(p *pipeline, images *render.Images) (j *journey, err error) {
-	j = &journey{pipeline: p, renders: map[string][]renderedPhase{}, digests: map[string]string{}}
+	j = &journey{pipeline: p, renders: map[string][]renderedPhase{}, digests: map[string]string{}, plainDigests: map[string]string{}}
 	if j.source, err = o.openSource(images); err != nil {
 		return nil, err
 	}
@@ -85,7 +86,8 @@ func (o *options) renderJourney(p *pipeline, images *render.Images) (j *journey,
 			if j.renders[target.Name], err = j.source.renderPhases(spec.Phases, stage.Profiles, stage.Parameters(target)); err != nil {
 				return nil, err
 			}
-			j.digests[target.Name] = podconfig.Digest(digest(j.renders[target.Name]), spec, target.RequireApproval)
+			j.digests[target.Name] = podconfig.Digest(digest(withoutSecretValues(j.renders[target.Name])), spec, target.RequireApproval)
+			j.plainDigests[target.Name] = podconfig.Digest(digest(j.renders[target.Name]), spec, target.RequireApproval)
 		}
 	}
 	return j, j.source.checkImages()
@@ -111,13 +113,13 @@ func (o *options) enter(ctx context.Context, j *journey, index int, name string)
 		if slices.ContainsFunc(plans, func(other *plan) bool { return other.host == p.host && other.namespace == p.namespace }) {
 			return errors.New("two targets of the stage are the same cluster and namespace; tell them apart with --target-context or --target-namespace")
 		}
-		plans = append(plans, p)
+		plans, name = append(plans, p), p.release.Spec.Name
 	}
 	return o.start(ctx, plans)
 }
 
 func (o *options) planTarget(ctx context.Context, j *journey, stage *clouddeploy.Stage, target clouddeploy.Target, name string) (_ *plan, err error) {
-	d := &draft{phases: j.renders[target.Name]}
+	d := &draft{phases: j.renders[target.Name], plainDigests: j.plainDigests}
 	if d.destination, err = o.connect(target); err != nil {
 		return nil, err
 	}

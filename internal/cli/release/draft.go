@@ -32,6 +32,8 @@ type draft struct {
 	canary *v1alpha1.Canary
 	// phases ends with stable.
 	phases []renderedPhase
+	// plainDigests are the journey's, if there is one.
+	plainDigests map[string]string
 }
 
 type renderedPhase struct {

@@ -32,7 +32,10 @@ const maxRelease = 1 << 20
 // plan is every write that a release begins with. The cluster has checked each by a dry run.
 type plan struct {
 	*draft
+	// digest is sealed with the key, and newKey is the Secret for that if there is none yet.
 	digest string
+	key    release.Key
+	newKey *unstructured.Unstructured
 	live   *unstructured.Unstructured
 	// unsettled holds the titles of what an earlier release may yet change, though it looks unchanged now.
 	unsettled map[string]bool
@@ -44,16 +47,24 @@ type plan struct {
 	release     *v1alpha1.Release
 }
 
-// newPlan fills in the spec's renders and sequence.
+// newPlan fills in the spec's renders and sequence, and its name if it has none.
 func newPlan(ctx context.Context, d *draft, spec v1alpha1.ReleaseSpec) (p *plan, err error) {
-	p = &plan{draft: d, digest: digest(d.phases), unsettled: map[string]bool{}}
+	p = &plan{draft: d, unsettled: map[string]bool{}}
 	if err := d.validate(); err != nil {
 		return nil, err
 	}
 	spec.Deployment, spec.Sequence = d.canary.Spec.Deployment, 1
-	if err := p.readLive(ctx, &spec); err != nil {
+	earlier, err := p.releases(ctx, client.InNamespace(p.namespace), client.MatchingFields{"spec.deployment": spec.Deployment})
+	if err != nil {
 		return nil, err
 	}
+	if err := p.readLive(ctx, &spec, earlier); err != nil {
+		return nil, err
+	}
+	if err := p.chooseKey(ctx, earlier); err != nil {
+		return nil, err
+	}
+	p.nameAndPlace(&spec, earlier)
 	for _, phase := range d.phases {
 		rendered, err := p.renderOf(ctx, phase)
 		if err != nil {
@@ -88,11 +99,10 @@ func sizeOf(spec v1alpha1.ReleaseSpec) (size int) {
 	return size
 }
 
-func (p *plan) readLive(ctx context.Context, spec *v1alpha1.ReleaseSpec) (err error) {
+func (p *plan) readLive(ctx context.Context, spec *v1alpha1.ReleaseSpec, earlier []v1alpha1.Release) (err error) {
 	if p.live, err = status.FindDeployment(ctx, p, p.namespace, spec.Deployment); err != nil {
 		return err
 	}
-	earlier, err := p.releases(ctx, client.InNamespace(p.namespace), client.MatchingFields{"spec.deployment": spec.Deployment})
 	for _, r := range earlier {
 		if spec.Sequence = max(spec.Sequence, r.Spec.Sequence+1); r.Status.State.Ended() && len(r.Status.Changes) == 0 {
 			continue
@@ -103,8 +113,8 @@ func (p *plan) readLive(ctx context.Context, spec *v1alpha1.ReleaseSpec) (err er
 			}
 		}
 	}
-	if p.live == nil || err != nil {
-		return err
+	if p.live == nil {
+		return nil
 	}
 	_, managed := hold.ReadApproval(p.live.GetUID(), p.live.GetAnnotations())
 	approved, err := status.ReadApproved(ctx, p, p.live)
@@ -120,7 +130,7 @@ func (p *plan) readLive(ctx context.Context, spec *v1alpha1.ReleaseSpec) (err er
 }
 
 func isConfig(object *unstructured.Unstructured) bool {
-	return isKind(object, "", podconfig.ConfigMap) || isKind(object, "", podconfig.Secret)
+	return isKind(object, "", podconfig.ConfigMap) || isSecret(object)
 }
 
 func (p *plan) renderOf(ctx context.Context, phase renderedPhase) (r v1alpha1.Render, err error) {
@@ -148,7 +158,7 @@ func (p *plan) renderOf(ctx context.Context, phase renderedPhase) (r v1alpha1.Re
 	}
 	switch {
 	case main != nil:
-		r.Deployment, err = p.deploymentOf(ctx, main, release.ConfigDigest(contents), stable)
+		r.Deployment, err = p.deploymentOf(ctx, main, p.key.Seal(release.ConfigDigest(contents)), stable)
 	case stable || !bare:
 		err = errors.New("the manifests lack it")
 	}
@@ -265,6 +275,11 @@ func (p *plan) writeCanary(ctx context.Context, to client.Client) error {
 
 // carryOut creates the Release before its copies, so that they have an owner from the start.
 func (p *plan) carryOut(ctx context.Context) error {
+	if p.newKey != nil {
+		if err := p.Create(ctx, p.newKey); err != nil {
+			return fmt.Errorf("%s: %w", release.KeyRef(), err)
+		}
+	}
 	for _, object := range p.atOnce {
 		if _, err := p.apply(ctx, object); err != nil {
 			return fmt.Errorf("%s: %w", render.Title(object), err)

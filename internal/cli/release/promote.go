@@ -25,11 +25,12 @@ func (o *options) promote(ctx context.Context) error {
 		return err
 	}
 	for _, target := range p.targets[next] {
-		if j.digests[target.Name] != from.Spec.Stage.Digests[target.Name] {
+		if stored := from.Spec.Stage.Digests[target.Name]; stored != j.digests[target.Name] && stored != j.plainDigests[target.Name] {
 			return fmt.Errorf("the files no longer give what release %s had for target %s; check out what it was created from, with the same --deploy-parameters, or create a new release",
 				from.Spec.Name, target.Name)
 		}
 	}
+	j.digests = from.Spec.Stage.Digests
 	return o.enter(ctx, j, next, from.Spec.Name)
 }
 

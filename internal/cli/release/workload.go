@@ -47,7 +47,7 @@ func (p *plan) addConfig(ctx context.Context, r *v1alpha1.Render, object *unstru
 		return errors.New("it would become immutable with its new data, which no rollback could undo; give it a new name")
 	}
 	contents[ref] = content
-	name := release.CopyName(ref.Name, podconfig.Digest(p.canary.Spec.Deployment, p.digest, content))
+	name := release.CopyName(ref.Name, p.key.Seal(podconfig.Digest(p.canary.Spec.Deployment, p.digest, content)))
 	r.Config = append(r.Config, v1alpha1.ConfigCopy{
 		Kind: ref.Kind, Name: ref.Name, Copy: name, Labels: probe.GetLabels(), Annotations: probe.GetAnnotations(), Immutable: object.Object["immutable"] == true,
 	})
@@ -83,7 +83,7 @@ func annotate(deployment *unstructured.Unstructured, key, value string) error {
 func (p *plan) deploymentOf(ctx context.Context, main *unstructured.Unstructured, configDigest string, stable bool) (*runtime.RawExtension, error) {
 	whole := ""
 	if stable {
-		whole = p.digest
+		whole = p.key.Stamp(p.digest)
 	}
 	if err := errors.Join(annotate(main, release.ConfigKey, configDigest), annotate(main, release.DigestKey, whole)); err != nil {
 		return nil, errors.New("spec.template: must be a pod template")

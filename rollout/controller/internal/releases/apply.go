@@ -156,7 +156,11 @@ func (r *Releases) configManifests(ctx context.Context, render v1alpha1.Render) 
 		}
 		all = append(all, manifest{object, resourceOfConfig(ref)})
 	}
-	if render.Deployment != nil && release.ConfigDigest(contents) != release.Template(render).Annotation(release.ConfigKey) {
+	key, err := r.keyOf(ctx, r.app.Release)
+	if err != nil {
+		return nil, err
+	}
+	if render.Deployment != nil && key.Seal(release.ConfigDigest(contents)) != release.Template(render).Annotation(release.ConfigKey) {
 		return nil, errCopyReplaced
 	}
 	return all, nil

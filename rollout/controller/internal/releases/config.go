@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/release"
@@ -38,7 +40,7 @@ type Digests map[podconfig.Ref]digest
 // digest is that of one version of an object's content.
 type digest struct {
 	version string
-	// salted gives nothing away to those who cannot read the object's UID. plain never leaves the process.
+	// salted tells an object from one that was made again, and is sealed before it is stored. plain never leaves the process.
 	salted, plain string
 }
 
@@ -64,14 +66,36 @@ func (r *Releases) digestOf(ctx context.Context, ref podconfig.Ref) (digest, err
 	return found, nil
 }
 
+func (r *Releases) keyOf(ctx context.Context, of *v1alpha1.Release) (release.Key, error) {
+	if !release.IsKeyed(of) {
+		return "", nil
+	}
+	ref := release.KeyRef()
+	if known, err := r.digestOf(ctx, ref); err != nil || known.plain != "" {
+		return release.Key(known.plain), err
+	}
+	// The Secret may be too new for the watch.
+	secret, err := r.app.Client.Fetch(ctx, kindOf(ref), ref.Name)
+	if apierrors.IsNotFound(err) {
+		return "", cluster.Refusal(ref.String() + ", the key to the release's digests, was deleted; run `haldane release create` again")
+	} else if err != nil {
+		return "", err
+	}
+	return release.KeyIn(secret.Object), nil
+}
+
 func (r *Releases) digestOriginals(ctx context.Context, of *v1alpha1.Release) (map[string]string, error) {
+	key, err := r.keyOf(ctx, of)
+	if err != nil {
+		return nil, err
+	}
 	found := map[string]string{}
 	for _, config := range release.AllConfig(of) {
 		original, err := r.digestOf(ctx, release.Ref(config))
 		if err != nil {
 			return nil, err
 		}
-		found[release.Ref(config).String()] = original.salted
+		found[release.Ref(config).String()] = key.Seal(original.salted)
 	}
 	return found, nil
 }
@@ -92,13 +116,17 @@ func (r *Releases) configFault(ctx context.Context) (rollout.Cause, error) {
 	if missing := r.seen.MissingCopy(current); missing != "" {
 		return rollout.Because(rollout.ReasonCopyMissing, "%s was deleted; run `haldane release create` again", missing), nil
 	}
+	key, err := r.keyOf(ctx, current)
+	if err != nil {
+		return rollout.Cause{}, err
+	}
 	for _, config := range release.AllConfig(current) {
 		ref := release.Ref(config)
 		original, copied, err := r.digestBoth(ctx, config)
 		if err != nil {
 			return rollout.Cause{}, err
 		}
-		edited := original.salted != current.Status.Found[ref.String()] && !hasChanged(current, resourceOfConfig(ref), ref.Name)
+		edited := key.Seal(original.salted) != current.Status.Found[ref.String()] && !hasChanged(current, resourceOfConfig(ref), ref.Name)
 		if edited && original.plain != copied.plain {
 			return rollout.Because(rollout.ReasonConfigChanged,
 				"%s was changed after the release began, which would undo that; bring the manifests up to date, and release again", ref), nil
