@@ -74,7 +74,7 @@ The namespace is the daemon's own, where its lease and certificate are kept.`,
 	flags.StringSliceVar(&o.restartAnnotations, "restart-annotation", nil,
 		"A pod annotation whose change alone is a restart, and needs no canary; may be repeated")
 	flags.StringArrayVar(&o.jobURLs, "allow-job-url", nil,
-		"A `URL` at or below which any Canary's jobs may call webhooks; may be repeated")
+		"A `URL` at or below which any Canary's jobs may call webhooks, or NAMESPACE=URL for one namespace's; may be repeated")
 	flags.StringVar(&o.notifications, "notifications", "", "YAML `FILE` of the Slack, Teams and webhook channels to tell of rollouts")
 	flags.StringVar(&o.consoleURL, "console-url", "", "The `URL` at which people reach the console, for the links in notifications")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")

@@ -12,7 +12,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout"
 )
 
-// slots caps the canaries that run at once, and lets the rest in by age. A restart fills it again from the Rollouts.
+// slots caps the canaries that run at once, and lets the rest in by turns. A restart fills it again from the Rollouts.
 type slots struct {
 	// most is 0 for no cap.
 	most int
@@ -43,16 +43,21 @@ func (s *slots) claim(app types.NamespacedName, state rollout.State) (granted bo
 	return true
 }
 
-// next lists those for whom there is room.
-func (s *slots) next() []types.NamespacedName {
-	room := s.most - len(s.taken)
-	if room <= 0 {
-		return nil
+// next lists those for whom there is room. The namespace that has the fewest goes first, so that none can crowd the others out.
+func (s *slots) next() (admitted []types.NamespacedName) {
+	held, queue := map[string]int{}, slices.Collect(maps.Keys(s.waiting))
+	for app := range s.taken {
+		held[app.Namespace]++
 	}
-	queue := slices.SortedFunc(maps.Keys(s.waiting), func(x, y types.NamespacedName) int {
-		return cmp.Or(s.waiting[x].Compare(s.waiting[y]), cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Name, y.Name))
-	})
-	return queue[:min(room, len(queue))]
+	for len(queue) > 0 && len(s.taken)+len(admitted) < s.most {
+		first := slices.MinFunc(queue, func(x, y types.NamespacedName) int {
+			return cmp.Or(cmp.Compare(held[x.Namespace], held[y.Namespace]), s.waiting[x].Compare(s.waiting[y]),
+				cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Name, y.Name))
+		})
+		held[first.Namespace]++
+		admitted, queue = append(admitted, first), slices.DeleteFunc(queue, func(app types.NamespacedName) bool { return app == first })
+	}
+	return admitted
 }
 
 // settle notes what a state needs, and wakes those whose turn that brings.

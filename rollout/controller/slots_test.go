@@ -31,3 +31,10 @@ func TestSlotsGoToTheOldestThatWaits(t *testing.T) {
 	assert.Equal(t, []string{"early", "middle"}, woken)
 	assert.True(t, arrive("middle", 3))
 }
+
+func TestOneNamespaceCannotCrowdAnotherOutOfTheSlots(t *testing.T) {
+	s, quiet := newSlots(2, nil), types.NamespacedName{Namespace: "quiet", Name: "late"}
+	s.taken[types.NamespacedName{Namespace: "busy", Name: "running"}] = true
+	s.waiting[types.NamespacedName{Namespace: "busy", Name: "early"}], s.waiting[quiet] = time.Unix(1, 0), time.Unix(2, 0)
+	assert.Equal(t, []types.NamespacedName{quiet}, s.next())
+}

@@ -12,40 +12,50 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // Caller is safe for concurrent use. The zero Caller allows no address.
-type Caller struct{ allowed []*url.URL }
+type Caller struct {
+	// allowed has the URLs of each namespace, and under the empty name those of all.
+	allowed map[string][]*url.URL
+}
 
-// New allows each URL, and whatever lies below its path.
+// New allows each URL, and whatever lies below its path. One that is written as NAMESPACE=URL is for that namespace alone.
 func New(prefixes []string) (Caller, error) {
-	var c Caller
+	c := Caller{allowed: map[string][]*url.URL{}}
 	for i, prefix := range prefixes {
-		u, err := url.Parse(prefix)
-		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
-			return c, fmt.Errorf("value %d must be an http or https URL with no user or query, such as https://ci.example.com/hooks", i+1)
+		namespace, address, _ := strings.Cut(prefix, "=")
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			namespace, address = "", prefix
 		}
-		c.allowed = append(c.allowed, u)
+		u, err := url.Parse(address)
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
+			return c, fmt.Errorf("value %d must be an http or https URL with no user or query, such as https://ci.example.com/hooks, "+
+				"or NAMESPACE=URL", i+1)
+		}
+		c.allowed[namespace] = append(c.allowed[namespace], u)
 	}
 	return c, nil
 }
 
-// Allows reports whether the address may be called.
-func (c Caller) Allows(address string) bool {
+// Allows reports whether the address may be called for a namespace.
+func (c Caller) Allows(namespace, address string) bool {
 	u, err := url.Parse(address)
 	// Servers differ on where dots, backslashes and semicolons lead, so none may help to climb out.
 	if err != nil || u.User != nil || strings.Contains(u.Path, "..") || strings.ContainsAny(u.Path, `\%`) {
 		return false
 	}
-	return slices.ContainsFunc(c.allowed, func(prefix *url.URL) bool {
+	return slices.ContainsFunc(slices.Concat(c.allowed[""], c.allowed[namespace]), func(prefix *url.URL) bool {
 		return u.Scheme == prefix.Scheme && strings.EqualFold(u.Host, prefix.Host) &&
 			strings.HasPrefix(u.Path+"/", strings.TrimSuffix(path.Clean("/"+prefix.Path), "/")+"/")
 	})
 }
 
 // Call posts the facts once. Its error holds neither the address nor the answer, since either may be secret.
-func (c Caller) Call(ctx context.Context, address, key string, facts any) error {
-	if !c.Allows(address) {
+func (c Caller) Call(ctx context.Context, namespace, address, key string, facts any) error {
+	if !c.Allows(namespace, address) {
 		return errors.New("its webhook is not among the daemon's --allow-job-url")
 	}
 	body, err := json.Marshal(facts)

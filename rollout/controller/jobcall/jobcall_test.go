@@ -24,11 +24,19 @@ func TestOnlyWhatLiesBelowAnAllowedURLIsAllowed(t *testing.T) {
 		"https://ci.example.com.example.org/hooks":  false,
 		"https://ci.example.com@example.org/hooks":  false,
 	} {
-		assert.Equal(t, want, c.Allows(address), address)
+		assert.Equal(t, want, c.Allows("shop", address), address)
 	}
-	assert.False(t, Caller{}.Allows("https://ci.example.com/hooks"))
+	assert.False(t, Caller{}.Allows("shop", "https://ci.example.com/hooks"))
 	_, err = New([]string{"ci.example.com"})
 	assert.ErrorContains(t, err, "must be an http or https URL")
+}
+
+func TestAURLCanBeKeptToOneNamespace(t *testing.T) {
+	c, err := New([]string{"bank=https://ci.example.com/bank", "https://ci.example.com/team=all"})
+	require.NoError(t, err)
+	assert.True(t, c.Allows("bank", "https://ci.example.com/bank/smoke"))
+	assert.True(t, c.Allows("bank", "https://ci.example.com/team=all"))
+	assert.False(t, c.Allows("shop", "https://ci.example.com/bank/smoke"))
 }
 
 func TestOnlyA2xxIsASuccess(t *testing.T) {
@@ -44,7 +52,7 @@ func TestOnlyA2xxIsASuccess(t *testing.T) {
 	}))
 	c, err := New([]string{server.URL})
 	require.NoError(t, err)
-	call := func(path string) error { return c.Call(t.Context(), server.URL+path, "run-1", struct{}{}) }
+	call := func(path string) error { return c.Call(t.Context(), "shop", server.URL+path, "run-1", struct{}{}) }
 
 	assert.NoError(t, call("/ok"))
 	assert.EqualError(t, call("/moved"), "its webhook answered 307 Temporary Redirect")

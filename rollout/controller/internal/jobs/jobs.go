@@ -135,9 +135,9 @@ func (r *Runner) Start(ctx context.Context, a *cluster.App, run rollout.Run) err
 	}
 	spec, name, told := a.Canary.Spec.Jobs[i], record.JobName(a.Latest(), run.ID, run.Job), factsOf(a, run)
 	if spec.Pod == nil {
-		local, host := r.addLocal(a, run), a.Host
+		local, host, namespace := r.addLocal(a, run), a.Host, a.Namespace
 		local.stop = host.Go(func(ctx context.Context) {
-			local.end(r.Caller.Call(ctx, spec.Webhook, name, told))
+			local.end(r.Caller.Call(ctx, namespace, spec.Webhook, name, told))
 			host.WakeAfter(0)
 		})
 		host.WakeAfter(0)
@@ -210,7 +210,7 @@ func (r *Runner) Stop(ctx context.Context, a *cluster.App, id string) error {
 // Misfit says why the Canary's jobs cannot be run.
 func (r *Runner) Misfit(a *cluster.App) rollout.Cause {
 	for _, job := range a.Canary.Spec.Jobs {
-		if job.Webhook != "" && !r.Caller.Allows(job.Webhook) {
+		if job.Webhook != "" && !r.Caller.Allows(a.Namespace, job.Webhook) {
 			return rollout.Because(rollout.ReasonWebhookNotAllowed,
 				"spec.jobs: the daemon may not call the webhook of job %s; ask its admin for --allow-job-url, or use a pod", job.Name)
 		}
