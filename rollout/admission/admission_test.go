@@ -123,6 +123,8 @@ func (c *cluster) create(ctx context.Context, to client.WithWatch, o client.Obje
 		review.Status.Allowed = c.right(spec.ResourceAttributes) != c.authorLacks
 		return nil
 	case *authorizationv1.SelfSubjectAccessReview:
+		c.reviewing.Lock()
+		defer c.reviewing.Unlock()
 		c.daemonNeeded = append(c.daemonNeeded, c.right(review.Spec.ResourceAttributes))
 		review.Status.Allowed = c.right(review.Spec.ResourceAttributes) != c.daemonLacks
 		return nil

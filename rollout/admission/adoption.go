@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout/hold"
@@ -21,12 +20,12 @@ func (w Webhooks) holdUnadopted(ctx context.Context, request Request) Response {
 	if !hold.AwaitsAdoption(stored, update) || !hasRun(request.OldObject.Raw) {
 		return Allowed()
 	}
-	var canaries v1alpha1.CanaryList
-	if err := w.Client.List(ctx, &canaries, client.InNamespace(request.Namespace), client.MatchingFields{"spec.deployment": request.Name}); err != nil {
+	canaries, err := w.canariesOf(ctx, request.Namespace, request.Name)
+	if err != nil {
 		// This is asked about every Deployment in the cluster, and must not stop those that have no Canary.
 		return Allowed()
 	}
-	if !slices.ContainsFunc(canaries.Items, adopts) {
+	if !slices.ContainsFunc(canaries, adopts) {
 		return Allowed()
 	}
 	warning := hold.HoldForAdoption(update)

@@ -58,12 +58,11 @@ func (w Webhooks) checkCanary(ctx context.Context, request Request, canary v1alp
 			"ask for these rights, or have someone who has them apply it", request.UserInfo.Username, strings.Join(lacking, ", ")))
 	}
 	if request.Operation == admissionv1.Create {
-		var others v1alpha1.CanaryList
-		sameDeployment := client.MatchingFields{"spec.deployment": canary.Spec.Deployment}
-		if err := w.Client.List(ctx, &others, client.InNamespace(request.Namespace), sameDeployment); err != nil {
+		others, err := w.canariesOf(ctx, request.Namespace, canary.Spec.Deployment)
+		if err != nil {
 			return failed(err)
 		}
-		for _, other := range others.Items {
+		for _, other := range others {
 			if other.Name != canary.Name {
 				return invalid(request, field.ErrorList{field.Invalid(field.NewPath("spec", "deployment"), canary.Spec.Deployment,
 					"Canary "+other.Name+" already manages this Deployment; edit that one, or delete it first")})
@@ -76,6 +75,13 @@ func (w Webhooks) checkCanary(ctx context.Context, request Request, canary v1alp
 		return Allowed()
 	}
 	return Allowed(advice(&canary, settings, &deployment)...)
+}
+
+// canariesOf lists those that name a Deployment.
+func (w Webhooks) canariesOf(ctx context.Context, namespace, deployment string) ([]v1alpha1.Canary, error) {
+	var canaries v1alpha1.CanaryList
+	err := w.Client.List(ctx, &canaries, client.InNamespace(namespace), client.MatchingFields{"spec.deployment": deployment})
+	return canaries.Items, err
 }
 
 // advice warns of what does not fit between a Canary and its Deployment.

@@ -99,39 +99,56 @@ func (w Webhooks) authorLacks(ctx context.Context, request Request, needed right
 	for key, values := range user.Extra {
 		extra[key] = authorizationv1.ExtraValue(values)
 	}
-	// One after another, a dozen reviews would outlast the webhook's time-out on a busy API server.
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(reviewsAtOnce)
-	reviews := make([]authorizationv1.SubjectAccessReview, len(needed))
-	for i, right := range needed {
-		right.Namespace = request.Namespace
-		reviews[i].Spec = authorizationv1.SubjectAccessReviewSpec{
-			User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra, ResourceAttributes: &right,
-		}
-		group.Go(func() error { return w.Client.Create(ctx, &reviews[i]) })
-	}
-	if err := group.Wait(); err != nil {
+	missing, err := refused(ctx, request.Namespace, needed, func(ctx context.Context, right *authorizationv1.ResourceAttributes) (bool, error) {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra, ResourceAttributes: right,
+		}}
+		err := w.Client.Create(ctx, review)
+		return review.Status.Allowed, err
+	})
+	if err != nil {
 		return nil, fmt.Errorf("checking the rights of %s: %w", user.Username, err)
 	}
-	for i, right := range needed {
-		if !reviews[i].Status.Allowed {
-			lacking = append(lacking, strings.TrimSuffix(right.Verb+" "+right.Resource+"/"+right.Name, "/"))
-		}
+	for _, right := range missing {
+		lacking = append(lacking, strings.TrimSuffix(right.Verb+" "+right.Resource+"/"+right.Name, "/"))
 	}
 	return lacking, nil
 }
 
 // daemonLacks names the first right that the daemon does not have, if any.
 func (w Webhooks) daemonLacks(ctx context.Context, namespace string, needed rights) (string, error) {
-	for _, right := range needed {
+	missing, err := refused(ctx, namespace, needed, func(ctx context.Context, right *authorizationv1.ResourceAttributes) (bool, error) {
+		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: right}}
+		err := w.Client.Create(ctx, review)
+		return review.Status.Allowed, err
+	})
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("checking the daemon's rights: %w", err)
+	case len(missing) == 0:
+		return "", nil
+	}
+	return strings.TrimSuffix(missing[0].Verb+" "+missing[0].Resource+"."+missing[0].Group, "."), nil
+}
+
+// refused lists the rights that a review does not allow. One after another, a dozen reviews would outlast the
+// webhook's time-out on a busy API server.
+func refused(ctx context.Context, namespace string, needed rights, review func(context.Context, *authorizationv1.ResourceAttributes) (bool, error)) (missing rights, err error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(reviewsAtOnce)
+	allowed := make([]bool, len(needed))
+	for i, right := range needed {
 		right.Namespace = namespace
-		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
-		if err := w.Client.Create(ctx, review); err != nil {
-			return "", fmt.Errorf("checking the daemon's rights: %w", err)
-		}
-		if !review.Status.Allowed {
-			return strings.TrimSuffix(right.Verb+" "+right.Resource+"."+right.Group, "."), nil
+		group.Go(func() (err error) {
+			allowed[i], err = review(ctx, &right)
+			return err
+		})
+	}
+	err = group.Wait()
+	for i, right := range needed {
+		if !allowed[i] {
+			missing = append(missing, right)
 		}
 	}
-	return "", nil
+	return missing, err
 }
