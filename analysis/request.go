@@ -23,6 +23,11 @@ type Request struct {
 	Start time.Time
 	// End, if set, is the time after which no step ends.
 	End time.Time
+	// Shares say how requests were meant to divide, in the order of their times. Without them, a request that
+	// never ends cannot be missed.
+	Shares []Share
+	// Zones has the zone of each pod, by name, for the pods whose series do not say.
+	Zones map[string]string
 	// Phases is how many analyses share the budget for false rollbacks. Zero is one.
 	Phases int
 	// DiscardRecording keeps the run's memory from growing with its age. Recording then has no steps.
@@ -30,6 +35,7 @@ type Request struct {
 }
 
 // Group says how to find one group's pods. With neither ReplicaSets nor Matchers, the group is absent.
+// A group may have no pods for a part of the analysis.
 type Group struct {
 	Namespace   string
 	ReplicaSets []string
@@ -66,7 +72,7 @@ func (r *Request) validate() error {
 	case r.Control.absent() && r.Main.absent():
 		return errors.New("the canary has nothing to be compared with: give a control or main")
 	}
-	return nil
+	return validateShares(r.Shares)
 }
 
 // podPrefixes are what the names of the group's pods start with. Kubernetes adds five characters to each.

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync/atomic"
 	"time"
 
 	"github.com/haldane-dev/haldane/judge"
@@ -38,6 +39,8 @@ type Run struct {
 	survey     survey
 	notes      notes
 	lookups    map[*feed]lookup
+	layout     layout
+	amended    atomic.Pointer[layout]
 
 	// These are set once the step is known.
 	grid      grid
@@ -72,6 +75,7 @@ func New(provider providers.Provider, request Request) (_ *Run, err error) {
 		discard: request.DiscardRecording, lookups: map[*feed]lookup{},
 		notes: notes{hadData: make([][roles]bool, len(p.origins)), averaged: make([]string, len(p.origins))},
 	}
+	r.Amend(request.Shares, request.Zones)
 	if r.collectors, err = newCollectors(&request, p.origins); err != nil {
 		return nil, err
 	}
@@ -114,8 +118,11 @@ func (r *Run) Advance(ctx context.Context, now time.Time) (report Report) {
 	return report
 }
 
-func (r *Run) advance(ctx context.Context, now time.Time) (_ Report, panicked error) {
-	defer providers.Recover(&panicked)
+func (r *Run) advance(ctx context.Context, now time.Time) (_ Report, broken error) {
+	defer providers.Recover(&broken)
+	if err := r.takeAmendment(); err != nil {
+		return Report{}, err
+	}
 	if r.judge == nil {
 		step, err := r.survey.findStep(ctx, r, now)
 		if err == nil && step > 0 {
@@ -156,7 +163,7 @@ func (r *Run) begin(step time.Duration) error {
 	}
 	r.grid, r.judge, r.recording = newGrid(r.start, step, &r.plan), j, judge.NewRecording("", settings)
 	r.next, r.chunk = -r.grid.lookback, min(max(int(maxChunkSpan/step), 1), maxChunk)
-	r.metrics = nil
+	r.metrics, r.verdict = nil, ""
 	for i, metric := range settings.Metrics {
 		r.metrics = append(r.metrics, &metricState{kind: metric.Kind, jobs: map[string]bool{}, badLabels: newBadLabels(r.plan.origins[i].spec)})
 	}
@@ -212,6 +219,7 @@ func (r *Run) closeStep() error {
 		return nil
 	}
 	step := r.observe(r.grid.at(r.next + 1))
+	step.SetShares(r.grid.sharesIn(r.next, r.layout.shares))
 	verdict, err := r.judge.Observe(step)
 	if err == nil && !r.discard {
 		err = r.recording.Append(step)
