@@ -57,6 +57,7 @@ func newCollectors(request *Request, origins []origin) ([]*collector, error) {
 			heartbeat := providers.Query{
 				Provider: origin.spec.Provider, Language: cmp.Or(providers.Language(origin.spec.Language), providers.PromQL), Namespace: request.Namespace,
 				Kind: providers.Heartbeat, Matchers: group.matchers(as, origin.labels), PodLabel: origin.labels.Pod,
+				Trusted: slices.Contains(request.Trusted, origin.template),
 			}
 			if origin.labels.Group == nil {
 				heartbeat.ReplicaSets = group.ReplicaSets

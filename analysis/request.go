@@ -19,6 +19,8 @@ type Request struct {
 	// Namespace says on whose behalf the analysis runs. A provider that is limited to some namespaces serves no other,
 	// nor a request that names none.
 	Namespace string
+	// Trusted names the templates that an admin wrote, whose queries may read outside Namespace.
+	Trusted []string
 	// Start is when the first step begins. It is cut to the second, as Kubernetes stores it.
 	Start time.Time
 	// End, if set, is the time after which no step ends.

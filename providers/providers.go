@@ -97,6 +97,10 @@ type Query struct {
 	Provider  string   // the name of the provider to ask, or empty for the default
 	Language  Language // what Expression is written in
 	Namespace string   // on whose behalf it is asked, or empty if on no namespace's
+	// Trusted is set if an admin wrote the query, so that it may read outside Namespace.
+	Trusted bool
+	// Within bounds the series among which Missing looks.
+	Within []Matcher
 
 	Kind       Kind
 	Expression string    // as the template has it, in the store's own language
@@ -106,6 +110,12 @@ type Query struct {
 	ReplicaSets []string
 	From, To    time.Time
 	Step        time.Duration // divides the window; a gauge is computed at the end of each step
+
+	// MaxSeries, if set, lets the provider refuse with ErrTooManySeries a metric that has more counters or histograms than that.
+	MaxSeries int
+	// Summed lets the store add up the counters or histograms of one source that agree in the labels to Keep.
+	Summed bool
+	Keep   []string
 }
 
 // Matcher is a condition on one label.
@@ -142,6 +152,10 @@ type Series struct {
 	Samples []Sample  // oldest first
 	// Deltas marks a counter whose samples are not running totals: each counts the events since the one before.
 	Deltas bool
+	// Summed marks the sum of several series. It falls when one of them ends, which is no reset.
+	Summed bool
+	// HasSum marks a histogram whose samples have a Sum. One with no Bounds has only that and its count.
+	HasSum bool
 }
 
 // Sample is a series' value at one time.
@@ -150,4 +164,6 @@ type Sample struct {
 	Value float64 // may be NaN or infinite
 	// Buckets are a histogram's counts at or below each bound, and then the count of everything.
 	Buckets []float64
+	// Sum is the running total of a histogram's observations, or NaN if this sample lacks it.
+	Sum float64
 }

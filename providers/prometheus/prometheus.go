@@ -137,9 +137,13 @@ func (p *provider) Missing(ctx context.Context, query providers.Query) ([]string
 
 // lack names the selector's metric if it has no series, or none with a label that the selector needs.
 func (p *provider) lack(ctx context.Context, selector promql.Selector, query providers.Query) (string, error) {
+	within, err := promql.Group(query.Within)
+	if err != nil {
+		return "", err
+	}
 	metric := selector.Metric()
 	for _, label := range append([]string{model.MetricNameLabel}, selector.NeededLabels()...) {
-		values, err := p.labelValues(ctx, label, metric.String(), query.From, query.To)
+		values, err := p.labelValues(ctx, label, metric.With(within).String(), query.From, query.To)
 		switch {
 		case err != nil:
 			return "", err
