@@ -211,8 +211,8 @@ func releaseCannotLandByHalves(a *app) {
 		assert.ErrorContains(a, a.tryApply(a.services(second), "--server-side"), "service.haldane.dev")
 		a.kubectl("patch", "service/shop", `--patch={"metadata": {"labels": {"team": "checkout"}}, "spec": {"sessionAffinity": "ClientIP"}}`)
 		// The routes that name a port go through, so its own number must.
-		a.kubectl("patch", "service/peers", "--type=json", `--patch=[{"op": "replace", "path": "/spec/ports/0/port", "value": 81}]`)
-		a.kubectl("patch", "service/peers", "--type=json", `--patch=[{"op": "replace", "path": "/spec/ports/0/port", "value": 80}]`)
+		a.apply(`{apiVersion: v1, kind: Service, metadata: {name: peers}, spec: {clusterIP: None, selector: {app: shop, version: "1"},
+			ports: [{name: http, port: 81, targetPort: http}]}}`, "--server-side")
 		a.noRequestFailed()
 		a.kubectl("label", "service/shop", "service/peers", "haldane.dev/managed=bypass", "--overwrite")
 		a.apply(a.services(second), "--server-side")
