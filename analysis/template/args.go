@@ -10,7 +10,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/prometheus/common/model"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/haldane-dev/haldane/config"
@@ -27,7 +26,11 @@ const (
 // maxFilledIn bounds what the values add to one template, where each may be referred to many times.
 const maxFilledIn = 256 << 10
 
-var argumentNamePattern = regexp.MustCompile(`^[A-Za-z_]\w{0,62}$`)
+var (
+	argumentNamePattern = regexp.MustCompile(`^[A-Za-z_]\w{0,62}$`)
+	// namePattern is a metric's or a label's name. Prometheus 3 keeps OpenTelemetry's dots.
+	namePattern = regexp.MustCompile(`^[A-Za-z_:][\w:]*(\.[\w:]+)*$`)
+)
 
 // argument is one that a template declares, and its value once it has one.
 type argument struct {
@@ -163,8 +166,8 @@ func typed(value string, as v1alpha1.ArgumentType) (string, error) {
 			}
 		}
 	case v1alpha1.ArgumentName:
-		if !model.LegacyValidation.IsValidMetricName(value) {
-			return "", errors.New("not the name of a metric or a label: use letters, digits and _")
+		if !namePattern.MatchString(value) {
+			return "", errors.New("not the name of a metric or a label: use letters, digits, _ and dots")
 		}
 	case v1alpha1.ArgumentMatchers:
 		matchers, err := promql.ParseMatchers(value)

@@ -35,6 +35,8 @@ func TestAValueIsWrittenAsItsTypeAndPlaceRequire(t *testing.T) {
 		{"string", "x{l=~ # it's $(b)\n \"$(a)\"}", ".", "x{l=~ # it's $(b)\n \"\\\\.\"}"},
 		{"regex", `x{l!~"v$(a)"}`, "1|2", `x{l!~"v(?:1|2)"}`},
 		{"name", `$(a)_total{$(a)="b"}`, " shop ", `shop_total{shop="b"}`},
+		{"name", `$(a)_count{$(a)="c.d"} * 1.5`, "a.b", `{"a.b_count", "a.b"="c.d"} * 1.5`},
+		{"name", `sum by (l, $(a)) (rate($(a)[1m]))`, "a.b", `sum by (l, "a.b") (rate({"a.b"}[1m]))`},
 		{"matchers", `x{l="}",$(a)}`, `{ k = 'v', m!~"a" }`, `x{l="}",k="v",m!~"a"}`},
 		{"matchers", `x{l="b",$(a)}`, "", `x{l="b",}`},
 		{"number", `x * $(a)`, "20%", `x * 0.2`},

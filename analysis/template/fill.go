@@ -31,6 +31,15 @@ func (b *binder) fill() field.ErrorList {
 		}
 	}
 	b.fillSettings(spec, path)
+	for i := range spec.Aliases[:min(len(spec.Aliases), maxAliases)] {
+		alias, path := &spec.Aliases[i], path.Child("aliases").Index(i)
+		fillField(b, &alias.Metric, path.Child("metric"))
+		fillField(b, &alias.Label, path.Child("label"))
+		alias.Values = b.fillText(alias.Values, true, path.Child("values"))
+		for j := range alias.Also {
+			fillField(b, &alias.Also[j], path.Child("also").Index(j))
+		}
+	}
 	if len(b.faults) > 0 {
 		return b.faults
 	}
@@ -83,9 +92,17 @@ func (b *binder) fillMetric(metric *v1alpha1.Metric, path *field.Path) {
 		b.fillQuery(&histogram.Series, metric.Language, path.Child("histogram", "series"))
 		fillField(b, &histogram.Quantile, path.Child("histogram", "quantile"))
 	}
+	if mean := metric.Mean; mean != nil {
+		b.fillQuery(&mean.Sum, metric.Language, path.Child("mean", "sum"))
+		b.fillQuery(&mean.Count, metric.Language, path.Child("mean", "count"))
+	}
 	if gauge := metric.Gauge; gauge != nil {
 		b.fillQuery(&gauge.Query, metric.Language, path.Child("gauge", "query"))
 	}
+	for i := range metric.Strata {
+		fillField(b, &metric.Strata[i], path.Child("strata").Index(i))
+	}
+	metric.Strata = splitStrata(metric.Strata)
 }
 
 // fillField fills in a field that is no query. Its own parser checks the result.
@@ -114,12 +131,15 @@ func (b *binder) fillQuery(query *string, language v1alpha1.Language, path *fiel
 	filled, err := *query, error(nil)
 	switch {
 	case len(*query) > promql.MaxLength: // it is refused later, for its length
-	case language != "" && language != v1alpha1.LanguagePromQL:
+	case !isPromQL(language):
 		filled, err = b.expand(*query, asWord)
 	default:
 		filled, err = promql.Rewrite(*query, func(text string, place promql.Place) (string, error) {
 			return b.expand(text, func(a *argument) (string, error) { return a.in(place) })
 		})
+		if filled != *query && len(filled) <= promql.MaxLength {
+			filled = promql.QuoteNames(filled)
+		}
 	}
 	if err != nil {
 		b.invalid(path, *query, "%v", err)

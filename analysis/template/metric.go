@@ -26,7 +26,7 @@ func (r *templateReader) readMetrics(metrics []v1alpha1.Metric, path *field.Path
 		r.faults = append(r.faults, field.TooMany(path, len(metrics), maxTemplateMetrics))
 		return
 	case len(metrics) == 0:
-		r.required(path, "nothing could decide: add a ratio, a histogram or a gauge")
+		r.required(path, "nothing could decide: add a ratio, a histogram, a mean or a gauge")
 	case !slices.ContainsFunc(metrics, func(m v1alpha1.Metric) bool { return !m.Advisory }):
 		r.required(path, "at least one metric must decide: remove advisory from one")
 	}
@@ -40,41 +40,62 @@ func (r *templateReader) readMetrics(metrics []v1alpha1.Metric, path *field.Path
 			r.invalid(path, name, "is used twice: give each metric its own name")
 		}
 		r.parsed.Metrics = append(r.parsed.Metrics, r.readMetric(&metrics[i], path.Index(i)))
+		r.checkStrata(&metrics[i], path.Index(i).Child("strata"))
 	}
 }
 
 func (r *templateReader) readMetric(given *v1alpha1.Metric, path *field.Path) judge.Metric {
 	metric := judge.Metric{Name: given.Name, Advisory: given.Advisory, Group: given.Group}
 	var amount amountParser
-	switch ratio, histogram, gauge := given.Ratio != nil, given.Histogram != nil, given.Gauge != nil; {
-	case ratio && !histogram && !gauge:
+	switch kinds := []bool{given.Ratio != nil, given.Histogram != nil, given.Mean != nil, given.Gauge != nil}; {
+	case len(slices.DeleteFunc(kinds, func(set bool) bool { return !set })) != 1:
+		r.invalid(path, given.Name, "set exactly one of ratio, histogram, mean and gauge")
+		return metric
+	case given.Ratio != nil:
 		amount = r.readRatio(given.Ratio, given.Language, &metric, path.Child("ratio"))
-	case histogram && !ratio && !gauge:
+	case given.Histogram != nil:
 		r.inDialect(given.Language, providers.Histogram, given.Histogram.Series, path.Child("histogram", "series"))
 		amount = r.readHistogram(given.Histogram, &metric, path.Child("histogram"))
-	case gauge && !ratio && !histogram:
-		amount = r.readGauge(given.Gauge, given.Language, &metric, path.Child("gauge"))
+	case given.Mean != nil:
+		amount = r.readMean(given.Mean, given.Language, &metric, path.Child("mean"))
 	default:
-		r.invalid(path, given.Name, "set exactly one of ratio, histogram and gauge")
-		return metric
+		amount = r.readGauge(given.Gauge, given.Language, &metric, path.Child("gauge"))
 	}
 	if given.Kayenta != nil {
 		r.needKayenta(path.Child("kayenta"))
 		metric.Critical = given.Kayenta.Critical
 	}
+	r.readLimit(given, &metric, amount, path)
 	r.readTolerance(given.Tolerance, &metric, amount, path.Child("tolerance"))
+	r.readCounting(given, &metric, path.Child("countsRequests"))
+	return metric
+}
+
+func (r *templateReader) readLimit(given *v1alpha1.Metric, metric *judge.Metric, amount amountParser, path *field.Path) {
+	compared := given.Tolerance != v1alpha1.Tolerance{}
 	if given.Limit != "" {
 		metric.Limit = new(r.number(given.Limit, amount, path.Child("limit")))
 		if metric.Direction == judge.Either {
 			r.forbidden(path.Child("limit"), "a limit is a ceiling or a floor: set the direction to increase or decrease")
 		}
+		// Kayenta's judge compares without a tolerance.
+		metric.LimitOnly = !compared && r.parsed.Judge == judge.MethodSequential
 	}
-	return metric
+	if !given.Shared {
+		return
+	}
+	metric.Global, metric.LimitOnly = true, true
+	if given.Limit == "" {
+		r.required(path.Child("limit"), "a shared metric has no control to be compared with: say what it must stay within")
+	}
+	if compared {
+		r.forbidden(path.Child("tolerance"), "a shared metric has no control to be compared with: remove this, and keep the limit")
+	}
 }
 
 func (r *templateReader) readTolerance(given v1alpha1.Tolerance, metric *judge.Metric, amount amountParser, path *field.Path) {
-	if given == (v1alpha1.Tolerance{}) && !metric.Advisory && r.parsed.Judge == judge.MethodSequential {
-		r.required(path, "with none, not even an unchanged canary could pass: say how much worse is acceptable, such as {relative: 20%}")
+	if given == (v1alpha1.Tolerance{}) && !metric.Advisory && !metric.LimitOnly && r.parsed.Judge == judge.MethodSequential {
+		r.required(path, "with none, not even an unchanged canary could pass: say how much worse is acceptable, such as {relative: 20%}, or set a limit")
 	}
 	metric.Tolerance.Relative = r.number(given.Relative, config.ParseShare, path.Child("relative"))
 	metric.Tolerance.Absolute = r.number(given.Absolute, amount, path.Child("absolute"))
@@ -119,9 +140,13 @@ func (r *templateReader) selectors(text string, parse func(string) (promql.Selec
 	return all
 }
 
+func isPromQL(language v1alpha1.Language) bool {
+	return language == "" || language == v1alpha1.LanguagePromQL
+}
+
 // inDialect checks a query that is not PromQL, and tells whether it is one.
 func (r *templateReader) inDialect(language v1alpha1.Language, kind providers.Kind, text string, path *field.Path) bool {
-	if language == "" || language == v1alpha1.LanguagePromQL {
+	if isPromQL(language) {
 		return false
 	}
 	if err := dialect.Check(providers.Language(language), kind, text); err != nil {
@@ -130,22 +155,24 @@ func (r *templateReader) inDialect(language v1alpha1.Language, kind providers.Ki
 	return true
 }
 
+// counter reads a query of counters. It returns a form in which equal queries are equal, or nothing if it is faulty.
+func (r *templateReader) counter(text string, language v1alpha1.Language, path *field.Path) string {
+	if r.inDialect(language, providers.Counter, text, path) {
+		return strings.TrimSpace(text)
+	}
+	return strings.Trim(fmt.Sprint(r.selectors(text, promql.ParseSelector, path)), "[]")
+}
+
 func (r *templateReader) readRatio(given *v1alpha1.RatioMetric, language v1alpha1.Language, metric *judge.Metric, path *field.Path) amountParser {
 	metric.Kind = judge.Ratio
 	events, name := given.Bad, "bad"
 	if given.Good != "" {
 		events, name, metric.Direction = given.Good, "good", judge.Decrease
 	}
-	counter := func(text string, path *field.Path) string {
-		if r.inDialect(language, providers.Counter, text, path) {
-			return strings.TrimSpace(text)
-		}
-		return strings.Trim(fmt.Sprint(r.selectors(text, promql.ParseSelector, path)), "[]")
-	}
-	total := counter(given.Total, path.Child("total"))
+	total := r.counter(given.Total, language, path.Child("total"))
 	if (given.Bad == "") == (given.Good == "") {
 		r.invalid(path, metric.Name, `set exactly one of bad and good, such as bad: 'http_requests_total{code=~"5.."}'`)
-	} else if part := counter(events, path.Child(name)); part != "" && part == total {
+	} else if part := r.counter(events, language, path.Child(name)); part != "" && part == total {
 		r.invalid(path.Child(name), events, "is the same as total, so the share is always 100%%: select only the %s events", name)
 	}
 	return config.ParseShare
@@ -157,22 +184,49 @@ func (r *templateReader) readHistogram(given *v1alpha1.HistogramMetric, metric *
 	if metric.Quantile, err = config.ParseShare(given.Quantile); err != nil || metric.Quantile <= 0 || metric.Quantile >= 1 {
 		r.invalid(path.Child("quantile"), given.Quantile, "must lie between 0 and 1: for the 95th percentile write 0.95 or 95%%")
 	}
+	return r.readUnit(given.Series, promql.ParseBuckets, metric, path.Child("series"))
+}
+
+// readUnit reads selectors, whose names must all give one unit.
+func (r *templateReader) readUnit(text string, parse func(string) (promql.Selector, error), metric *judge.Metric, path *field.Path) amountParser {
 	amount := amountIn(time.Second)
-	for i, buckets := range r.selectors(given.Series, promql.ParseBuckets, path.Child("series")) {
-		unit, timeUnit := unitOf(strings.TrimSuffix(buckets.Name(), "_bucket"))
+	for i, selector := range r.selectors(text, parse, path) {
+		unit, timeUnit := unitOf(selector.Name())
 		if i > 0 && unit != metric.Unit {
-			r.invalid(path.Child("series"), given.Series, "joins histograms whose names give different units: make each a metric of its own")
+			r.invalid(path, text, "joins metrics whose names give different units: make each a metric of its own")
 		}
 		metric.Unit, amount = unit, amountIn(timeUnit)
 	}
 	return amount
 }
 
-func (r *templateReader) readGauge(given *v1alpha1.GaugeMetric, language v1alpha1.Language, metric *judge.Metric, path *field.Path) amountParser {
-	metric.Kind, metric.Direction = judge.Gauge, judge.Direction(given.Direction)
-	if known := []judge.Direction{judge.Increase, judge.Decrease, judge.Either}; given.Direction != "" && !slices.Contains(known, metric.Direction) {
-		r.faults = append(r.faults, field.NotSupported(path.Child("direction"), given.Direction, known))
+func (r *templateReader) readMean(given *v1alpha1.MeanMetric, language v1alpha1.Language, metric *judge.Metric, path *field.Path) amountParser {
+	metric.Kind, metric.Direction = judge.Mean, r.direction(given.Direction, path.Child("direction"))
+	sum, count := r.counter(given.Sum, language, path.Child("sum")), r.counter(given.Count, language, path.Child("count"))
+	named := func(query, suffix string) bool { return strings.HasSuffix(strings.Split(query, "{")[0], suffix) }
+	switch {
+	case sum == "":
+		return amountIn(time.Second)
+	case sum == count:
+		r.invalid(path.Child("sum"), given.Sum, "is the same as count, so the mean is always 1: select what the events add up to, such as job_duration_seconds_sum")
+	case named(sum, "_count") && named(count, "_sum"):
+		r.invalid(path.Child("sum"), given.Sum, "names a count, and count names a sum: swap them")
 	}
+	if !isPromQL(language) {
+		return amountIn(0) // the store's unit of time is not known
+	}
+	return r.readUnit(given.Sum, promql.ParseSelector, metric, path.Child("sum"))
+}
+
+func (r *templateReader) direction(given v1alpha1.Direction, path *field.Path) judge.Direction {
+	if known := []judge.Direction{judge.Increase, judge.Decrease, judge.Either}; given != "" && !slices.Contains(known, judge.Direction(given)) {
+		r.faults = append(r.faults, field.NotSupported(path, given, known))
+	}
+	return judge.Direction(given)
+}
+
+func (r *templateReader) readGauge(given *v1alpha1.GaugeMetric, language v1alpha1.Language, metric *judge.Metric, path *field.Path) amountParser {
+	metric.Kind, metric.Direction = judge.Gauge, r.direction(given.Direction, path.Child("direction"))
 	if r.inDialect(language, providers.Gauge, given.Query, path.Child("query")) {
 		if language == v1alpha1.LanguageKubernetes && strings.Contains(strings.Split(given.Query, "{")[0], "memory") {
 			metric.Unit = "bytes"
@@ -204,7 +258,7 @@ func amountIn(timeUnit time.Duration) amountParser {
 
 // unitOf reads the unit from a metric's name, and says what a time such as 10ms is counted in: zero if it is no time.
 func unitOf(name string) (unit string, timeUnit time.Duration) {
-	for _, word := range slices.Backward(strings.Split(name, "_")) {
+	for _, word := range slices.Backward(strings.Split(strings.ReplaceAll(name, ".", "_"), "_")) {
 		switch word {
 		case "seconds":
 			return "seconds", time.Second

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -17,6 +18,7 @@ import (
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/judge"
+	"github.com/haldane-dev/haldane/providers"
 	"github.com/haldane-dev/haldane/providers/promql"
 )
 
@@ -32,6 +34,7 @@ type Parsed struct {
 	judge.Settings
 	IngestionDelay time.Duration
 	Labels         v1alpha1.SeriesLabels
+	Aliases        *providers.Aliases // nil if there are none
 }
 
 // Parse reads a template that [Bind] has filled in, or that has no arguments.
@@ -46,6 +49,7 @@ func Parse(template *v1alpha1.AnalysisTemplate) (Parsed, field.ErrorList) {
 	r.readTiming(spec, path)
 	r.readJudge(spec, path)
 	r.readLabels(spec.Labels, path.Child("labels"))
+	r.readAliases(spec.Aliases, path.Child("aliases"))
 	r.readMetrics(spec.Metrics, path.Child("metrics"))
 	r.readMetricGroups(spec, path.Child("metricGroups"))
 	return r.parsed, r.faults
@@ -150,9 +154,7 @@ func (r *templateReader) readLabels(given *v1alpha1.SeriesLabels, path *field.Pa
 	labels.Pod = cmp.Or(labels.Pod, "pod")
 	used := []string{model.MetricNameLabel, model.BucketLabel}
 	check := func(name string, path *field.Path) {
-		if !model.LegacyValidation.IsValidLabelName(name) {
-			r.invalid(path, name, "not a label's name in Prometheus: use letters, digits and _, as in kubernetes_pod_name")
-		} else if slices.Contains(used, name) {
+		if r.labelName(name, path) && slices.Contains(used, name) {
 			r.invalid(path, name, "already has another meaning: name a different label")
 		}
 		used = append(used, name)
@@ -179,6 +181,13 @@ func (r *templateReader) readLabels(given *v1alpha1.SeriesLabels, path *field.Pa
 		}
 	}
 	r.parsed.Labels = labels
+}
+
+func (r *templateReader) labelName(name string, path *field.Path) (valid bool) {
+	if valid = namePattern.MatchString(name) && !strings.Contains(name, ":"); !valid {
+		r.invalid(path, name, "not a label's name: use letters, digits, _ and dots, as in kubernetes_pod_name or k8s.pod.name")
+	}
+	return valid
 }
 
 func (r *templateReader) pattern(text string, path *field.Path) {

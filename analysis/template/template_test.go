@@ -35,6 +35,10 @@ metrics:
 - {name: latency, histogram: {series: http_request_duration_seconds, quantile: 0.95}, tolerance: {absolute: 10ms}}
 - {name: mesh, histogram: {series: istio_request_duration_milliseconds_bucket, quantile: 99%}, tolerance: {absolute: 10ms}}
 - {name: memory, gauge: {query: process_resident_memory_bytes, direction: either}, tolerance: {absolute: 1Ki}, advisory: true}
+- {name: job, mean: {sum: job_milliseconds_sum, count: job_milliseconds_count}, tolerance: {absolute: 1s}}
+- {name: calls, mean: {sum: http_client_seconds_sum, count: http_client_seconds_count}, limit: 1s}
+- {name: served, ratio: {bad: a, total: b}, countsRequests: true, limit: 1%}
+- {name: lag, gauge: {query: 'max(queue_lag)'}, shared: true, limit: 1000}
 `))
 	require.Empty(t, faults)
 	assert.Equal(t, judge.Policy{
@@ -43,10 +47,14 @@ metrics:
 	}, parsed.Policy)
 	assert.Equal(t, []judge.Metric{
 		{Name: "errors", Kind: judge.Ratio, Group: "users", Tolerance: judge.Tolerance{Relative: 0.5, Absolute: 0.002}, Limit: new(0.05)},
-		{Name: "orders", Kind: judge.Ratio, Direction: judge.Decrease, Tolerance: judge.Tolerance{Relative: 0.1}},
+		{Name: "orders", Kind: judge.Ratio, Direction: judge.Decrease, NotRequests: true, Tolerance: judge.Tolerance{Relative: 0.1}},
 		{Name: "latency", Kind: judge.Histogram, Quantile: 0.95, Unit: "seconds", Tolerance: judge.Tolerance{Absolute: 0.01}},
 		{Name: "mesh", Kind: judge.Histogram, Quantile: 0.99, Unit: "ms", Tolerance: judge.Tolerance{Absolute: 10}},
 		{Name: "memory", Kind: judge.Gauge, Direction: judge.Either, Unit: "bytes", Advisory: true, Tolerance: judge.Tolerance{Absolute: 1024}},
+		{Name: "job", Kind: judge.Mean, Unit: "ms", NotRequests: true, Tolerance: judge.Tolerance{Absolute: 1000}},
+		{Name: "calls", Kind: judge.Mean, Unit: "seconds", NotRequests: true, Limit: new(1.0), LimitOnly: true},
+		{Name: "served", Kind: judge.Ratio, Limit: new(0.01), LimitOnly: true},
+		{Name: "lag", Kind: judge.Gauge, Limit: new(1000.0), LimitOnly: true, Global: true},
 	}, parsed.Metrics)
 	assert.NoError(t, parsed.Validate())
 }
@@ -91,7 +99,26 @@ func TestEachFaultOfATemplateNamesItsFieldAndCure(t *testing.T) {
 		{good + "errorRates: {badPromotion: 0}", "errorRates.badPromotion", "such as 0.5%"},
 		{good + "judge: kayenta\nkayenta: {pass: 50, marginal: 60}", "kayenta", "no higher than pass"},
 		{good + "metricGroups: [{name: g, weight: 1}]", "metricGroups[0].name", "no metric is in this group"},
-		{good + "labels: {pod: pod-name}", "labels.pod", "letters, digits and _"},
+		{good + "labels: {pod: pod-name}", "labels.pod", "letters, digits, _ and dots"},
+		{metric("mean: {sum: a}"), "metrics[0].mean.count", "name a metric"},
+		{metric("mean: {sum: 'rate(a[1m])', count: b}"), "metrics[0].mean.sum", "plain selector"},
+		{metric("mean: {sum: a, count: a}"), "metrics[0].mean.sum", "same as count"},
+		{metric("mean: {sum: a_count, count: a_sum}"), "metrics[0].mean.sum", "swap them"},
+		{metric("mean: {sum: a, count: b, direction: up}"), "metrics[0].mean.direction", "increase"},
+		{metric("gauge: {query: x}, shared: true, limit: 5"), "metrics[0].tolerance", "keep the limit"},
+		{"metrics: [{name: m, gauge: {query: x}, shared: true}]", "metrics[0].limit", "must stay within"},
+		{"metrics: [{name: m, gauge: {query: x}, shared: true, limit: 5, strata: [a]}]", "metrics[0].strata", "remove this"},
+		{metric("gauge: {query: x}, countsRequests: true"), "metrics[0].countsRequests", "remove this"},
+		{metric("gauge: {query: x}, strata: [none, zone]"), "metrics[0].strata", "stands alone"},
+		{metric("gauge: {query: x}, strata: [a-b]"), "metrics[0].strata", "not a label's name"},
+		{metric("gauge: {query: x}, strata: [pod]"), "metrics[0].strata", "no stratum in common"},
+		{metric(`ratio: {bad: 'a{code="500"}', total: a}, strata: [code]`), "metrics[0].strata", "no stratum could show a change"},
+		{good + "aliases: [{also: [a]}]", "aliases[0]", "exactly one of metric and label"},
+		{good + "aliases: [{metric: a}]", "aliases[0].also", "1 to 20 other names"},
+		{good + "aliases: [{metric: a, also: ['b{}']}]", "aliases[0].also[0]", "without braces"},
+		{good + "aliases: [{label: a, also: [b], values: '('}]", "aliases[0].values", "not a regular expression"},
+		{good + "aliases: [{label: pod, also: [b]}]", "aliases[0].label", "another meaning"},
+		{good + "aliases: [{label: a, also: [b]}, {label: a, also: [c]}]", "aliases[1]", "listed twice"},
 		{good + "labels: {group: {name: g, canary: main}}", "labels.group", "its own value"},
 	} {
 		faults := Validate(templateWithSpec(t, c.spec))
@@ -99,5 +126,26 @@ func TestEachFaultOfATemplateNamesItsFieldAndCure(t *testing.T) {
 			assert.Equal(t, "spec."+c.field, faults[0].Field, c.spec)
 			assert.Contains(t, faults[0].Error(), c.cure, c.spec)
 		}
+	}
+}
+
+func TestLabelsMayHaveDots(t *testing.T) {
+	_, err := Resolve([]string{"http"}, Arguments{Given: map[string]string{
+		"podLabel": "k8s.pod.name", "namespaceLabel": "k8s.namespace.name", "statusLabel": "http.response.status_code",
+		"requestsMetric": "http.server.request.duration_count",
+	}})
+	assert.NoError(t, err)
+}
+
+func TestStrataAreFoundOrNamedOrOffAndStaySoInAStoredCopy(t *testing.T) {
+	for written, want := range map[string][]string{
+		"null": nil, "['$(empty)']": nil, "[]": {}, "[none]": {}, "[a, b]": {"a", "b"}, "['a, b']": {"a", "b"},
+	} {
+		template := templateWithSpec(t, "{args: [{name: empty, default: ''}], metrics: [{name: m, gauge: {query: x}, limit: 1, strata: "+written+"}]}")
+		bound, err := Bind([]v1alpha1.AnalysisTemplate{*template}, Arguments{})
+		require.NoError(t, err)
+		stored, err := yaml.Marshal(bound[0].Spec)
+		require.NoError(t, err)
+		assert.Equal(t, want, templateWithSpec(t, string(stored)).Spec.Metrics[0].Strata, written)
 	}
 }

@@ -77,6 +77,40 @@ type AnalysisTemplateSpec struct {
 
 	// The labels by which this template's series are sorted into the canary, the control and main.
 	Labels *SeriesLabels `json:"labels,omitempty"`
+
+	// Other names under which an app may export a metric or a label that the template's PromQL selectors name.
+	//
+	// +kubebuilder:validation:MaxItems=10
+	// +listType=atomic
+	Aliases []Alias `json:"aliases,omitempty"`
+}
+
+// Alias gives one counter, histogram or label several names. An app that exports two of them is read under the first.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.metric) != has(self.label)",message="set exactly one of metric and label"
+type Alias struct {
+	// A counter's or a histogram's name in the template.
+	//
+	// +kubebuilder:validation:MaxLength=256
+	Metric string `json:"metric,omitempty"`
+
+	// A label's name in the template.
+	//
+	// +kubebuilder:validation:MaxLength=256
+	Label string `json:"label,omitempty"`
+
+	// Its other names, in order of preference.
+	//
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:items:MaxLength=256
+	// +listType=atomic
+	Also []string `json:"also"`
+
+	// For a label, a regular expression: another name stands for it only where its value matches.
+	//
+	// +kubebuilder:validation:MaxLength=256
+	Values string `json:"values,omitempty"`
 }
 
 // JudgeName chooses a judge.
@@ -92,7 +126,7 @@ const (
 
 // Metric is one signal, with the worsening that its owner would accept.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.ratio), has(self.histogram), has(self.gauge)].exists_one(x, x)",message="set exactly one of ratio, histogram and gauge"
+// +kubebuilder:validation:XValidation:rule="[has(self.ratio), has(self.histogram), has(self.mean), has(self.gauge)].exists_one(x, x)",message="set exactly one of ratio, histogram, mean and gauge"
 type Metric struct {
 	// The metric's name in reports, unique among the templates of a Canary.
 	//
@@ -115,7 +149,10 @@ type Metric struct {
 	// Compares a quantile, from a histogram's buckets.
 	Histogram *HistogramMetric `json:"histogram,omitempty"`
 
-	// Compares the mean of any query.
+	// Compares a sum over a count, from two counters, such as a summary's.
+	Mean *MeanMetric `json:"mean,omitempty"`
+
+	// Compares the level of any query.
 	Gauge *GaugeMetric `json:"gauge,omitempty"`
 
 	// How much worse the canary may be: it may reach control * (1 + relative) + absolute or,
@@ -125,8 +162,23 @@ type Metric struct {
 	Tolerance Tolerance `json:"tolerance,omitzero"`
 
 	// A hard limit, such as 5%, 500ms or 1Gi. A canary past it fails while the control is within it.
-	// Every group past it is an incident, and holds the rollout.
+	// Every group past it is an incident, and holds the rollout. With no tolerance, the limit alone decides.
 	Limit Number `json:"limit,omitempty"`
+
+	// A shared metric belongs to no pod, such as a queue's lag. It is read as it is written, and guards the rollout with its limit.
+	Shared bool `json:"shared,omitempty"`
+
+	// The labels that tell unlike requests apart, so that like is compared with like. By default Haldane
+	// finds those of the route and the zone. Write [none] to compare each group as a whole.
+	//
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:MaxLength=256
+	// +listType=atomic
+	Strata []string `json:"strata,omitzero"`
+
+	// Whether it counts each request that the pods are sent, so that a canary with too few has lost some.
+	// By default that is read from the name: http_requests_total does, and cache_lookups_total does not.
+	CountsRequests *bool `json:"countsRequests,omitempty"`
 
 	// An advisory metric is reported, but never decides.
 	Advisory bool `json:"advisory,omitempty"`
@@ -190,6 +242,24 @@ type HistogramMetric struct {
 
 	// The quantile to compare, such as 0.95 or 95%.
 	Quantile Number `json:"quantile"`
+}
+
+// MeanMetric is a sum over a count. Its queries are plain selectors of counters, as a ratio's are.
+type MeanMetric struct {
+	// Selects what the events add up to, such as job_duration_seconds_sum.
+	//
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=4096
+	Sum string `json:"sum"`
+
+	// Selects the number of those events, such as job_duration_seconds_count.
+	//
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=4096
+	Count string `json:"count"`
+
+	// Which way is worse: increase (the default), decrease or either.
+	Direction Direction `json:"direction,omitempty"`
 }
 
 // GaugeMetric is a level, such as memory in use.

@@ -63,6 +63,44 @@ spec:
             description: 'AnalysisTemplateSpec is an analysis: its metrics and its
               timing.'
             properties:
+              aliases:
+                description: Other names under which an app may export a metric or
+                  a label that the template's PromQL selectors name.
+                items:
+                  description: Alias gives one counter, histogram or label several
+                    names. An app that exports two of them is read under the first.
+                  properties:
+                    also:
+                      description: Its other names, in order of preference.
+                      items:
+                        maxLength: 256
+                        type: string
+                      maxItems: 20
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    label:
+                      description: A label's name in the template.
+                      maxLength: 256
+                      type: string
+                    metric:
+                      description: A counter's or a histogram's name in the template.
+                      maxLength: 256
+                      type: string
+                    values:
+                      description: 'For a label, a regular expression: another name
+                        stands for it only where its value matches.'
+                      maxLength: 256
+                      type: string
+                  required:
+                  - also
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of metric and label
+                    rule: has(self.metric) != has(self.label)
+                maxItems: 10
+                type: array
+                x-kubernetes-list-type: atomic
               args:
                 description: |-
                   What a Canary, or whoever else uses the template, may fill in. Write $(name) where a value goes:
@@ -239,8 +277,13 @@ spec:
                     advisory:
                       description: An advisory metric is reported, but never decides.
                       type: boolean
+                    countsRequests:
+                      description: |-
+                        Whether it counts each request that the pods are sent, so that a canary with too few has lost some.
+                        By default that is read from the name: http_requests_total does, and cache_lookups_total does not.
+                      type: boolean
                     gauge:
-                      description: Compares the mean of any query.
+                      description: Compares the level of any query.
                       properties:
                         direction:
                           description: 'Which way is worse: increase (the default),
@@ -302,8 +345,36 @@ spec:
                     limit:
                       description: |-
                         A hard limit, such as 5%, 500ms or 1Gi. A canary past it fails while the control is within it.
-                        Every group past it is an incident, and holds the rollout.
+                        Every group past it is an incident, and holds the rollout. With no tolerance, the limit alone decides.
                       x-kubernetes-preserve-unknown-fields: true
+                    mean:
+                      description: Compares a sum over a count, from two counters,
+                        such as a summary's.
+                      properties:
+                        count:
+                          description: Selects the number of those events, such as
+                            job_duration_seconds_count.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        direction:
+                          description: 'Which way is worse: increase (the default),
+                            decrease or either.'
+                          enum:
+                          - increase
+                          - decrease
+                          - either
+                          type: string
+                        sum:
+                          description: Selects what the events add up to, such as
+                            job_duration_seconds_sum.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                      required:
+                      - count
+                      - sum
+                      type: object
                     name:
                       description: The metric's name in reports, unique among the
                         templates of a Canary.
@@ -346,6 +417,21 @@ spec:
                       x-kubernetes-validations:
                       - message: set exactly one of bad and good
                         rule: has(self.bad) != has(self.good)
+                    shared:
+                      description: A shared metric belongs to no pod, such as a queue's
+                        lag. It is read as it is written, and guards the rollout with
+                        its limit.
+                      type: boolean
+                    strata:
+                      description: |-
+                        The labels that tell unlike requests apart, so that like is compared with like. By default Haldane
+                        finds those of the route and the zone. Write [none] to compare each group as a whole.
+                      items:
+                        maxLength: 256
+                        type: string
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-type: atomic
                     tolerance:
                       description: |-
                         How much worse the canary may be: it may reach control * (1 + relative) + absolute or,
@@ -364,9 +450,9 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: set exactly one of ratio, histogram and gauge
-                    rule: '[has(self.ratio), has(self.histogram), has(self.gauge)].exists_one(x,
-                      x)'
+                  - message: set exactly one of ratio, histogram, mean and gauge
+                    rule: '[has(self.ratio), has(self.histogram), has(self.mean),
+                      has(self.gauge)].exists_one(x, x)'
                 maxItems: 50
                 minItems: 1
                 type: array

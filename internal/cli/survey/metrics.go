@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/providers"
 	"github.com/haldane-dev/haldane/providers/promql"
@@ -66,15 +67,7 @@ func (a App) read(ctx context.Context, store providers.Provider, metric v1alpha1
 		q.Provider = metric.Provider
 		return q
 	}
-	var main providers.Query
-	switch {
-	case metric.Ratio != nil:
-		main = query(providers.Counter, metric.Ratio.Total)
-	case metric.Histogram != nil:
-		main = query(providers.Histogram, metric.Histogram.Series)
-	default:
-		main = query(providers.Gauge, metric.Gauge.Query)
-	}
+	main := query(template.Basis(&metric))
 	answer, err := store.Fetch(ctx, main)
 	switch {
 	case err != nil:

@@ -34,14 +34,7 @@ func newCensus(provider providers.Provider, request analysis.Request) *census {
 	parsed, _ := template.Parse(named) // it is valid, so one of its metrics decides
 	metric := named.Spec.Metrics[slices.IndexFunc(named.Spec.Metrics, func(m v1alpha1.Metric) bool { return !m.Advisory })]
 	query := providers.Query{Provider: metric.Provider, Language: providers.Language(metric.Language), Namespace: request.Namespace, PodLabel: parsed.Labels.Pod}
-	switch {
-	case metric.Ratio != nil:
-		query.Kind, query.Expression = providers.Counter, metric.Ratio.Total
-	case metric.Histogram != nil:
-		query.Kind, query.Expression = providers.Histogram, metric.Histogram.Series
-	default:
-		query.Kind, query.Expression = providers.Gauge, metric.Gauge.Query
-	}
+	query.Kind, query.Expression = template.Basis(&metric)
 	delay, _ := providers.Plan(provider, query) // a query that cannot be answered fails when it is sent
 	return &census{provider: promql.Joined{Provider: provider}, query: query, namespaceLabel: *parsed.Labels.Namespace, delay: cmp.Or(parsed.IngestionDelay, delay)}
 }
