@@ -1,9 +1,11 @@
 package kayenta
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	kayentaconfig "github.com/haldane-dev/haldane/internal/convert/kayenta"
@@ -32,13 +34,14 @@ func (s *Service) judge(ctx context.Context, j judgement) (_ *result, _ []pair, 
 func (j judgement) score(pairs [][]pair) judgeResult {
 	r := judgeResult{Name: kayentaconfig.NetflixJudge, GroupScores: []score{}}
 	var scored []kayenta.Scored
+	var compared bool
 	for i, c := range j.Comparisons {
 		for _, p := range pairs[i] {
 			metric := c.classify(p)
 			if metric.Critical && !metric.Muted && r.Score.Reason == "" {
 				r.Score.Reason = "Canary Failed: " + metric.Reason
 			}
-			r.Results = append(r.Results, metric)
+			r.Results, compared = append(r.Results, metric), compared || metric.restsOnData(p)
 			scored = append(scored, kayenta.Scored{Class: kayenta.Class(metric.Classification), Critical: metric.Critical, Groups: c.Groups, Muted: metric.Muted})
 		}
 	}
@@ -50,12 +53,27 @@ func (j judgement) score(pairs [][]pair) judgeResult {
 		r.GroupScores = append(r.GroupScores, score{Name: name, Score: summary.Groups[name]})
 	}
 	r.Score.Score, r.Score.Classification = summary.Score, "Fail"
-	if summary.Score >= *j.Thresholds.Pass {
+	switch {
+	case !compared:
+		// Kayenta can give this 100: it passes a missing metric under nanStrategy: replace, and overlooks an Error.
+		r.Score.Score, r.Score.Reason = 0, cmp.Or(r.Score.Reason, nothingCompared)
+	case summary.Score >= *j.Thresholds.Pass:
 		r.Score.Classification = "Pass"
-	} else if summary.Score >= *j.Thresholds.Marginal {
+	case summary.Score >= *j.Thresholds.Marginal:
 		r.Score.Classification = "Marginal"
 	}
 	return r
+}
+
+const nothingCompared = "Canary Failed: no metric has data from the canary that could be compared with the control; " +
+	"check the scopes, and that the canary has traffic"
+
+// restsOnData reports whether the result counts toward the score, and compared something that the canary really reported.
+func (r metricResult) restsOnData(p pair) bool {
+	decided := slices.Contains([]kayenta.Class{kayenta.Pass, kayenta.High, kayenta.Low}, kayenta.Class(r.Classification))
+	return decided && !r.Muted && slices.ContainsFunc(p.Values[experimentSide], func(value number) bool {
+		return !math.IsNaN(float64(value)) && !math.IsInf(float64(value), 0)
+	})
 }
 
 func (c comparison) classify(p pair) metricResult {
