@@ -17,19 +17,31 @@ spec:
   - name: haldane
     # Ask until the first pass or fail, and pause the rollout if 35 minutes bring neither.
     # Keep inconclusiveLimit below count: an Argo before v1.8 would otherwise call that a success.
+    initialDelay: 15s
     interval: 15s
     count: 140
     inconclusiveLimit: 139
     consecutiveSuccessLimit: 1
+    # Argo tries again every 10 s, so Haldane may be down for ten minutes.
+    consecutiveErrorLimit: 60
     successCondition: result.action == "advance"
     failureCondition: result.action == "rollback"
     provider:
       web:
         url: http://haldane-serve.haldane-system:8090/argo
         method: POST
-        jsonBody:
+        jsonBody: &request
           name: "{{args.namespace}}/{{args.rollout}}"
           templates: [http]
           namespace: "{{args.namespace}}"
           canary: {replicaSets: ["{{args.rollout}}-{{args.canary}}"]}
           main: {replicaSets: ["{{args.rollout}}-{{args.stable}}"]}
+  # Measured once. It gives each run an analysis of its own, also a retry after you have aborted one.
+  - name: haldane-start
+    consecutiveErrorLimit: 60
+    failureCondition: result.action == "rollback"
+    provider:
+      web:
+        url: http://haldane-serve.haldane-system:8090/argo/start
+        method: POST
+        jsonBody: *request

@@ -13,6 +13,8 @@ spec:
     - name: haldane-start
       type: pre-rollout
       url: http://haldane-serve.haldane-system:8090/flagger/pre-rollout
+      # A failure of this hook counts toward threshold. Eight retries take two minutes, for which Haldane may be down.
+      retries: 8
       metadata:
         templates: http
         phases: "2"

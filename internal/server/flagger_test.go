@@ -87,15 +87,17 @@ func flaggerEnds(namespace string, metadata object, minutes int, phase string, s
 
 func flaggerScenarios() map[string]func(*testing.T, *server) {
 	return map[string]func(*testing.T, *server){
-		"Flagger rolls a bad canary back":                 flaggerEnds("bad", nil, 4, "Failed", 1, "fail: http-errors"),
-		"Flagger rolls back one that turns bad in step 2": flaggerEnds("turns", nil, 25, "Failed", 2, "fail: http-errors"),
-		"Flagger holds an idle canary":                    flaggerEnds("idle", object{"args.maxDuration": "5m"}, 8, "Progressing", 1, "inconclusive: "),
-		"Flagger rolls back a canary with no data":        flaggerEnds("absent", object{"noDataDeadline": "2m", "args.step": "30s"}, 6, "Failed", 1, "no data for 2m"),
-		"Flagger gives no traffic on a misspelt key":      flaggerEnds("good", object{"template": "http"}, 2, "Progressing", 0, "metadata.template: is unknown"),
-		"Flagger promotes after a pass in each step":      flaggerPromotes,
-		"Flagger's blue-green waits for a pass":           flaggerBlueGreen,
-		"Flagger's verdict belongs to one attempt":        flaggerAttempts,
-		"Flagger rolls back once the provider is gone":    flaggerLosesItsProvider,
+		"Flagger rolls a bad canary back":                       flaggerEnds("bad", nil, 4, "Failed", 1, "fail: http-errors"),
+		"Flagger rolls back one that turns bad in step 2":       flaggerEnds("turns", nil, 25, "Failed", 2, "fail: http-errors"),
+		"Flagger holds an idle canary":                          flaggerEnds("idle", object{"args.maxDuration": "5m"}, 8, "Progressing", 1, "inconclusive: "),
+		"Flagger rolls back a canary with no data":              flaggerEnds("absent", object{"noDataDeadline": "2m", "args.step": "30s"}, 6, "Failed", 1, "no data for 2m"),
+		"Flagger gives no traffic on a misspelt key":            flaggerEnds("good", object{"template": "http"}, 2, "Progressing", 0, "metadata.template: is unknown"),
+		"Flagger promotes after a pass in each step":            flaggerPromotes,
+		"Flagger's blue-green waits for a pass":                 flaggerBlueGreen,
+		"Flagger's verdict belongs to one attempt":              flaggerAttempts,
+		"Flagger's retry is judged afresh with no post-rollout": flaggerRetriesUnannounced,
+		"Flagger is told again of a rollback that it missed":    flaggerMissesARollback,
+		"Flagger rolls back once the provider is gone":          flaggerLosesItsProvider,
 	}
 }
 
@@ -140,6 +142,42 @@ func flaggerAttempts(t *testing.T, s *server) {
 	assert.False(t, next.hook("rollback", "Progressing"), "it is a new revision")
 	require.True(t, f.hook("post-rollout", "Failed"))
 	assert.False(t, f.hook("rollback", "Progressing"), "it is a new attempt")
+}
+
+// Flagger calls no post-rollout hook after one that has failed, and asks about a rollback before it calls pre-rollout.
+func flaggerRetriesUnannounced(t *testing.T, s *server) {
+	f := s.flagger("bad", nil)
+	f.tick()
+	s.pass(3 * time.Minute)
+	f.tick()
+	require.Equal(t, "Failed", f.phase)
+	s.pass(2 * time.Minute)
+	retry := s.flagger("bad", nil)
+	retry.tick()
+	assert.Equal(t, "Progressing", retry.phase, retry.last.text)
+	assert.Equal(t, "Failed", retry.run(4))
+}
+
+func flaggerMissesARollback(t *testing.T, s *server) {
+	for _, blueGreen := range []bool{false, true} {
+		f := s.flagger("bad", nil)
+		f.blueGreen = blueGreen
+		f.tick()
+		s.pass(3 * time.Minute)
+		require.True(t, f.hook("rollback", f.phase))
+		s.pass(time.Minute)
+		assert.Equal(t, "Failed", f.run(3))
+	}
+}
+
+// A pre-rollout hook that fails counts toward the Canary's threshold. Flagger's pauses double from 1 s to 30 s.
+func TestFlaggersFirstHookOutlastsAnOutageOfAMinute(t *testing.T) {
+	retries, _ := example(t, "flagger.yaml").at("spec.analysis.webhooks.0.retries").(float64)
+	var waited time.Duration
+	for i := range int(retries) {
+		waited += min(time.Second<<i, 30*time.Second)
+	}
+	assert.Greater(t, waited, 90*time.Second)
 }
 
 func flaggerLosesItsProvider(t *testing.T, s *server) {

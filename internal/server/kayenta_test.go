@@ -15,7 +15,8 @@ func kayentaScenarios() map[string]func(*testing.T, *server) {
 	return map[string]func(*testing.T, *server){
 		"Argo's kayenta provider gets each phase from either judge": argoKayenta,
 		"Spinnaker finds all that it reads":                         spinnaker,
-		"Kayenta's passes on no data are kept":                      kayentaNoData,
+		"Kayenta's classes for missing data are kept":               kayentaNoData,
+		"a canary with no data at all never scores a pass":          kayentaNoDataAtAll,
 		"Kayenta's series pair on their tags":                       kayentaPairs,
 		"a scope stays text in Kayenta's queries":                   kayentaScopeIsText,
 	}
@@ -69,14 +70,19 @@ func argoKayenta(t *testing.T, s *server) {
 		{"shop", "good", "location", "Successful"},
 		{"shop", "good", "region", "Successful"},
 		{"shop", "bad", "location", "Failed"},
+		{"shop", "idle", "location", "Failed"},
+		{"shop", "absent", "location", "Failed"},
 		{"shop-haldane", "good", "region", "Successful"},
 		{"shop-haldane", "bad", "location", "Failed"},
 		{"shop-haldane", "idle", "location", "Inconclusive"},
 		{"shop-haldane", "absent", "location", "Error"},
 	} {
-		metric := argoMetric(t, "argo-kayenta.yaml", c.namespace, "canaryConfigName: shop", "canaryConfigName: "+c.config)
-		phase, status := s.argoKayentaRun(metric, c.locationKey)
-		assert.Equal(t, c.phase, phase, "%v: %s", c, status.text)
+		// A Rollout's step can give only the pods' hashes, and an Experiment's pods are found only by their ReplicaSets' names.
+		for _, args := range [][]string{nil, {"{{args.canary}}", newPods, "{{args.stable}}", oldPods}} {
+			template := argoTemplate(t, "argo-kayenta.yaml", c.namespace, append(args, "canaryConfigName: shop", "canaryConfigName: "+c.config)...)
+			phase, status := s.argoKayentaRun(argoMetric(template, 0), c.locationKey)
+			assert.Equal(t, c.phase, phase, "%v %v: %s", c, args, status.text)
+		}
 	}
 }
 
@@ -124,17 +130,64 @@ func spinnaker(t *testing.T, s *server) {
 	assert.Equal(t, []any{}, s.ok("GET /kayenta/canary/executions?application=other", nil).at(""))
 }
 
-// adHoc judges whole queries, in which SIDE stands for a side's matchers.
+// kayentaMetric has a whole query, in which SIDE stands for a side's matchers.
+func kayentaMetric(name, query string, settings object) object {
+	return object{
+		"name": name, "scopeName": "default", "groups": []string{"all"}, "analysisConfigurations": object{"canary": settings},
+		"query": object{"type": "prometheus", "customInlineTemplate": "PromQL:" + strings.ReplaceAll(query, "SIDE", `namespace="${location}",pod=~"${scope}-.*"`)},
+	}
+}
+
 func (s *server) adHoc(request object, settings object, queries ...string) answer {
 	var metrics []object
 	for i, query := range queries {
-		metrics = append(metrics, object{
-			"name": fmt.Sprint("m", i), "scopeName": "default", "groups": []string{"all"}, "analysisConfigurations": object{"canary": settings},
-			"query": object{"type": "prometheus", "customInlineTemplate": "PromQL:" + strings.ReplaceAll(query, "SIDE", `namespace="${location}",pod=~"${scope}-.*"`)},
-		})
+		metrics = append(metrics, kayentaMetric(fmt.Sprint("m", i), query, settings))
 	}
+	return s.judged(request, metrics...)
+}
+
+func (s *server) judged(request object, metrics ...object) answer {
 	started := s.ok("POST /kayenta/canary", object{"canaryConfig": object{"metrics": metrics}, "executionRequest": request})
 	return s.completed("/kayenta/canary/" + started.string("canaryExecutionId"))
+}
+
+func kayentaNoDataAtAll(t *testing.T, s *server) {
+	const memory, absent = "avg(process_resident_memory_bytes{SIDE})", "avg(absent_metric{SIDE})"
+	const errorRatio = `sum(rate(http_requests_total{SIDE,code="500"}[1m])) / sum(rate(http_requests_total{SIDE}[1m]))`
+	replace, good, gone := object{"nanStrategy": "replace", "direction": "increase"}, executionRequest("good", newPods), executionRequest("good", "none")
+	zeroed, lenient := kayentaMetric("zeroed", absent, replace), executionRequest("good", "none")
+	lenient["thresholds"] = object{"pass": 0, "marginal": 0}
+	for name, c := range map[string]struct {
+		request object
+		metrics []object
+	}{
+		"neither side has series":      {good, []object{zeroed}},
+		"only the control has":         {gone, []object{kayentaMetric("memory", memory, replace)}},
+		"any score would do":           {lenient, []object{zeroed}},
+		"no traffic makes a ratio NaN": {executionRequest("idle", newPods), []object{kayentaMetric("errors", errorRatio, replace)}},
+		"every value is infinite":      {good, []object{kayentaMetric("memory", memory+"/0", nil)}},
+		"only a muted metric has data": {good, []object{zeroed, kayentaMetric("memory", memory, object{"muted": true})}},
+		"what it has, the control lacks": {good, []object{
+			zeroed, kayentaMetric("another", absent, replace), kayentaMetric("new", `avg(process_resident_memory_bytes{SIDE,pod!~".*primary.*"})`, nil),
+		}},
+	} {
+		status := s.judged(c.request, c.metrics...)
+		result := status.at("result.judgeResult.score").(object)
+		assert.Equal(t, []any{0.0, "Fail"}, []any{result["score"], result["classification"]}, name)
+		assert.Contains(t, result["classificationReason"], "no metric has data", name)
+		assert.Equal(t, "Pass", status.at("result.judgeResult.results.0.classification"), name)
+	}
+
+	s.pass(15 * time.Minute)
+	started := s.ok("POST /kayenta/standalone_canary_analysis", object{"canaryConfig": object{"metrics": []object{zeroed}}, "executionRequest": object{
+		"scopes": []object{{
+			"controlScope": oldPods, "controlLocation": "good", "experimentScope": "none", "experimentLocation": "good",
+			"startTimeIso": stamp(0), "endTimeIso": stamp(15),
+		}},
+		"thresholds": good["thresholds"],
+	}})
+	status := s.completed("/kayenta/standalone_canary_analysis/" + started.string("canaryAnalysisExecutionId"))
+	assert.Equal(t, false, status.at("canaryAnalysisExecutionResult.didPassThresholds"))
 }
 
 func kayentaNoData(t *testing.T, s *server) {
@@ -146,7 +199,7 @@ func kayentaNoData(t *testing.T, s *server) {
 	assert.Equal(t, "NaN", s.ok("GET /kayenta/metricSetPairList/"+status.string("metricSetPairListId"), nil).at("0.values.control.59"))
 	assert.Equal(t, 0.0, s.adHoc(good, nil, absent, memory).at(score))
 	assert.Equal(t, 66.67, s.adHoc(good, object{"mustHaveData": true}, absent, memory, memory).at(score))
-	assert.Equal(t, 100.0, s.adHoc(good, object{"nanStrategy": "replace"}, absent).at(score))
+	assert.Equal(t, 100.0, s.adHoc(good, object{"nanStrategy": "replace"}, absent, memory).at(score))
 	assert.Equal(t, "Infinity", s.adHoc(good, nil, memory+"/0").at("result.judgeResult.results.0.controlMetadata.stats.max"))
 
 	broken := s.adHoc(good, nil, "sum(")

@@ -83,7 +83,7 @@ paths:
     post:
       tags: [gates]
       summary: One measurement of Argo Rollouts' web provider. The same body means the same gate
-      requestBody:
+      requestBody: &measurement
         required: true
         content:
           application/json:
@@ -95,9 +95,15 @@ paths:
                 properties:
                   onInconclusive: {type: string, enum: [hold, rollback], default: hold}
                   background: {type: boolean, description: Keep the same analysis going after a pass}
-      responses:
+      responses: &answer
         "200": {description: What to do, content: {application/json: {schema: {$ref: "#/components/schemas/Answer"}}}}
         default: *error
+  /argo/start:
+    post:
+      tags: [gates]
+      summary: Give the gate of this body a new analysis. A bad request is answered with the action rollback, and the reason
+      requestBody: *measurement
+      responses: *answer
   /flagger/pre-rollout:
     post:
       tags: [gates]

@@ -88,10 +88,7 @@ func (s *Service) preRollout(ctx context.Context, g *gate, p payload) (wire.Repl
 
 // confirmTrafficIncrease opens once for the first traffic, without which there could be no evidence, and then once
 // for each pass. The next step has an analysis of its own.
-func (s *Service) confirmTrafficIncrease(ctx context.Context, g *gate, p payload) (wire.Reply, error) {
-	if !g.judges(p) {
-		return no(notStarted), nil
-	}
+func (s *Service) confirmTrafficIncrease(ctx context.Context, g *gate, _ payload) (wire.Reply, error) {
 	if g.Unrouted {
 		g.Unrouted = false
 		return yes("the canary may have its first traffic, to be judged on"), s.save(ctx, g)
@@ -114,10 +111,7 @@ func (s *Service) confirmTrafficIncrease(ctx context.Context, g *gate, p payload
 
 // confirmPromotion opens while the verdict is a pass. At its last weight Flagger first asks for more traffic, adds
 // none, and asks this straight after: the pass that it was just given answers both.
-func (s *Service) confirmPromotion(ctx context.Context, g *gate, p payload) (wire.Reply, error) {
-	if !g.judges(p) {
-		return no(notStarted), nil
-	}
+func (s *Service) confirmPromotion(ctx context.Context, g *gate, _ payload) (wire.Reply, error) {
 	a, err := s.look(ctx, g)
 	if a.Verdict == judge.Undecided && s.Store.Now().Sub(g.Proven) < sameTick {
 		return yes("pass: the last step has just passed"), err
@@ -125,13 +119,38 @@ func (s *Service) confirmPromotion(ctx context.Context, g *gate, p payload) (wir
 	return g.decide(a, s.Store.Now()).reply(Advance), err
 }
 
-// rollback says yes only to a canary that must go. It says so until the attempt ends, in case an answer is lost.
+// rollback says yes only to a canary that must go. Flagger asks this first in a retry of the same revision too, and may
+// never have called post-rollout. So a later yes needs a sign that the attempt goes on, which the other gates give.
 func (s *Service) rollback(ctx context.Context, g *gate, p payload) (wire.Reply, error) {
-	if !g.judges(p) {
+	switch {
+	case !g.judges(p):
 		return no(notStarted), nil
+	case !g.RolledBack.IsZero() && s.Store.Now().Sub(g.RolledBack) >= sameTick:
+		return no("the last attempt was rolled back, and no other has started"), nil
 	}
 	a, err := s.look(ctx, g)
-	return g.decide(a, s.Store.Now()).reply(RollBack), err
+	answer := g.decide(a, s.Store.Now())
+	if err == nil && answer.Action == RollBack && g.RolledBack.IsZero() {
+		g.RolledBack = s.Store.Now()
+		err = s.save(ctx, g)
+	}
+	return answer.reply(RollBack), err
+}
+
+// underWay wraps a hook that Flagger calls only in the course of an attempt.
+func (s *Service) underWay(answer hook) hook {
+	return func(ctx context.Context, g *gate, p payload) (wire.Reply, error) {
+		if !g.judges(p) {
+			return no(notStarted), nil
+		}
+		if !g.RolledBack.IsZero() {
+			g.RolledBack = time.Time{}
+			if err := s.save(ctx, g); err != nil {
+				return wire.Reply{}, err
+			}
+		}
+		return answer(ctx, g, p)
+	}
 }
 
 // postRollout ends the attempt, so that its verdict is not held against the next.

@@ -55,6 +55,8 @@ type gate struct {
 	Unrouted bool `json:"unrouted,omitempty"`
 	// Proven is when the last step passed, or zero if none has. A hold moves it back, so that the pass no longer counts as just given.
 	Proven time.Time `json:"proven,omitzero"`
+	// RolledBack is when Flagger was told to roll back, unless it has since shown that it did not hear.
+	RolledBack time.Time `json:"rolledBack,omitzero"`
 
 	head records.Head
 }
@@ -88,10 +90,11 @@ type Service struct {
 // Routes are the endpoints of both tools.
 func (s *Service) Routes() []wire.Route {
 	return []wire.Route{
-		{Pattern: "POST /argo", Handle: s.argo},
+		{Pattern: "POST /argo", Handle: measurement(s.argo)},
+		{Pattern: "POST /argo/start", Handle: measurement(s.argoStart)},
 		{Pattern: "POST /flagger/pre-rollout", Handle: s.flagger(s.preRollout)},
-		{Pattern: "POST /flagger/confirm-traffic-increase", Handle: s.flagger(s.confirmTrafficIncrease)},
-		{Pattern: "POST /flagger/confirm-promotion", Handle: s.flagger(s.confirmPromotion)},
+		{Pattern: "POST /flagger/confirm-traffic-increase", Handle: s.flagger(s.underWay(s.confirmTrafficIncrease))},
+		{Pattern: "POST /flagger/confirm-promotion", Handle: s.flagger(s.underWay(s.confirmPromotion))},
 		{Pattern: "POST /flagger/rollback", Handle: s.flagger(s.rollback)},
 		{Pattern: "POST /flagger/post-rollout", Handle: s.flagger(s.postRollout)},
 	}
