@@ -8,10 +8,12 @@ spec:
   path: ./checkout
   targetNamespace: shop
   interval: 10m
-  retryInterval: 1m
   prune: true
   wait: true
-  timeout: 2h # longer than a rollout
+  # Keep this short. A wait takes one of Flux's four workers, and holds back any newer commit, a revert too.
+  # It runs out during a rollout, and Flux looks again after retryInterval.
+  timeout: 1m
+  retryInterval: 2m
   ignore:
   - target: {group: gateway.networking.k8s.io, kind: HTTPRoute, name: checkout}
     paths: [/spec/rules]

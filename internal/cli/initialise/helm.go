@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/haldane-dev/haldane/internal/cli"
+	"github.com/haldane-dev/haldane/internal/cli/initialise/gitops"
 	"github.com/haldane-dev/haldane/internal/cli/survey"
 )
 
@@ -19,8 +20,10 @@ const unknownImage = "REGISTRY/haldane:TAG"
 // longestHookBase leaves room for -haldane-wait in the 63 characters of a Job's name.
 const longestHookBase = 50
 
-// byHelm reports whether Helm applies the Deployment.
-func (d *draft) byHelm() bool { return d.app.Deployment.Annotations["meta.helm.sh/release-name"] != "" }
+// byHelm reports whether Helm applies the Deployment, and may wait for it. Flux's must not.
+func (d *draft) byHelm() bool {
+	return d.app.Deployment.Annotations["meta.helm.sh/release-name"] != "" && !gitops.ByHelmRelease(d.app.Deployment.Labels)
+}
 
 // draftHook writes the Helm template of a Job that waits for the verdict. It runs the daemon's own image.
 func (d *draft) draftHook(daemon survey.Daemon) (imageKnown bool) {
