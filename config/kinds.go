@@ -32,7 +32,7 @@ func (m *Manifests) add(file loadedFile, at Origin, value any) {
 	at.Kind, at.Namespace, at.Name = object.GetKind(), object.GetNamespace(), object.GetName()
 	group, _, _ := strings.Cut(apiVersion, "/")
 	file.groups[group] = true
-	duplicates := at.duplicates()
+	duplicates := at.place(at.written.Duplicates())
 	// Of two objects with no --- between them, the first would be lost unseen.
 	swallowed := slices.IndexFunc(duplicates, func(fault document.Fault) bool { return fault.Field == "kind" })
 	items, hasItems := fields["items"].([]any)
@@ -129,10 +129,14 @@ func (m *Manifests) addOwn(at Origin, apiVersion string, fields map[string]any) 
 }
 
 // decodeInto adds the object to the list, less the fields that do not fit its type. Unless it is strict,
-// unknown and repeated fields are no fault.
+// unknown and repeated fields are no fault, and nor is an octal number.
 func decodeInto[T any](list *[]Manifest[T], at Origin, fields map[string]any, strict bool) {
 	if strict {
-		at.Faults = at.duplicates()
+		octals := at.place(at.written.Octals())
+		at.Faults = append(at.place(at.written.Duplicates()), octals...)
+		for _, octal := range octals {
+			at.lost = append(at.lost, octal.Field)
+		}
 	} else {
 		delete(fields, "status")
 	}

@@ -45,3 +45,17 @@ func TestJSONObjectsInARowKeepTheirLines(t *testing.T) {
 	m := load("{\"apiVersion\": \"v1\", \"kind\": \"A\"}\n\n{\n\"apiVersion\": \"v1\"\n}")
 	assert.ErrorContains(t, document.Join(m.Unreadable), "standard input:3: document 2: kind: is missing")
 }
+
+func TestOurOwnKindsRefuseWhatKubectlWouldTakeForOctal(t *testing.T) {
+	m := load(`apiVersion: haldane.dev/v1alpha1
+kind: Canary
+metadata: {name: shop}
+spec:
+  percentages: [05, 010]
+  jobs:
+  - pod: {volumes: [{secret: {defaultMode: 0440}}]}
+`)
+	require.Len(t, m.Canaries, 1)
+	assert.EqualError(t, document.Join(m.Canaries[0].Faults), "standard input:5: document 1, Canary shop: spec.percentages[1]: "+
+		"010 begins with a zero, so YAML and kubectl read it as octal, which is 8; remove the zero, or put it in quotes if it is text")
+}

@@ -32,12 +32,11 @@ func (o Origin) Fault(path, format string, args ...any) document.Fault {
 	return fault
 }
 
-// duplicates gives their paths from the object, which may be an item of a list.
-func (o Origin) duplicates() []document.Fault {
-	faults := o.written.Duplicates()
-	for i, duplicate := range faults {
-		faults[i] = o.Fault(strings.TrimPrefix(duplicate.Field, o.written.Path()+"."), "%s", duplicate.Message)
-		faults[i].Line = duplicate.Line
+// place gives faults their paths from the object, which may be an item of a list.
+func (o Origin) place(faults []document.Fault) []document.Fault {
+	for i, fault := range faults {
+		faults[i] = o.Fault(strings.TrimPrefix(fault.Field, o.written.Path()+"."), "%s", fault.Message)
+		faults[i].Line = fault.Line
 	}
 	return faults
 }

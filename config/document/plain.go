@@ -15,6 +15,7 @@ const mergeTag = "!!merge"
 
 // Plain reads all that the value holds, as maps, lists and scalars.
 func (v *Value) Plain() any {
+	v.RefuseOctals()
 	v.read = true
 	return v.Peek()
 }

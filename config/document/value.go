@@ -163,6 +163,7 @@ func (v *Value) Text() string {
 
 // Number reads a finite number, with or without quotes.
 func (v *Value) Number() float64 {
+	v.RefuseOctals()
 	number, err := strconv.ParseFloat(strings.TrimSpace(v.Text()), 64)
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
 		if v.is(yaml.ScalarNode) {

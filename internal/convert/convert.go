@@ -127,6 +127,9 @@ func (c *conversion) add(root *document.Value) {
 	default:
 		o.identify()
 	}
+	if o.origin != other {
+		root.RefuseOctals()
+	}
 	c.objects = append(c.objects, o)
 }
 

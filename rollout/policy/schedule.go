@@ -71,8 +71,8 @@ func (r *canaryReader) window(path *field.Path, spec v1alpha1.Window) schedule.W
 }
 
 // span reads a day or a moment, and returns its start and its end.
-func (r *canaryReader) span(path *field.Path, text string, zone *time.Location) (start, end time.Time) {
-	text = strings.Replace(strings.TrimSpace(text), " ", "T", 1)
+func (r *canaryReader) span(path *field.Path, written string, zone *time.Location) (start, end time.Time) {
+	text := strings.Replace(strings.TrimSpace(written), " ", "T", 1)
 	if day, err := time.ParseInLocation(time.DateOnly, text, zone); err == nil {
 		return day, day.AddDate(0, 0, 1)
 	}
@@ -81,6 +81,6 @@ func (r *canaryReader) span(path *field.Path, text string, zone *time.Location) 
 			return moment, moment
 		}
 	}
-	r.invalid(path, text, "must be a date such as 2026-12-21, or a time such as 2026-12-21T14:00")
+	r.invalid(path, written, "must be a date such as 2026-12-21, or a time such as 2026-12-21T14:00")
 	return start, end
 }

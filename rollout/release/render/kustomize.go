@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/haldane-dev/haldane/config/document"
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 )
 
 func kustomize(folder string, parameters map[string]string) (text []byte, err error) {
@@ -41,6 +42,9 @@ func (p *parameterised) ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	p.metSecret = p.metSecret || secretKind.Match(text) || bytes.Contains(text, []byte("secretGenerator"))
+	if err := octalsIn(path, text); err != nil {
+		return nil, err
+	}
 	if len(p.parameters) == 0 || !bytes.Contains(text, []byte(marker)) {
 		return text, nil
 	}
@@ -54,4 +58,17 @@ func (p *parameterised) ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	return file.YAML()
+}
+
+// octalsIn looks before kustomize does, since that rewrites 010 as 8. Any other fault is kustomize's to find.
+func octalsIn(path string, text []byte) error {
+	if !document.HasExtension(path) || !bytes.Contains(text, []byte(v1alpha1.APIVersion)) {
+		return nil
+	}
+	file := document.Parse(path, text)
+	file.Recorded = nil
+	for _, root := range file.Documents {
+		refuseOctals(root)
+	}
+	return document.Join(file.Recorded)
 }

@@ -43,5 +43,6 @@ func fill(v *document.Value, pattern string, parameters map[string]string) {
 		v.Fail("its parameter is not text; give it in UTF-8")
 	default:
 		v.Set(text)
+		v.RefuseOctals()
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-dev/haldane/config/document"
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 )
 
 // Objects are manifests, in the order in which they were written.
@@ -105,6 +106,7 @@ func (r *reader) add(root *document.Value) {
 			return
 		}
 	}
+	refuseOctals(root)
 	fields, err := root.AsKubectl()
 	if err != nil {
 		root.Fail("%v", err)
@@ -126,4 +128,11 @@ func (r *reader) add(root *document.Value) {
 	}
 	delete(object.Object, "status")
 	r.places[identify(object)], r.objects = root.Remark("").Place(), append(r.objects, object)
+}
+
+// refuseOctals holds Haldane's own kinds to the rule of `haldane validate`, which cannot see how a rendered number was written.
+func refuseOctals(root *document.Value) {
+	if version, _ := root.Find("apiVersion").Peek().(string); version == v1alpha1.APIVersion {
+		root.RefuseOctals()
+	}
 }

@@ -138,3 +138,13 @@ func TestAFaultKeepsItsLineWhereParametersAreSet(t *testing.T) {
 	_, err := Source{Files: []string{"-"}, Stdin: []byte(text)}.Read(map[string]string{"kind": "B"})
 	assert.ErrorContains(t, err, "standard input:6: metadata.name: is missing")
 }
+
+func TestNoNumberForHaldaneIsRenderedAsOctal(t *testing.T) {
+	const canary = "apiVersion: haldane.dev/v1alpha1\nkind: Canary\nmetadata: {name: shop}\nspec: {percentages: [05, 010]}\n"
+	_, err := read(canary, nil)
+	assert.ErrorContains(t, err, ":4: spec.percentages[1]: 010 begins with a zero")
+	_, err = Source{Kustomizations: []string{folder(t, "kustomization.yaml", "resources: [canary.yaml]", "canary.yaml", canary)}}.Read(nil)
+	assert.ErrorContains(t, err, "canary.yaml:4: spec.percentages[1]: 010 begins with a zero")
+	_, err = read("apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: shop}\nspec:\n  replicas: 1 # from-param: ${n}\n", map[string]string{"n": "010"})
+	assert.ErrorContains(t, err, ":5: spec.replicas: 010 begins with a zero")
+}
