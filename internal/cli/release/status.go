@@ -15,6 +15,7 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/cli"
 	"github.com/haldane-dev/haldane/internal/convert/clouddeploy"
+	"github.com/haldane-dev/haldane/rollout"
 )
 
 // waitPoll is how often --wait looks. It may follow several clusters, and changes are minutes apart.
@@ -130,18 +131,26 @@ func (o *options) report(ctx context.Context, rows []*row) error {
 		}
 	}
 	err := o.print(o.cmd.OutOrStdout(), map[string]any{"items": rows}, func(w io.Writer) { o.table(w, rows) })
-	is := func(state v1alpha1.ReleaseState) bool {
-		return waiting && slices.ContainsFunc(rows, func(r *row) bool { return r.State == string(state) })
-	}
-	switch {
-	case err != nil:
+	if err != nil || !waiting {
 		return err
-	case is(v1alpha1.ReleaseRolledBack):
-		return cli.ErrFailed
-	case is(v1alpha1.ReleaseSuperseded):
-		return cli.ErrSuperseded
 	}
-	return nil
+	return worstEnding(rows)
+}
+
+// worstEnding gives the exit codes of `haldane wait`.
+func worstEnding(rows []*row) error {
+	var inconclusive, superseded error
+	for _, r := range rows {
+		switch state := v1alpha1.ReleaseState(r.State); {
+		case state == v1alpha1.ReleaseRolledBack && r.Reason == string(rollout.ReasonInconclusive):
+			inconclusive = cli.ErrInconclusive
+		case state == v1alpha1.ReleaseRolledBack:
+			return cli.ErrFailed
+		case state == v1alpha1.ReleaseSuperseded:
+			superseded = cli.ErrSuperseded
+		}
+	}
+	return cmp.Or(inconclusive, superseded)
 }
 
 func (o *options) table(w io.Writer, rows []*row) {
