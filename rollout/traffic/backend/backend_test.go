@@ -69,6 +69,31 @@ annotations:
 	assert.Equal(t, settings, given)
 }
 
+// Each key is from its router's own source.
+func TestEachRoutersSettingsOfABackendAreCopied(t *testing.T) {
+	for _, key := range []string{
+		"config.linkerd.io/opaque-ports", "balancer.linkerd.io/failure-accrual", "balancer.alpha.linkerd.io/penalize-failures",
+		"retry.linkerd.io/http", "timeout.linkerd.io/request",
+		"projectcontour.io/upstream-protocol.h2c", "konghq.com/plugins", "ingress.kubernetes.io/service-upstream",
+		"haproxy.org/server-ssl", "haproxy.com/server-ssl", "gloo.solo.io/h2_service", "gloo.solo.io/upstream_config",
+		"8080.service.kuma.io/protocol", "kuma.io/ignore", "service.cilium.io/lb-l7", "service.cilium.io/lb-algorithm",
+		"cloud.google.com/backend-config", "cloud.google.com/app-protocols", "networking.gke.io/transparent-health-checker",
+		"networking.istio.io/traffic-distribution", "istio.io/use-waypoint-canary-weight",
+	} {
+		assert.Contains(t, SettingsOf(nil, map[string]string{key: "x"}, &corev1.ServiceSpec{}).Annotations, key)
+	}
+	waypoint := map[string]string{"istio.io/use-waypoint": "a", "istio.io/use-waypoint-namespace": "b", "istio.io/ingress-use-waypoint": "true"}
+	assert.Equal(t, waypoint, SettingsOf(waypoint, nil, &corev1.ServiceSpec{}).Labels)
+}
+
+func TestTheCloudsPoliciesAreKnownWithoutALabel(t *testing.T) {
+	for _, crd := range []string{
+		"healthcheckpolicy.alb.networking.azure.io", "backendtlspolicies.alb.networking.azure.io", "targetgrouppolicies.application-networking.k8s.aws",
+	} {
+		assert.Equal(t, Checked, HandlingOf(crd, nil), crd)
+	}
+}
+
 func kind(crd string) Kind {
 	labelled := map[string]string{policyLabel: "Direct"}
 	return Kind{Name: "Policy", Resource: schema.ParseGroupResource(crd).WithVersion("v1"), Handling: HandlingOf(crd, labelled)}

@@ -34,7 +34,9 @@ func HandlingOf(name string, labels map[string]string) Handling {
 		"gcpsessionaffinitypolicies.networking.gke.io", "gcptrafficdistributionpolicies.networking.gke.io",
 		"destinationrules.networking.istio.io":
 		return Copied
-	case "authorizationpolicies.security.istio.io", "requestauthentications.security.istio.io", "targetgroupconfigurations.gateway.k8s.aws":
+	case "authorizationpolicies.security.istio.io", "requestauthentications.security.istio.io", "targetgroupconfigurations.gateway.k8s.aws",
+		"targetgrouppolicies.application-networking.k8s.aws",
+		"healthcheckpolicy.alb.networking.azure.io", "backendtlspolicies.alb.networking.azure.io", "backendloadbalancingpolicy.alb.networking.azure.io":
 		return Checked
 	}
 	if _, labelled := labels[policyLabel]; labelled {

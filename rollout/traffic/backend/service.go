@@ -115,14 +115,14 @@ const negAnnotation = "cloud.google.com/neg"
 func backendAnnotation(key string) bool {
 	switch key {
 	case negAnnotation, "cloud.google.com/backend-config", "beta.cloud.google.com/backend-config", "cloud.google.com/app-protocols",
-		"service.alpha.kubernetes.io/app-protocols", "networking.gke.io/max-rate-per-endpoint",
-		"service.kubernetes.io/topology-mode", "service.kubernetes.io/topology-aware-hints":
+		"service.alpha.kubernetes.io/app-protocols", "networking.gke.io/max-rate-per-endpoint", "networking.gke.io/transparent-health-checker",
+		"kuma.io/ignore", "service.kubernetes.io/topology-mode", "service.kubernetes.io/topology-aware-hints":
 		return true
 	}
 	return strings.HasSuffix(key, ".service.kuma.io/protocol") || startsWithAny(key,
 		"traefik.ingress.kubernetes.io/", "traefik.io/", "traefik.backend.", "ingress.kubernetes.io/", "alb.ingress.kubernetes.io/",
 		"networking.istio.io/", "traffic.istio.io/", "alpha.istio.io/", "istio.io/use-waypoint",
-		"config.linkerd.io/", "balancer.linkerd.io/", "retry.linkerd.io/", "timeout.linkerd.io/",
+		"config.linkerd.io/", "balancer.linkerd.io/", "balancer.alpha.linkerd.io/", "retry.linkerd.io/", "timeout.linkerd.io/",
 		"projectcontour.io/", "konghq.com/", "haproxy.org/", "haproxy.com/", "haproxy-ingress.github.io/", "gloo.solo.io/",
 		// Not Cilium's global, which would join a group to that of another cluster's rollout.
 		"service.cilium.io/lb-", "service.cilium.io/affinity", "service.cilium.io/forwarding-mode", "service.cilium.io/proxy-delegation",

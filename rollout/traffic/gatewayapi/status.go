@@ -36,7 +36,7 @@ func status(route *unstructured.Unstructured) rollout.RouterStatus {
 func uptake(route *unstructured.Unstructured) (slowest traffic.Uptake) {
 	for _, entry := range edit.Objects(edit.Child(route.Object, "status")["parents"]) {
 		switch edit.Text(entry, "controllerName") {
-		case "networking.gke.io/gateway", "gateway.k8s.aws/alb":
+		case "networking.gke.io/gateway", "gateway.k8s.aws/alb", "application-networking.k8s.aws/gateway-api-controller", "alb.networking.azure.io/alb-controller":
 			slowest = traffic.Probing
 		case "istio.io/gateway-controller", "istio.io/mesh-controller":
 			slowest = max(slowest, traffic.Pushing)

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/traffic"
 	"github.com/haldane-dev/haldane/rollout/traffic/gatewayapi"
 )
 
@@ -53,5 +54,15 @@ func TestStatus(t *testing.T) {
 				"spec: {parentRefs: [{%s}, {%s}]}, status: {parents: [%s]}}", a, b, c.parents), route))
 			assert.Equal(t, rollout.RouterStatus{Answer: c.answer, Message: c.message}, gatewayapi.Router(gatewayapi.HTTPRoute).Status(route))
 		})
+	}
+}
+
+func TestEachCloudsGatewayGetsTimeToCheckANewBackend(t *testing.T) {
+	for _, controller := range []string{
+		"networking.gke.io/gateway", "gateway.k8s.aws/alb", "application-networking.k8s.aws/gateway-api-controller", "alb.networking.azure.io/alb-controller",
+	} {
+		route := &unstructured.Unstructured{}
+		require.NoError(t, yaml.Unmarshal([]byte("{kind: HTTPRoute, status: {parents: [{controllerName: "+controller+"}]}}"), route))
+		assert.Equal(t, traffic.Probing, gatewayapi.Router(gatewayapi.HTTPRoute).Uptake(route), controller)
 	}
 }
