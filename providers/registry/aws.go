@@ -4,29 +4,29 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/xml"
+	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"regexp"
 	"strings"
 	"time"
 
-	"github.com/aws/smithy-go/aws-http-auth/credentials"
-	"github.com/aws/smithy-go/aws-http-auth/sigv4"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sigv4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/haldane-dev/haldane/config/credential"
 	"github.com/haldane-dev/haldane/config/document"
-	"github.com/haldane-dev/haldane/providers"
-	"github.com/haldane-dev/haldane/providers/remote"
 )
 
-type (
-	awsKeys        = credentials.Credentials
-	awsCredentials func(context.Context) (awsKeys, error)
-)
+type awsKeys = func(context.Context) (aws.Credentials, error)
 
 var regionName = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+$`)
 
@@ -46,15 +46,14 @@ func awsAddress(service, region string) string {
 	return "https://" + service + "." + region + ".amazonaws.com"
 }
 
-// signed signs each request with a key or as a role. It never asks an instance's metadata service.
-func (r *reader) signed(v *document.Value, next http.RoundTripper, service string) http.RoundTripper {
-	region, signer := awsRegion(v), sigv4.New()
-	var current awsCredentials
-	hasKey := v.Get("accessKeyID").Exists() || os.Getenv("AWS_ACCESS_KEY_ID") != ""
-	if v.Get("roleARN").Exists() || (!hasKey && os.Getenv("AWS_ROLE_ARN") != "") {
-		current = r.awsRole(v, region)
-	} else {
+// signed signs each request, with the key that the file names or else as AWS's own tools would.
+func (r *reader) signed(v *document.Value, next http.RoundTripper, service string, timeout time.Duration) http.RoundTripper {
+	region, signer := awsRegion(v), sigv4.NewSigner()
+	var current awsKeys
+	if !v.Get("roleARN").Exists() && (v.Get("accessKeyID").Exists() || v.Get("secretAccessKey").Exists() || v.Get("sessionToken").Exists()) {
 		current = r.awsKey(v)
+	} else {
+		current = r.awsIdentity(v, region, timeout)
 	}
 	return editing(next, func(request *http.Request) error {
 		keys, err := current(request.Context())
@@ -69,11 +68,18 @@ func (r *reader) signed(v *document.Value, next http.RoundTripper, service strin
 			}
 			_, _ = io.Copy(hash, body) // it is in memory
 		}
-		return signer.SignRequest(&sigv4.SignRequestInput{Request: request, PayloadHash: hash.Sum(nil), Credentials: keys, Service: service, Region: region})
+		// The signer would take in a header that has no value, though it is not sent.
+		for name, values := range request.Header {
+			if values == nil {
+				delete(request.Header, name)
+				defer func() { request.Header[name] = nil }()
+			}
+		}
+		return signer.SignHTTP(request.Context(), keys, request, hex.EncodeToString(hash.Sum(nil)), service, region, time.Now())
 	})
 }
 
-func (r *reader) awsKey(v *document.Value) awsCredentials {
+func (r *reader) awsKey(v *document.Value) awsKeys {
 	v.Only("region", "accessKeyID", "secretAccessKey", "sessionToken", "roleARN")
 	id := r.orEnvironment(v.Get("accessKeyID"), r.setting, "AWS_ACCESS_KEY_ID")
 	key := r.orEnvironment(v.Get("secretAccessKey"), r.secret, "AWS_SECRET_ACCESS_KEY")
@@ -81,7 +87,7 @@ func (r *reader) awsKey(v *document.Value) awsCredentials {
 	if session == nil && !v.Get("accessKeyID").Exists() && os.Getenv("AWS_SESSION_TOKEN") != "" {
 		session = credential.FromEnvironment("AWS_SESSION_TOKEN")
 	}
-	return func(ctx context.Context) (keys awsKeys, err error) {
+	return func(ctx context.Context) (keys aws.Credentials, err error) {
 		if keys.AccessKeyID, err = id.Fetch(ctx); err == nil {
 			keys.SecretAccessKey, err = key.Fetch(ctx)
 		}
@@ -92,57 +98,69 @@ func (r *reader) awsKey(v *document.Value) awsCredentials {
 	}
 }
 
-// awsRole trades the pod's service account token for a role's keys, as IAM roles for service accounts do.
-func (r *reader) awsRole(v *document.Value, region string) awsCredentials {
+// awsIdentity gets keys from the SDK's default chain, or for the role that the file names.
+func (r *reader) awsIdentity(v *document.Value, region string, timeout time.Duration) awsKeys {
 	v.Only("region", "roleARN", "webIdentityToken", "stsAddress")
-	role, token := r.orEnvironment(v.Get("roleARN"), r.setting, "AWS_ROLE_ARN"), r.secret(v.Get("webIdentityToken"))
-	if path := os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"); token == nil && path != "" {
+	role, token := r.setting(v.Get("roleARN")), r.secret(v.Get("webIdentityToken"))
+	if token != nil {
+		role = r.orEnvironment(v.Get("roleARN"), r.setting, "AWS_ROLE_ARN")
+	} else if path := os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"); role != nil && path != "" {
 		token = r.tried(v, credential.FromFile(path))
-	} else {
-		need(v, "webIdentityToken")
 	}
-	client, err := remote.New(providers.Endpoint{Address: cmp.Or(address(v.Get("stsAddress")), awsAddress("sts", region)), Attempts: 1})
-	if err != nil {
-		v.Get("stsAddress").Fail("%v", err)
+	// The renewer retries, and keeps the old keys meanwhile, which the SDK's own cache does not.
+	options := []func(*config.LoadOptions) error{
+		config.WithRegion(region), config.WithBaseEndpoint(address(v.Get("stsAddress"))),
+		config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
 	}
-	return renewing("the AWS keys", func(ctx context.Context) (none term[awsKeys], err error) {
-		arn, err := role.Fetch(ctx)
+	return renewing("the AWS keys", func(ctx context.Context) (none term[aws.Credentials], err error) {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		settings, err := config.LoadDefaultConfig(ctx, options...)
 		if err != nil {
-			return none, err
+			return none, fmt.Errorf("cannot read AWS's settings: %w", err)
 		}
-		keys, err := assumeRole(ctx, client, arn, token)
+		what, source := "get AWS keys", settings.Credentials
+		if role != nil {
+			arn, err := role.Fetch(ctx)
+			if err != nil {
+				return none, err
+			}
+			what, source = "assume the role "+arn, assuming(ctx, sts.NewFromConfig(settings), arn, token)
+		}
+		keys, err := source.Retrieve(ctx)
 		if err != nil {
-			return none, fmt.Errorf("cannot assume the role %s: %w", arn, err)
+			return none, fmt.Errorf("cannot %s: %w", what, awsRefusal(err))
 		}
 		return issued(keys, keys.Expires), nil
 	})
 }
 
-func assumeRole(ctx context.Context, client *remote.Client, arn string, token *credential.Source) (keys awsKeys, err error) {
-	identity, err := token.Fetch(ctx)
-	if err != nil {
-		return keys, err
+// assuming takes on a role with a token or, without one, with the client's own keys.
+func assuming(ctx context.Context, client *sts.Client, arn string, token *credential.Source) aws.CredentialsProvider {
+	const session = "haldane"
+	if token == nil {
+		return stscreds.NewAssumeRoleProvider(client, arn, func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = session })
 	}
-	form := url.Values{
-		"Action": {"AssumeRoleWithWebIdentity"}, "Version": {"2011-06-15"},
-		"RoleArn": {arn}, "RoleSessionName": {"haldane"}, "WebIdentityToken": {identity},
+	read := identityToken(func() (string, error) { return token.Fetch(ctx) })
+	return stscreds.NewWebIdentityRoleProvider(client, arn, read, func(o *stscreds.WebIdentityRoleOptions) { o.RoleSessionName = session })
+}
+
+type identityToken func() (string, error)
+
+func (read identityToken) GetIdentityToken() ([]byte, error) {
+	token, err := read()
+	return []byte(token), err
+}
+
+// awsRefusal keeps the status and the code of an issuer's refusal. Its message could repeat the token.
+func awsRefusal(err error) error {
+	refusal, coded := errors.AsType[smithy.APIError](err)
+	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
+	switch {
+	case answered && coded:
+		return fmt.Errorf("HTTP %d: %.60s", response.HTTPStatusCode(), refusal.ErrorCode())
+	case coded:
+		return fmt.Errorf("the issuer answered %.60q", refusal.ErrorCode())
 	}
-	response, err := client.Do(ctx, remote.Request{Path: "/", Body: []byte(form.Encode()), Header: http.Header{
-		"Content-Type": {"application/x-www-form-urlencoded"}, "Accept": {"text/xml"},
-	}})
-	if err != nil {
-		return keys, err
-	}
-	var answer struct {
-		Code string `xml:"Error>Code"`
-		Keys struct {
-			AccessKeyID                   string `xml:"AccessKeyId"`
-			SecretAccessKey, SessionToken string
-			Expires                       time.Time `xml:"Expiration"`
-		} `xml:"AssumeRoleWithWebIdentityResult>Credentials"`
-	}
-	if xml.Unmarshal(response.Body, &answer) != nil || response.Status != http.StatusOK || answer.Keys.SecretAccessKey == "" {
-		return keys, response.Refusal(cmp.Or(answer.Code, "the answer holds no keys"))
-	}
-	return awsKeys(answer.Keys), nil
+	return fmt.Errorf("%w; give the pod a role, or set accessKeyID and secretAccessKey", err)
 }

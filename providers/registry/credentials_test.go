@@ -147,7 +147,7 @@ func TestAGoogleServiceAccount(t *testing.T) {
 		standin.Reply(w, 200, object{"access_token": "issued", "expires_in": 3600})
 	})
 	stored, err := json.Marshal(object{
-		"client_email": "me@example.com", "token_uri": issuer,
+		"type": "service_account", "client_email": "me@example.com", "token_uri": issuer,
 		"private_key": string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
 	})
 	require.NoError(t, err)
@@ -177,7 +177,7 @@ func TestAnAWSRoleFromThePodsEnvironment(t *testing.T) {
 		return standin.SignedWith(r, body, "lent", "aps") && r.Header.Get("X-Amz-Security-Token") == "session"
 	}))
 	set := standin.Open(t, "", prometheusAt+"aws: {stsAddress: '%s'}", address, sts)
-	require.ErrorContains(t, ask(t, set), "cannot assume the role arn:aws:iam::1:role/haldane: HTTP 400: ExpiredTokenException")
+	require.ErrorContains(t, ask(t, set), "cannot get AWS keys: HTTP 400: ExpiredTokenException")
 	standin.Write(t, token, "identity")
 	assert.NoError(t, ask(t, set))
 }

@@ -68,7 +68,7 @@ type providerType struct {
 func providerTypes() map[string]providerType {
 	const web = "address tls headers params bearerToken basicAuth oauth2"
 	return map[string]providerType{
-		"prometheus": {language: providers.PromQL, fields: web + " tenant google aws labels confined", open: (*reader).prometheus},
+		"prometheus": {language: providers.PromQL, fields: web + " tenant google azure aws labels confined", open: (*reader).prometheus},
 		"json":       {language: providers.JSON, fields: web + " queries labels", open: (*reader).json},
 		"kubernetes": {language: providers.Kubernetes, perSecond: 50, open: (*reader).kubernetes},
 		"datadog": {
@@ -145,7 +145,7 @@ func (r *reader) datadog(v *document.Value, endpoint providers.Endpoint) (provid
 
 func (r *reader) cloudWatch(v *document.Value, endpoint providers.Endpoint) (providers.Provider, error) {
 	endpoint.Address = cmp.Or(endpoint.Address, awsAddress("monitoring", awsRegion(v.Get("aws"))))
-	endpoint.Transport = r.signed(v.Get("aws"), endpoint.Transport, "monitoring")
+	endpoint.Transport = r.signed(v.Get("aws"), endpoint.Transport, "monitoring", endpoint.Timeout)
 	return cloudwatch.New(endpoint)
 }
 

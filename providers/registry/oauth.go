@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,8 +9,6 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
-	common "github.com/prometheus/common/config"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
@@ -43,33 +40,6 @@ func (r *reader) oauth2(v *document.Value, timeout time.Duration) *credential.So
 	})
 }
 
-// google trades a service account's key for a token that can read metrics.
-func (r *reader) google(v *document.Value, timeout time.Duration) *credential.Source {
-	v.Only("serviceAccountKey")
-	need(v, "serviceAccountKey")
-	stored := r.secret(v.Get("serviceAccountKey"))
-	return accessToken(remote.NewTransport(), timeout, func(ctx context.Context) (*oauth2.Token, error) {
-		text, err := stored.Fetch(ctx)
-		if err != nil {
-			return nil, err
-		}
-		var key struct {
-			Email   string `json:"client_email"`
-			ID      string `json:"private_key_id"`
-			Private string `json:"private_key"`
-			URL     string `json:"token_uri"`
-		}
-		if json.Unmarshal([]byte(text), &key) != nil || key.Private == "" || key.URL == "" {
-			return nil, fmt.Errorf("%s is not a service account's key in JSON", stored.Where)
-		}
-		config := common.JwtGrantTypeConfig{
-			Iss: key.Email, Subject: key.Email, PrivateKey: []byte(key.Private), PrivateKeyID: key.ID, TokenURL: key.URL,
-			SigningAlgorithm: jwt.SigningMethodRS256, Scopes: []string{"https://www.googleapis.com/auth/monitoring.read"},
-		}
-		return config.TokenSource(ctx).Token()
-	})
-}
-
 type tokenRequest func(context.Context) (*oauth2.Token, error)
 
 // accessToken keeps a token, and renews it before it expires. The OAuth2 transport of prometheus/common
@@ -78,13 +48,11 @@ func accessToken(transport http.RoundTripper, timeout time.Duration, issue token
 	client := remote.NewHTTPClient(transport, timeout)
 	const where = "an OAuth2 token"
 	read := renewing(where, func(ctx context.Context) (term[string], error) {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
 		token, err := issue(context.WithValue(ctx, oauth2.HTTPClient, client))
 		if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-			err = fmt.Errorf("the issuer answered HTTP %d", refusal.Response.StatusCode)
-			codes := regexp.MustCompile(`"error"\s*:\s*"((?:invalid|unauthorized|unsupported|access)_[a-z_]{1,20})"`)
-			if code := codes.FindSubmatch(refusal.Body); code != nil {
-				err = fmt.Errorf("%w, %s", err, code[1])
-			}
+			err = issuerRefusal(refusal.Response.StatusCode, refusal.Body)
 		}
 		if err != nil {
 			return term[string]{}, err
@@ -92,4 +60,16 @@ func accessToken(transport http.RoundTripper, timeout time.Duration, issue token
 		return issued(token.AccessToken, token.Expiry), nil
 	})
 	return &credential.Source{Where: where, Read: read, Distant: true}
+}
+
+// refusalCodes are OAuth2's, and those of Microsoft Entra ID.
+var refusalCodes = regexp.MustCompile(`"error"\s*:\s*"((?:invalid|unauthorized|unsupported|access)_[a-z_]{1,20})"|(AADSTS\d{1,10})`)
+
+// issuerRefusal keeps only the codes of an answer, whose text could repeat a secret.
+func issuerRefusal(status int, body []byte) error {
+	text := fmt.Sprint("the issuer answered HTTP ", status)
+	for _, code := range refusalCodes.FindAllSubmatch(body, 2) {
+		text += fmt.Sprintf(", %s%s", code[1], code[2])
+	}
+	return errors.New(text)
 }

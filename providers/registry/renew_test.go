@@ -85,7 +85,7 @@ func (i *issuer) googleKey(t *testing.T) string {
 	key, err := rsa.GenerateKey(rand.Reader, 1024)
 	require.NoError(t, err)
 	text, err := json.Marshal(object{
-		"client_email": "me@example.com", "token_uri": i.address,
+		"type": "service_account", "client_email": "me@example.com", "token_uri": i.address,
 		"private_key": string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
 	})
 	require.NoError(t, err)

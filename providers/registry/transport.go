@@ -41,7 +41,7 @@ func withHeader(next http.RoundTripper, name string, value *credential.Source) h
 
 // authorized reads how a provider proves itself. It has at most one of the ways that set Authorization.
 func (r *reader) authorized(v *document.Value, next http.RoundTripper, timeout time.Duration) http.RoundTripper {
-	ways := slices.DeleteFunc([]string{"bearerToken", "basicAuth", "oauth2", "google", "aws"}, func(key string) bool { return !v.Get(key).Exists() })
+	ways := slices.DeleteFunc([]string{"bearerToken", "basicAuth", "oauth2", "google", "azure", "aws"}, func(key string) bool { return !v.Get(key).Exists() })
 	if len(ways) > 1 {
 		v.Get(ways[1]).Fail("cannot be used together with %s: keep one", ways[0])
 	}
@@ -59,8 +59,10 @@ func (r *reader) authorized(v *document.Value, next http.RoundTripper, timeout t
 		return common.NewAuthorizationCredentialsRoundTripper("Bearer", r.oauth2(way, timeout), next)
 	case "google":
 		return common.NewAuthorizationCredentialsRoundTripper("Bearer", r.google(way, timeout), next)
+	case "azure":
+		return common.NewAuthorizationCredentialsRoundTripper("Bearer", r.azure(way, timeout), next)
 	default:
-		return r.signed(way, next, "aps")
+		return r.signed(way, next, "aps", timeout)
 	}
 }
 
