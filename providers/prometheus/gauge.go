@@ -21,7 +21,7 @@ import (
 const housekeeping = 20 * time.Second
 
 // fetchGauge computes a gauge at the end of each step. Prometheus carries old samples forward for minutes, and a sum would
-// take in a dead container, or a second scrape of a live one. So the times of the samples are read first.
+// take in a dead container, or a second scrape of a live one. Where the times of the samples show one, it is computed again without.
 func (p *provider) fetchGauge(ctx context.Context, query providers.Query, group promql.Selector) (providers.Answer, error) {
 	gauge, err := promql.ParseGauge(query.Expression, group, query.PodLabel)
 	if err != nil {
@@ -31,6 +31,10 @@ func (p *provider) fetchGauge(ctx context.Context, query providers.Query, group 
 		return p.fetchRaw(ctx, query, selector)
 	}
 	answer := providers.Answer{Sent: []string{gauge.String()}}
+	streams, err := p.eachStep(ctx, gauge.String(), query)
+	if err != nil {
+		return answer, err
+	}
 	var sampled [][]stream
 	omissions := map[string]promql.Omission{}
 	for _, selector := range gauge.Selectors() {
@@ -44,14 +48,15 @@ func (p *provider) fetchGauge(ctx context.Context, query providers.Query, group 
 			omissions[selector.String()] = omission
 		}
 	}
-	sent, err := gauge.Omitting(omissions)
-	if err != nil {
-		return answer, fmt.Errorf("the query %s: %w", gauge, err)
-	}
-	answer.Sent[0] = sent
-	streams, err := p.eachStep(ctx, sent, query)
-	if err != nil {
-		return answer, err
+	if len(omissions) > 0 {
+		sent, err := gauge.Omitting(omissions)
+		if err != nil {
+			return answer, fmt.Errorf("the query %s: %w", gauge, err)
+		}
+		answer.Sent = append(answer.Sent, sent)
+		if streams, err = p.eachStep(ctx, sent, query); err != nil {
+			return answer, err
+		}
 	}
 	dropStale(streams, sampled, query)
 	answer.Series = plainSeries(streams, query.PodLabel)

@@ -25,9 +25,6 @@ type Copy struct {
 // Omitting returns the gauge as a query without some series. The keys are its selectors, as text.
 func (g Gauge) Omitting(omissions map[string]Omission) (string, error) {
 	text := g.String()
-	if len(omissions) == 0 {
-		return text, nil
-	}
 	// A fresh tree has the places in the text as it is now.
 	expr, err := parser.NewParser(parser.Options{}).ParseExpr(text)
 	if err != nil {
