@@ -91,3 +91,45 @@ func TestZAgreesWithCountingPairs(t *testing.T) {
 	}
 	assert.InDelta(t, (above-5*6/2-0.5)/math.Sqrt(5*6*12/12), newRankTest(x, y).z(0), 1e-12)
 }
+
+// verdictOn gives one metric the same observation in each of ten steps.
+func verdictOn(t *testing.T, m judge.Metric, o judge.Observation) judge.Result {
+	t.Helper()
+	minute := judge.Duration(time.Minute)
+	m.Name = "a"
+	j, err := New(judge.Settings{Policy: judge.Policy{Step: minute, MinDuration: 10 * minute, MaxDuration: 10 * minute}, Metrics: []judge.Metric{m}})
+	require.NoError(t, err)
+	for range 10 {
+		_, err := j.Observe(judge.Step{o})
+		require.NoError(t, err)
+	}
+	return j.Result()
+}
+
+func TestAMeanIsTakenOverAPodsStrata(t *testing.T) {
+	for _, kind := range []judge.Kind{judge.Mean, judge.Histogram} {
+		pod := func(name string, each float64) (samples []judge.Sample) {
+			for _, route := range []string{"/a", "/b"} {
+				samples = append(samples, judge.Sample{Pod: name, Stratum: route, Total: 50, Counts: []float64{50}, Sum: 50 * each, HasSum: true})
+			}
+			return samples
+		}
+		m := judge.Metric{Kind: kind, Tolerance: judge.Tolerance{Relative: 0.2}}
+		if kind == judge.Histogram {
+			m.Quantile = 0.95
+		}
+		assert.Equal(t, judge.Pass, verdictOn(t, m, judge.Observation{Canary: pod("new", 1.1), Control: pod("old", 1)}).Verdict, kind)
+		slow := verdictOn(t, m, judge.Observation{Canary: pod("new", 2), Control: pod("old", 1)})
+		assert.Equal(t, judge.Fail, slow.Verdict, kind)
+		assert.Equal(t, 1, slow.Metrics[0].Canary.Pods, kind)
+	}
+}
+
+func TestALimitAloneNeedsNoReference(t *testing.T) {
+	m, queues := judge.Metric{Kind: judge.Gauge, Limit: new(10.0), LimitOnly: true}, []judge.Sample{{Pod: "a", Value: 1}, {Pod: "b", Value: 15}}
+	assert.Equal(t, judge.Pass, verdictOn(t, m, judge.Observation{Canary: queues}).Verdict)
+	assert.Equal(t, judge.Fail, verdictOn(t, m, judge.Observation{Canary: queues[1:], Control: queues[1:]}).Verdict)
+	assert.Equal(t, judge.NoData, verdictOn(t, m, judge.Observation{Control: queues}).Verdict)
+	m.Global = true
+	assert.Equal(t, "a: 15 over 10 points; the hard limit was 10", verdictOn(t, m, judge.Observation{Canary: queues}).Summary, "the worst series decides")
+}

@@ -21,8 +21,9 @@ type reading struct {
 func read(m *judge.Metric, samples []judge.Sample, warming func(*judge.Sample) bool) reading {
 	r, sum := reading{gap: judge.Missing}, 0.0
 	var parts []bucket
+	pods := map[string]bool{}
 	byPod := func(a, b judge.Sample) int { return strings.Compare(a.Pod, b.Pod) }
-	for _, s := range slices.SortedFunc(slices.Values(samples), byPod) {
+	for _, s := range slices.SortedStableFunc(slices.Values(samples), byPod) {
 		if gap := s.Unusable(m.Kind); gap != "" {
 			if r.gap == judge.Missing {
 				r.gap = gap
@@ -32,26 +33,45 @@ func read(m *judge.Metric, samples []judge.Sample, warming func(*judge.Sample) b
 		if r.gap = ""; warming(&s) {
 			continue
 		}
-		r.pods++
+		pods[s.Pod] = true
 		switch m.Kind {
 		case judge.Ratio:
 			sum, r.requests = sum+s.Events, r.requests+s.Total
 		case judge.Gauge:
 			sum, r.requests = sum+s.Value, r.requests+1
+		case judge.Mean:
+			sum, r.requests = sum+s.Sum, r.requests+s.Total
 		case judge.Histogram:
-			parts = appendBuckets(parts, m, &s)
+			if parts, sum = appendBuckets(parts, m, &s), sum+s.Sum; !s.HasSum {
+				sum = math.NaN()
+			}
 		}
 	}
 	for _, b := range parts {
 		r.requests += b.count
 	}
-	if r.value = sum / r.requests; m.Kind == judge.Histogram {
+	r.value, r.pods = sum/r.requests, len(pods)
+	// A histogram with no bounds has only its mean.
+	if slices.ContainsFunc(parts, func(b bucket) bool { return !math.IsNaN(b.low) }) {
 		r.value = linearQuantile(parts, m.Quantile*r.requests)
 	}
 	if math.IsInf(r.value, 0) {
 		r.value = math.NaN()
 	}
 	return r
+}
+
+// readWorst is for a metric that belongs to no pod, where each series must keep within the limit.
+func readWorst(m *judge.Metric, samples []judge.Sample) reading {
+	never := func(*judge.Sample) bool { return false }
+	worst := read(m, samples, never)
+	for i := range samples {
+		one := read(m, samples[i:i+1], never).value
+		if m.Direction == judge.Decrease && one < worst.value || m.Direction != judge.Decrease && one > worst.value {
+			worst.value = one
+		}
+	}
+	return worst
 }
 
 type bucket struct{ low, high, count float64 }

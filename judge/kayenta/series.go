@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/judge/internal/words"
@@ -40,6 +41,12 @@ func (s *series) observe(o *judge.Observation, step int, p *judge.Policy) {
 	canary, reference, against := readings[0], readings[1], "control"
 	if reference.gap != "" && readings[2].gap != judge.Missing {
 		reference, against = readings[2], "main"
+	}
+	if s.Global {
+		canary = readWorst(&s.Metric, o.Canary)
+	}
+	if s.LimitOnly {
+		reference, against = reading{}, ""
 	}
 	if s.gap = cmp.Or(canary.gap, reference.gap); s.gap != "" {
 		return
@@ -83,6 +90,10 @@ func (s *series) look() {
 	if len(s.points[0]) < fewest {
 		return
 	}
+	if s.LimitOnly {
+		s.last = Classification{Class: Pass, Experiment: describe(slices.Sorted(slices.Values(s.points[0])))}
+		return
+	}
 	o := Options{Direction: cmp.Or(s.Direction, judge.Increase), Critical: s.Critical}
 	reference := mean(s.points[1])
 	if reference > 0 {
@@ -108,7 +119,7 @@ func (s *series) pastLimit(side Stats) bool {
 func (s *series) verdict() (judge.Verdict, judge.Reason) {
 	looked := s.last.Class != "" && s.last.Class != Error
 	switch {
-	case looked && s.pastLimit(s.last.Experiment) && !s.pastLimit(s.last.Control):
+	case looked && s.pastLimit(s.last.Experiment) && (s.LimitOnly || !s.pastLimit(s.last.Control)):
 		return judge.Fail, judge.ReasonOverLimit
 	case s.steps > 0 && (s.lastData == 0 || s.steps-s.lastData >= recent):
 		return judge.NoData, s.gap.Reason()
@@ -130,6 +141,8 @@ func (s *series) result() judge.MetricResult {
 	canary, reference := s.last.Experiment, s.last.Control
 	if s.last.Class != "" {
 		r.Canary = judge.Estimate{Value: &canary.Mean, Pods: s.pods[0], Samples: s.requests[0]}
+	}
+	if s.last.Class != "" && !s.LimitOnly {
 		r.Reference = judge.Estimate{Value: &reference.Mean, Pods: s.pods[1], Samples: s.requests[1]}
 		room := math.Abs(reference.Mean)*s.Tolerance.Relative + s.Tolerance.Absolute
 		if s.Direction == judge.Decrease || s.Direction == judge.Either && canary.Mean < reference.Mean {
@@ -140,7 +153,11 @@ func (s *series) result() judge.MetricResult {
 	if shift := s.last.shift; shift != nil {
 		r.Interval = judge.Interval{Low: new(reference.Mean + min(shift.lower, shift.upper)), High: new(reference.Mean + max(shift.lower, shift.upper))}
 	}
-	compared := fmt.Sprintf("%s against %s in the %s, over %s", s.Show(canary.Mean), s.Show(reference.Mean), s.against+" group", words.Count(float64(canary.Count), "point"))
+	compared := s.Show(canary.Mean)
+	if !s.LimitOnly {
+		compared += fmt.Sprintf(" against %s in the %s group,", s.Show(reference.Mean), s.against)
+	}
+	compared += " over " + words.Count(float64(canary.Count), "point")
 	switch {
 	case r.Verdict == judge.NoData:
 		r.Sentence = fmt.Sprintf("no data in the last %s (%s)", words.Count(float64(s.steps-s.lastData), "step"), s.gap)
@@ -152,6 +169,8 @@ func (s *series) result() judge.MetricResult {
 		r.Sentence = compared + "; the hard limit was " + s.Show(*s.Limit)
 	case r.Reason == judge.ReasonSharedIncident:
 		r.Sentence = compared + "; both are past the hard limit of " + s.Show(*s.Limit)
+	case s.LimitOnly:
+		r.Sentence = compared + "; the hard limit is " + s.Show(*s.Limit)
 	default:
 		r.Sentence = fmt.Sprintf("%s; Kayenta's class is %s", compared, s.last.Class)
 	}
