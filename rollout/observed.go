@@ -139,6 +139,8 @@ type Group struct {
 	// ReplicaSet is set once all its pods come from one.
 	ReplicaSet string
 	Fault      Fault
+	// Gate names a readiness gate that one of its pods waits for.
+	Gate string
 }
 
 // Service is what is known of the user's Services.

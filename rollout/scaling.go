@@ -158,6 +158,10 @@ func (f *facts) unready(role Role, group Group, pods int) Cause {
 	if fault.Kind != "" {
 		return Because(reason, "the %s does not start: %s", role, fault.Message)
 	}
+	if group.Gate != "" {
+		return Because(reason, "the %s's containers are ready, and its readiness gate %s is not; if that is a load balancer's, look at its health check",
+			role, Clip(group.Gate))
+	}
 	return Because(reason, "waiting for the %s to be ready with %s", role, plural(pods, "pod"))
 }
 

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -29,6 +30,8 @@ type Pod struct {
 	MountingSince time.Time
 	Node          string
 	Fault         rollout.Fault
+	// Gate names the readiness gate that it waits for, once its containers are ready.
+	Gate string
 	// Version is what a Service sees of it. It is set only in the cache.
 	Version bridge.Version
 }
@@ -63,6 +66,10 @@ func ReadPod(full *corev1.Pod) *Pod {
 		switch {
 		case condition.Type == corev1.PodReadyToStartContainers && condition.Status == corev1.ConditionFalse:
 			p.MountingSince = condition.LastTransitionTime.Time
+		case condition.Type == corev1.PodReady && condition.Reason == "ReadinessGatesNotReady":
+			// The kubelet's message quotes the gate first, so the pod's spec need not be read.
+			_, quoted, _ := strings.Cut(condition.Message, `"`)
+			p.Gate, _, _ = strings.Cut(quoted, `"`)
 		case condition.Status != corev1.ConditionTrue:
 		case condition.Type == corev1.PodReady:
 			p.ReadySince = cmp.Or(condition.LastTransitionTime, full.CreationTimestamp).Time

@@ -40,6 +40,7 @@ func Observe(a *cluster.App, role rollout.Role, refusals Refusals) rollout.Group
 			continue
 		}
 		seen.Running++
+		seen.Gate = cmp.Or(seen.Gate, pod.Gate)
 		if pod.Fault.Kind == rollout.Unschedulable {
 			seen.Unplaced++
 		}
