@@ -2439,6 +2439,11 @@ spec:
                       description: Analysis is that of the phases which it judges,
                         as their rules have it.
                       type: string
+                    confined:
+                      description: Confined says that it reads only the series of
+                        the Rollout's namespace. One that an admin wrote may read
+                        others.
+                      type: boolean
                     name:
                       type: string
                     spec:
@@ -3306,6 +3311,44 @@ webhooks:
   matchConditions:
   - name: the-daemon
     expression: request.userInfo.username == 'system:serviceaccount:haldane-system:haldane'
+# The record counts only with its own Deployment's UID, so a control that is a copy of main needs no daemon.
+- name: pipeline.haldane.dev
+  clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /keep-pipeline}}
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments, deployments/status], scope: Namespaced}
+  matchConditions:
+  - name: not-the-daemon
+    expression: request.userInfo.username != 'system:serviceaccount:haldane-system:haldane'
+  - name: writes-the-record
+    expression: >-
+      object.metadata.?annotations[?'haldane.dev/pipeline'] != oldObject.metadata.?annotations[?'haldane.dev/pipeline'] &&
+      [oldObject.metadata.uid, '\\'].exists(text, object.metadata.?annotations[?'haldane.dev/pipeline'].orValue('').contains(text))
+# Whoever may steer every Canary in question needs no daemon, and nor does the removal of a namespace.
+- name: rules.haldane.dev
+  clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /authorise-rules}}
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE, DELETE], resources: [analysistemplates, clusteranalysistemplates, clusterschedules], scope: "*"}
+  matchConditions:
+  - name: not-the-garbage-collector
+    expression: >-
+      !(request.userInfo.username in ['system:kube-controller-manager',
+      'system:serviceaccount:kube-system:namespace-controller', 'system:serviceaccount:kube-system:generic-garbage-collector'])
+  # An owner that does not exist would have the object deleted.
+  - name: matters
+    expression: >-
+      request.operation != 'UPDATE' || object.spec != oldObject.spec || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences ||
+      object.metadata.?annotations[?'haldane.dev/only-for'] != oldObject.metadata.?annotations[?'haldane.dev/only-for']
+  - name: may-not-steer-or-takes-it-over
+    expression: >-
+      (request.operation == 'UPDATE' && object.spec != oldObject.spec && object.metadata.?annotations[?'haldane.dev/only-for'].hasValue()) ||
+      !authorizer.group('haldane.dev').resource('canaries').namespace(request.?namespace.orValue(""))
+      .check(request.kind.kind == 'ClusterSchedule' ? 'override' : 'promote').allowed()
 - name: command.haldane.dev
   clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /stamp-command}}
   admissionReviewVersions: [v1]

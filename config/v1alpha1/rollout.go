@@ -60,6 +60,8 @@ type TemplateCopy struct {
 	Name string `json:"name"`
 	// Analysis is that of the phases which it judges, as their rules have it.
 	Analysis string `json:"analysis,omitempty"`
+	// Confined says that it reads only the series of the Rollout's namespace. One that an admin wrote may read others.
+	Confined bool `json:"confined,omitempty"`
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields

@@ -27,7 +27,7 @@ func datadogAPI(w http.ResponseWriter, r *http.Request) {
 		standin.Reply(w, 403, object{"errors": []string{"Forbidden"}})
 		return
 	}
-	parts := regexp.MustCompile(`^\w+:(\w+)\{(?:kube_namespace:prod,pod_name:(.*))?\*\}( by \{pod_name\}.*rollup\(\w+, 60\).*)?$`).FindStringSubmatch(r.FormValue("query"))
+	parts := regexp.MustCompile(`^\w+:(\w+)\{kube_namespace:prod(?:,pod_name:(.*)\*)?\}( by \{pod_name\}.*rollup\(\w+, 60\).*)?$`).FindStringSubmatch(r.FormValue("query"))
 	if parts == nil {
 		standin.Reply(w, 200, object{"status": "error", "error": "Error parsing query"})
 		return

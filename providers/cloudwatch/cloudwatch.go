@@ -179,12 +179,21 @@ func (p provider) Missing(ctx context.Context, query providers.Query) ([]string,
 		return nil, err
 	}
 	name, input := parsed.Metric+" in "+parsed.Namespace, map[string]any{"Namespace": parsed.Namespace, "MetricName": parsed.Metric}
-	if needed := slices.Compact(slices.Sorted(slices.Values(parsed.NeededDimensions))); len(needed) > 0 {
-		var dimensions []any
-		for _, dimension := range needed {
+	var dimensions []any
+	for _, m := range query.Within {
+		dimensions = append(dimensions, map[string]string{"Name": m.Label, "Value": m.Value})
+	}
+	needed := slices.Compact(slices.Sorted(slices.Values(parsed.NeededDimensions)))
+	for _, dimension := range needed {
+		if !slices.ContainsFunc(query.Within, func(m providers.Matcher) bool { return m.Label == dimension }) {
 			dimensions = append(dimensions, map[string]string{"Name": dimension})
 		}
-		name, input["Dimensions"] = name+" with "+strings.Join(needed, " and "), dimensions
+	}
+	if len(needed) > 0 {
+		name += " with " + strings.Join(needed, " and ")
+	}
+	if len(dimensions) > 0 {
+		input["Dimensions"] = dimensions
 	}
 	var found bool
 	err = p.eachPage(ctx, "ListMetrics", input, func(next *page, _ func(string) string) (bool, error) {

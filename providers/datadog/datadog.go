@@ -131,9 +131,10 @@ func (p provider) Missing(ctx context.Context, query providers.Query) ([]string,
 	var missing []string
 	for _, term := range parsed.Terms {
 		for _, key := range append([]string{""}, term.NeededTags()...) {
-			found, err := p.query(ctx, term.Anywhere(key), query.From, query.To)
+			sent := term.Anywhere(key, query.Within)
+			found, err := p.query(ctx, sent, query.From, query.To)
 			if err != nil {
-				return nil, p.client.Failure(term.Anywhere(key), err)
+				return nil, p.client.Failure(sent, err)
 			}
 			if len(found) == 0 {
 				missing = append(missing, strings.TrimSuffix(term.Metric+" with the tag "+key, " with the tag "))

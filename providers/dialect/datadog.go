@@ -142,10 +142,14 @@ func (t DatadogTerm) NeededTags() []string {
 	return keys
 }
 
-// Anywhere is the query for all series of the term's metric, or for all with a tag's key.
-func (t DatadogTerm) Anywhere(key string) string {
-	if key != "" {
-		key += ":"
+// Anywhere is the query for all series of the term's metric within some equalities, or for all of those with a tag's key.
+func (t DatadogTerm) Anywhere(key string, within []providers.Matcher) string {
+	var tags []string
+	for _, m := range within {
+		tags = append(tags, m.Label+":"+m.Value)
 	}
-	return fmt.Sprintf("%s:%s{%s*}", t.aggregator, t.Metric, key)
+	if key != "" && !slices.ContainsFunc(within, func(m providers.Matcher) bool { return strings.EqualFold(m.Label, key) }) {
+		tags = append(tags, key+":*")
+	}
+	return fmt.Sprintf("%s:%s{%s}", t.aggregator, t.Metric, cmp.Or(strings.Join(tags, ","), "*"))
 }

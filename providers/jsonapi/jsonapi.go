@@ -197,7 +197,12 @@ func (p *provider) Missing(ctx context.Context, query providers.Query) ([]string
 		return nil, err
 	}
 	query.From, query.Step = query.To.Add(-time.Hour), cmp.Or(q.Interval, time.Minute)
-	points, _, err := p.read(ctx, q, query, func(map[string]string) bool { return true })
+	// A label that the answer lacks was sent with the request.
+	within, err := gather.NewFilter(slices.DeleteFunc(slices.Clone(query.Within), func(m providers.Matcher) bool { return q.Labels[m.Label] == "" }))
+	if err != nil {
+		return nil, err
+	}
+	points, _, err := p.read(ctx, q, query, within)
 	if err != nil || len(points) > 0 {
 		return nil, err
 	}

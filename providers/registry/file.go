@@ -69,14 +69,14 @@ func providerTypes() map[string]providerType {
 	const web = "address tls headers params bearerToken basicAuth oauth2"
 	return map[string]providerType{
 		"prometheus": {language: providers.PromQL, fields: web + " tenant google azure aws labels confined", open: (*reader).prometheus},
-		"json":       {language: providers.JSON, fields: web + " queries labels", open: (*reader).json},
+		"json":       {language: providers.JSON, fields: web + " queries labels confined", open: (*reader).json},
 		"kubernetes": {language: providers.Kubernetes, perSecond: 50, open: (*reader).kubernetes},
 		"datadog": {
-			language: providers.Datadog, fields: "site address tls apiKey applicationKey labels", open: (*reader).datadog,
+			language: providers.Datadog, fields: "site address tls apiKey applicationKey labels confined", open: (*reader).datadog,
 			labels: map[string]string{"namespace": "kube_namespace", "pod": "pod_name"}, delay: time.Minute, perSecond: 10,
 		},
 		"cloudwatch": {
-			language: providers.CloudWatch, fields: "aws address tls labels", open: (*reader).cloudWatch,
+			language: providers.CloudWatch, fields: "aws address tls labels confined", open: (*reader).cloudWatch,
 			labels: map[string]string{"namespace": "Namespace", "pod": "FullPodName"}, delay: 3 * time.Minute, perSecond: 10,
 		},
 	}
@@ -91,7 +91,7 @@ func (r *reader) member(v *document.Value) member {
 	}
 	v.Only(strings.Fields("name type " + t.fields + " namespaces ingestionDelay timeout attempts requestsPerSecond concurrency")...)
 	s := member{
-		language: t.language, namespaces: namespaces(v.Get("namespaces")), confined: v.Get("confined").Bool(),
+		language: t.language, namespaces: namespaces(v.Get("namespaces")), confinement: confinementOf(v.Get("confined")),
 		labels: labels(v.Get("labels"), t.labels), delay: cmp.Or(duration(v.Get("ingestionDelay"), time.Millisecond, time.Hour), t.delay),
 	}
 	endpoint := providers.Endpoint{
@@ -105,6 +105,7 @@ func (r *reader) member(v *document.Value) member {
 	if limit := v.Get("requestsPerSecond"); limit.Exists() && (limit.Number() <= 0 || limit.Number() > 1e6) {
 		limit.Fail("must be above 0 and at most 1000000; leave it out for the default")
 	}
+	s.shares = &shares{endpoint: endpoint}
 	var err error
 	// An address that has been refused already is not reported twice.
 	if s.Provider, err = t.open(r, v, endpoint); err != nil && r.file.Err() == nil {

@@ -72,8 +72,8 @@ providers:
 `, address))
 	require.NoError(t, err)
 	for _, c := range []struct{ provider, namespace, want string }{
-		{"", "prod", `reached all x{pod="a"}[1m]`},
-		{"payments", "payments", `reached pay x{pod_name="a"}[1m]yes`},
+		{"", "prod", `reached all x{namespace="prod",pod="a"}[1m]`},
+		{"payments", "payments", `reached pay x{namespace="payments",pod_name="a"}[1m]yes`},
 		{"payments", "prod", `does not serve the namespace "prod"`},
 		{"payments", "", "belongs to none"},
 		{address, "prod", "there is no provider named"},
@@ -97,7 +97,7 @@ func TestAConfinedProviderReadsOnlyTheNamespaceThatAsks(t *testing.T) {
 		{providers.Counter, "prod", `x{ns="bank"}`, `reached x{ns="bank",ns="prod"}[`},
 		{providers.Histogram, "prod", `x`, `ns="prod"}[`},
 		{providers.Heartbeat, "prod", ``, `ns="prod"}[`},
-		{providers.Gauge, "prod", `x / y{ns="bank"}`, `reached x{ns="prod"} / y{ns="bank",ns="prod"}`},
+		{providers.Gauge, "prod", `y{ns="bank"} / x`, `y{ns="bank",ns="prod"}`},
 		{providers.Counter, "", `x`, "is confined"},
 		{providers.Verbatim, "prod", `x`, "is confined"},
 	} {

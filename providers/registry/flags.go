@@ -12,6 +12,9 @@ import (
 	"github.com/haldane-dev/haldane/providers/prometheus"
 )
 
+// flagged is the name of the provider that --prometheus gives.
+const flagged = "prometheus"
+
 // Flags say where the metrics are.
 type Flags struct {
 	// Prometheus is the URL of a default provider named prometheus.
@@ -34,7 +37,6 @@ func (f *Flags) Given() bool { return f.Prometheus != "" || f.File != "" }
 
 // Open checks the configuration, and sends no request. With no provider at all it is an error.
 func (f *Flags) Open(ctx context.Context) (*Set, error) {
-	const flagged = "prometheus"
 	if !f.Given() {
 		return nil, errNone
 	}
@@ -55,6 +57,6 @@ func (f *Flags) Open(ctx context.Context) (*Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--prometheus: %w", err)
 	}
-	set.fallback, set.byName[flagged] = flagged, member{Provider: provider, language: providers.PromQL}
+	set.fallback, set.byName[flagged] = flagged, Only(provider).byName[flagged]
 	return set, nil
 }

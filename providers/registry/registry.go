@@ -18,6 +18,8 @@ import (
 type Set struct {
 	byName   map[string]member
 	fallback string // the default's name, if there is one
+	// claimed is the namespace that a query on behalf of none is confined to, if any.
+	claimed string
 	// Observe, if set before the first query, is told of each one that a provider answered or failed.
 	Observe func(provider string, took time.Duration, err error)
 }
@@ -25,14 +27,16 @@ type Set struct {
 // member is one provider of a Set, with what the admin has said of it.
 type member struct {
 	providers.Provider
-	name       string
-	language   providers.Language
-	namespaces []string // nil is all
-	// confined keeps each analysis to the series of its own namespace, whatever its template says.
-	confined bool
+	name        string
+	language    providers.Language
+	namespaces  []string // nil is all
+	confinement confinement
+	// claimed is the Set's.
+	claimed string
 	// labels are the store's own names for the labels namespace and pod.
 	labels map[string]string
 	delay  time.Duration
+	shares *shares
 }
 
 var (
@@ -48,7 +52,7 @@ func (s *Set) WithDefault(name string) (providers.Provider, error) {
 	if _, known := s.byName[name]; name != "" && !known {
 		return nil, s.unknown(name)
 	}
-	return &Set{byName: s.byName, fallback: cmp.Or(name, s.fallback), Observe: s.Observe}, nil
+	return &Set{byName: s.byName, fallback: cmp.Or(name, s.fallback), claimed: s.claimed, Observe: s.Observe}, nil
 }
 
 func (s *Set) unknown(name string) error {
@@ -74,10 +78,12 @@ func (s *Set) choose(query providers.Query) (member, error) {
 		return member{}, s.unknown(name)
 	case chosen.language != language:
 		return member{}, fmt.Errorf("the provider %q reads %s, not %s: set the metric's language, or name another provider", name, chosen.language, language)
-	case chosen.confined && (query.Namespace == "" || query.Kind == providers.Verbatim):
+	case chosen.confinement == alwaysConfined && (query.Namespace == "" || query.Kind == providers.Verbatim):
 		return member{}, fmt.Errorf("the provider %q is confined, so it serves only templates that are run for a namespace: name another provider", name)
+	case chosen.confinement != unconfined && query.Namespace != "" && query.Kind == providers.Verbatim:
+		return member{}, fmt.Errorf("the provider %q cannot keep a query that is sent as written to the namespace %q: use a template", name, query.Namespace)
 	case chosen.namespaces == nil || slices.Contains(chosen.namespaces, query.Namespace):
-		chosen.name = name
+		chosen.name, chosen.claimed = name, s.claimed
 		return chosen, nil
 	case query.Namespace == "":
 		return member{}, fmt.Errorf("the provider %q serves only some namespaces, and this analysis belongs to none: name another provider", name)
@@ -87,16 +93,12 @@ func (s *Set) choose(query providers.Query) (member, error) {
 }
 
 // translate puts a query in the store's own labels, and confines it.
-func (s member) translate(query providers.Query) providers.Query {
+func (s member) translate(query providers.Query) (providers.Query, error) {
 	query.PodLabel, query.Matchers = cmp.Or(s.labels[query.PodLabel], query.PodLabel), slices.Clone(query.Matchers)
 	for i, m := range query.Matchers {
 		query.Matchers[i].Label = cmp.Or(s.labels[m.Label], m.Label)
 	}
-	own := providers.Matcher{Label: cmp.Or(s.labels["namespace"], "namespace"), Operator: providers.Equal, Value: query.Namespace}
-	if s.confined && !slices.Contains(query.Matchers, own) {
-		query.Matchers = append(query.Matchers, own)
-	}
-	return query
+	return s.confine(query)
 }
 
 func (s *Set) defaultFor(language providers.Language) (string, error) {
@@ -118,10 +120,13 @@ func (s *Set) defaultFor(language providers.Language) (string, error) {
 // Plan checks that a query has a provider, and returns that provider's ingestion delay.
 func (s *Set) Plan(query providers.Query) (time.Duration, error) {
 	chosen, err := s.choose(query)
+	if err == nil {
+		query, err = chosen.translate(query)
+	}
 	if err != nil {
 		return 0, err
 	}
-	own, err := providers.Plan(chosen.Provider, chosen.translate(query))
+	own, err := providers.Plan(chosen.Provider, query)
 	return cmp.Or(chosen.delay, own), err
 }
 
@@ -137,16 +142,27 @@ func (s *Set) Interval(ctx context.Context, query providers.Query) (time.Duratio
 
 // Missing asks the query's provider.
 func (s *Set) Missing(ctx context.Context, query providers.Query) ([]string, error) {
-	return ask(ctx, s, query, providers.Provider.Missing)
+	return ask(ctx, s, query, func(p providers.Provider, ctx context.Context, query providers.Query) ([]string, error) {
+		missing, err := p.Missing(ctx, query)
+		return confinedNames(missing, query), err
+	})
 }
 
 func ask[T any](ctx context.Context, s *Set, query providers.Query, send func(providers.Provider, context.Context, providers.Query) (T, error)) (answer T, err error) {
 	chosen, err := s.choose(query)
+	if err == nil {
+		query, err = chosen.translate(query)
+	}
 	if err != nil {
 		return answer, err
 	}
+	done, err := chosen.shares.take(ctx, query.Namespace)
+	if err != nil {
+		return answer, err
+	}
+	defer done()
 	began := time.Now()
-	answer, err = send(chosen.Provider, ctx, chosen.translate(query))
+	answer, err = send(chosen.Provider, ctx, query)
 	// A query that its analysis no longer wants says nothing of the store.
 	if s.Observe != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		s.Observe(chosen.name, time.Since(began), err)

@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
@@ -22,6 +23,9 @@ func (c *controller) resolve(a *cluster.App) policy.Resolved {
 	resolved := policy.Resolve(a.Canary, a.Settings, &a.Main.Spec,
 		func(name string) *v1alpha1.AnalysisTemplate { return a.Cluster.Templates.Get(a.Namespace, name) },
 		func(name string) *v1alpha1.AnalysisTemplate { return a.Cluster.ClusterTemplates.Get("", name) })
+	for i, template := range resolved.Templates {
+		resolved.Templates[i].Confined = template.Confined || passesForAnother(a)
+	}
 	if c.Provider == nil && len(resolved.Templates) > 0 {
 		resolved.Fingerprint = ""
 		resolved.Problem = rollout.Because(rollout.ReasonNoProvider, "the daemon has no metrics store to ask; start it with --prometheus")
@@ -30,6 +34,15 @@ func (c *controller) resolve(a *cluster.App) policy.Resolved {
 		return resolved.Continuing(last.Spec.Fingerprint)
 	}
 	return resolved
+}
+
+// passesForAnother reports whether an older Canary's Service has the same name once it is joined to its namespace, as
+// ingress controllers join them: prod/pay-shop and prod-pay/shop. The series under that name are the older one's.
+func passesForAnother(a *cluster.App) bool {
+	return slices.ContainsFunc(a.Cluster.Canaries.All(), func(other *cluster.Canary) bool {
+		return other.Namespace != a.Namespace && !a.Canary.CreationTimestamp.Before(&other.CreationTimestamp) &&
+			other.Namespace+"-"+other.Settings.Service == a.Namespace+"-"+a.Settings.Service
+	})
 }
 
 // adopts reports whether the Canary is to take its Deployment over. One that does not fit does so too, or the next release

@@ -17,7 +17,6 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/lab/fakeapi"
-	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/workload"
@@ -147,7 +146,7 @@ func deploymentFacts(d appsv1.Deployment) []fact {
 	return []fact{
 		{"managed", d.Labels[hold.Label]}, {"image", image}, {"approved", approved}, {"replicas", replicas}, {"paused", d.Spec.Paused},
 		{"state", marks[hold.State]}, {"active", marks["haldane.dev"+workload.ActiveSuffix]},
-		{"config", describeLedger(d)}, {"piped", marks[cluster.PipelineAnnotation] != ""},
+		{"config", describeLedger(d)}, {"piped", marks[workload.PipelineAnnotation] != ""},
 		{"stalled", slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Type == "Stalled" })},
 	}
 }

@@ -112,6 +112,10 @@ func hash(p rollout.Policy, copies []v1alpha1.TemplateCopy, more ...any) string 
 	for i := range rules {
 		rules[i].MaxDuration = hashedMaxDuration(copies, rules[i].Analysis)
 	}
+	copies = slices.Clone(copies)
+	for i := range copies {
+		copies[i].Confined = false
+	}
 	// All were decoded from JSON.
 	text, _ := json.Marshal(append([]any{p.Percentages, p.Names, rules, p.ControlUpTo, p.Overprovision, p.ManifestsOnly, p.Router, copies}, more...))
 	sum := sha256.Sum256(text)

@@ -55,6 +55,9 @@ func Resolve(canary *v1alpha1.Canary, settings Settings, deployment *appsv1.Depl
 	r.from = analyses{canary, settings, sources}
 	var err error
 	if r.Templates, err = r.from.copies(); err == nil {
+		err = r.from.checkAuthors(r.Templates)
+	}
+	if err == nil {
 		r.Rules, err = withMaxDurations(r.Rules, r.Templates)
 	}
 	if err != nil {
@@ -67,6 +70,7 @@ func Resolve(canary *v1alpha1.Canary, settings Settings, deployment *appsv1.Depl
 				"use fewer or shorter ones, or the same in every phase", len(copies)>>10, MaxTemplateCopies>>10)}
 	}
 	r.Fingerprint = r.fingerprint()
+	r.from.confine(r.Templates)
 	return r
 }
 

@@ -28,6 +28,10 @@ func Request(r *v1alpha1.Rollout, phase int) analysis.Request {
 			request.Templates = append(request.Templates, v1alpha1.AnalysisTemplate{
 				ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: template.Name}, Spec: template.Spec,
 			})
+			// The copies that an earlier release made are not marked, so their rollouts end as they began.
+			if !template.Confined {
+				request.Trusted = append(request.Trusted, template.Name)
+			}
 		}
 	}
 	return request

@@ -54,6 +54,9 @@ func PipelineGroupOf(deployment metav1.Object, template func() Template) *Pipeli
 	return &PipelineGroup{UID: deployment.GetUID(), Annotations: annotations, Template: template().Hash()}
 }
 
+// PipelineAnnotation holds what the daemon must remember of a pipeline's groups. It is on main, which outlasts both them and the Canary.
+const PipelineAnnotation = "haldane.dev/pipeline"
+
 // PipelineRequest is a hash of all that the pipeline has a say in. A Canary's status names the one that it is about.
 func PipelineRequest(prefix string, canary, control *PipelineGroup) string {
 	sum := sha256.New()

@@ -115,6 +115,11 @@ spec:
                       description: Analysis is that of the phases which it judges,
                         as their rules have it.
                       type: string
+                    confined:
+                      description: Confined says that it reads only the series of
+                        the Rollout's namespace. One that an admin wrote may read
+                        others.
+                      type: boolean
                     name:
                       type: string
                     spec:

@@ -137,6 +137,41 @@ webhooks:
   objectSelector: {matchExpressions: [{key: haldane.dev/managed, operator: In, values: ["true", group]}]}
   matchConditions:
   {{- include "haldane.theDaemon" . | nindent 2 }}
+# The record counts only with its own Deployment's UID, so a control that is a copy of main needs no daemon.
+- name: pipeline.haldane.dev
+  {{- include "haldane.webhook" (list . "/keep-pipeline") | nindent 2 }}
+  sideEffects: None
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments, deployments/status], scope: Namespaced}
+  matchConditions:
+  {{- include "haldane.notTheDaemon" . | nindent 2 }}
+  - name: writes-the-record
+    expression: >-
+      object.metadata.?annotations[?'haldane.dev/pipeline'] != oldObject.metadata.?annotations[?'haldane.dev/pipeline'] &&
+      [oldObject.metadata.uid, '\\'].exists(text, object.metadata.?annotations[?'haldane.dev/pipeline'].orValue('').contains(text))
+# Whoever may steer every Canary in question needs no daemon, and nor does the removal of a namespace.
+- name: rules.haldane.dev
+  {{- include "haldane.webhook" (list . "/authorise-rules") | nindent 2 }}
+  sideEffects: None
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE, DELETE], resources: [analysistemplates, clusteranalysistemplates, clusterschedules], scope: "*"}
+  matchConditions:
+  - name: not-the-garbage-collector
+    expression: >-
+      !(request.userInfo.username in ['system:kube-controller-manager',
+      'system:serviceaccount:kube-system:namespace-controller', 'system:serviceaccount:kube-system:generic-garbage-collector'])
+  # An owner that does not exist would have the object deleted.
+  - name: matters
+    expression: >-
+      request.operation != 'UPDATE' || object.spec != oldObject.spec || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences ||
+      object.metadata.?annotations[?'haldane.dev/only-for'] != oldObject.metadata.?annotations[?'haldane.dev/only-for']
+  - name: may-not-steer-or-takes-it-over
+    expression: >-
+      (request.operation == 'UPDATE' && object.spec != oldObject.spec && object.metadata.?annotations[?'haldane.dev/only-for'].hasValue()) ||
+      !authorizer.group('haldane.dev').resource('canaries').namespace(request.?namespace.orValue({{ quote .Values.watchNamespace }}))
+      .check(request.kind.kind == 'ClusterSchedule' ? 'override' : 'promote').allowed()
 - name: command.haldane.dev
   {{- include "haldane.webhook" (list . "/stamp-command") | nindent 2 }}
   sideEffects: None

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/analysis/template"
+	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/cli"
 	"github.com/haldane-dev/haldane/internal/cli/survey"
@@ -45,11 +46,12 @@ func (c *checker) analyses(ctx context.Context, s subject) (found []finding) {
 func (c *checker) analysis(ctx context.Context, s subject, spec v1alpha1.PhaseAnalysis, phase rollout.Phase) []finding {
 	const check = "analysis"
 	var unread error
-	templates, err := template.Resolve(spec.Templates, policy.CanaryArguments(s.canary, spec), func(name string) *v1alpha1.AnalysisTemplate {
+	args, lookup := policy.CanaryArguments(s.canary, spec), func(name string) *v1alpha1.AnalysisTemplate {
 		template, err := c.template(ctx, s.canary.Namespace, name)
 		unread = errors.Join(unread, err)
 		return template
-	})
+	}
+	templates, err := template.Resolve(spec.Templates, args, lookup)
 	switch {
 	case unread != nil:
 		return []finding{unchecked(check, unread)}
@@ -58,7 +60,7 @@ func (c *checker) analysis(ctx context.Context, s subject, spec v1alpha1.PhaseAn
 	case len(s.Pods) == 0:
 		return []finding{skipped(check, "no pod of the Deployment runs, so there is nothing to query", "check again once one does")}
 	}
-	trial, err := s.Try(ctx, c.store, templates)
+	trial, err := s.Try(ctx, c.store, templates, template.Trusted(spec.Templates, args, lookup))
 	if err != nil {
 		return []finding{failed(check, err.Error(), "mend the templates")}
 	}
@@ -74,6 +76,9 @@ func (c *checker) template(ctx context.Context, namespace, name string) (*v1alph
 	if c.files != nil {
 		for _, manifest := range c.files.Templates {
 			if t := manifest.Object; t.Name == name && (t.Namespace == "" || t.Namespace == namespace) {
+				if t = t.DeepCopy(); t.Kind != config.ClusterTemplateKind {
+					t.Namespace = namespace
+				}
 				return t, nil
 			}
 		}

@@ -71,12 +71,12 @@ func (d *draft) findProposals(ctx context.Context, store *survey.Store) (all []p
 }
 
 func (d *draft) adopt(ctx context.Context, store *survey.Store, p proposal) error {
-	templates, err := template.Resolve([]string{p.template}, policy.CanaryArguments(&d.canary, v1alpha1.PhaseAnalysis{Args: p.args}),
-		func(string) *v1alpha1.AnalysisTemplate { return p.own })
+	names, args := []string{p.template}, policy.CanaryArguments(&d.canary, v1alpha1.PhaseAnalysis{Args: p.args})
+	templates, err := template.Resolve(names, args, func(string) *v1alpha1.AnalysisTemplate { return p.own })
 	if err != nil {
 		return err
 	}
-	trial, err := d.app.Try(ctx, store, templates)
+	trial, err := d.app.Try(ctx, store, templates, template.Trusted(names, args))
 	if err != nil {
 		return err
 	}

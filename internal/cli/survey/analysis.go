@@ -2,6 +2,7 @@ package survey
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/haldane-dev/haldane/analysis"
@@ -28,7 +29,8 @@ type TriedMetric struct {
 }
 
 // Try reads every metric of templates whose arguments are filled in. It returns an error if they cannot be used together.
-func (a App) Try(ctx context.Context, store *Store, templates []v1alpha1.AnalysisTemplate) (trial Trial, err error) {
+// As in the daemon, only those that are named as trusted read outside the namespace.
+func (a App) Try(ctx context.Context, store *Store, templates []v1alpha1.AnalysisTemplate, trusted []string) (trial Trial, err error) {
 	if trial.MaxDuration, err = analysis.MaxDuration(templates); err != nil {
 		return trial, err
 	}
@@ -40,7 +42,7 @@ func (a App) Try(ctx context.Context, store *Store, templates []v1alpha1.Analysi
 				LeastRequests: leastRequests(metric, parsed.Metrics[i].Tolerance.Absolute),
 			}
 			if !tried.Untried {
-				tried.Reading = a.read(ctx, store.Provider, metric, parsed.Labels)
+				tried.Reading = a.read(ctx, store.Provider, metric, parsed.Labels, slices.Contains(trusted, named.Name))
 			}
 			trial.Metrics = append(trial.Metrics, tried)
 		}

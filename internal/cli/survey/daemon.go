@@ -101,7 +101,7 @@ func OpenStore(ctx context.Context, flags registry.Flags, daemon Daemon, cluster
 	if err != nil {
 		return nil, fmt.Errorf("the daemon's --prometheus: %w", err)
 	}
-	return &Store{Provider: provider, Borrowed: true}, nil
+	return &Store{Provider: registry.Only(provider), Borrowed: true}, nil
 }
 
 // serviceOf reads a host as cluster DNS would for a pod in a namespace.

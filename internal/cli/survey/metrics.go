@@ -60,11 +60,11 @@ type Reading struct {
 }
 
 // read tries a metric's queries. The labels must have their defaults.
-func (a App) read(ctx context.Context, store providers.Provider, metric v1alpha1.Metric, labels v1alpha1.SeriesLabels) (r Reading) {
+func (a App) read(ctx context.Context, store providers.Provider, metric v1alpha1.Metric, labels v1alpha1.SeriesLabels, trusted bool) (r Reading) {
 	store = promql.Joined{Provider: store}
 	query := func(kind providers.Kind, expression string) providers.Query {
 		q := a.Query(kind, expression, cmp.Or(providers.Language(metric.Language), providers.PromQL), labels)
-		q.Provider = metric.Provider
+		q.Provider, q.Trusted = metric.Provider, trusted
 		return q
 	}
 	main := query(template.Basis(&metric))

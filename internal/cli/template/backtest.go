@@ -93,7 +93,7 @@ func (f *backtestFlags) run(cmd *cobra.Command) (*backtest.Report, error) {
 		return nil, err
 	}
 	progress := newProgress(cmd.ErrOrStderr())
-	history, err := backtest.Fetch(cmd.Context(), provider, source, func(done, total int) { progress("reading the history", done, total) })
+	history, err := backtest.Fetch(cmd.Context(), provider.Unconfined(), source, func(done, total int) { progress("reading the history", done, total) })
 	if err != nil {
 		return nil, err
 	}

@@ -111,14 +111,14 @@ func (o *options) run(cmd *cobra.Command, around surroundings) error {
 		return err
 	}
 	w := &watcher{task: task, surroundings: around, progress: progress{to: cmd.ErrOrStderr()}}
-	if err := w.check(provider); err != nil {
+	if err := w.check(provider.Unconfined()); err != nil {
 		return err
 	}
 	outputs, err := openOutputs(o.output, o.reports)
 	if err != nil {
 		return err
 	}
-	result := w.watch(ctx, provider)
+	result := w.watch(ctx, provider.Unconfined())
 	if err := result.write(outputs, cmd.OutOrStdout()); err != nil {
 		return err
 	}

@@ -20,9 +20,6 @@ import (
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
-// PipelineAnnotation holds what the daemon must remember of a pipeline's groups. It is on main, which outlasts both them and the Canary.
-const PipelineAnnotation = "haldane.dev/pipeline"
-
 // wireTemplate is a pod template as it came, since a revision covers the fields that this build does not know.
 type wireTemplate struct{ jsontext.Value }
 
@@ -79,7 +76,7 @@ func (d *Details) Replicas() int { return int(ptr.Deref(d.Spec.Replicas, 1)) }
 
 func (c *Cluster) trimDeployment(raw *wireDeployment) *Deployment {
 	d := &Deployment{ObjectMeta: identity(raw)}
-	if raw.Labels[hold.Label]+raw.Annotations[hold.ApprovalKey]+raw.Annotations[hold.State]+raw.Annotations[PipelineAnnotation] != "" {
+	if raw.Labels[hold.Label]+raw.Annotations[hold.ApprovalKey]+raw.Annotations[hold.State]+raw.Annotations[workload.PipelineAnnotation] != "" {
 		d = c.detailedDeployment(raw)
 	}
 	d.Pipeline = trimPipelineGroup(raw)
@@ -99,7 +96,7 @@ func (c *Cluster) detailedDeployment(full *wireDeployment) *Deployment {
 		d.Uses = podconfig.UsesOf(d.Template.Fields()["spec"])
 	}
 	d.helm = helmViewOf(full, c.Deployments.Get(d.Namespace, d.Name))
-	for _, key := range append(hold.Annotations(), hold.Hotfix, PipelineAnnotation) {
+	for _, key := range append(hold.Annotations(), hold.Hotfix, workload.PipelineAnnotation) {
 		if value := full.Annotations[key]; value != "" {
 			metav1.SetMetaDataAnnotation(&d.ObjectMeta, key, value)
 		}

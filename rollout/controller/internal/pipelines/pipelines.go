@@ -26,7 +26,7 @@ import (
 // retiredPoll stands in for the watch on routes that no Canary names any longer.
 const retiredPoll = time.Second
 
-// Record is what is needed to go on with a pipeline's groups, or to undo what was done for them. It is stored in cluster.PipelineAnnotation.
+// Record is what is needed to go on with a pipeline's groups, or to undo what was done for them. It is stored in workload.PipelineAnnotation.
 type Record struct {
 	// UID ties it to main, since a control is often a copy of that.
 	UID types.UID `json:"uid"`
@@ -84,7 +84,7 @@ func Find(a *cluster.App, last *Record, written *routes.Written) *Pipeline {
 func recordOf(main metav1.Object, last Record) (r Record, found bool) {
 	if last.UID == main.GetUID() {
 		r = last
-	} else if err := json.Unmarshal([]byte(main.GetAnnotations()[cluster.PipelineAnnotation]), &r); err != nil {
+	} else if err := json.Unmarshal([]byte(main.GetAnnotations()[workload.PipelineAnnotation]), &r); err != nil {
 		return r, false
 	}
 	return r, r.UID == main.GetUID() && r.annotation() != ""
@@ -166,8 +166,8 @@ func (p *Pipeline) perform(ctx context.Context, set routes.Set, seen pipeline.Ob
 // save has no precondition but main's identity, since the pipeline may write to main at any time.
 func (p *Pipeline) save(ctx context.Context) error {
 	a := p.app
-	if text := p.record.annotation(); text != a.Main.Annotations[cluster.PipelineAnnotation] {
-		metadata := cluster.Fields{"uid": a.Main.UID, "annotations": cluster.Merging(nil, map[string]string{cluster.PipelineAnnotation: text})}
+	if text := p.record.annotation(); text != a.Main.Annotations[workload.PipelineAnnotation] {
+		metadata := cluster.Fields{"uid": a.Main.UID, "annotations": cluster.Merging(nil, map[string]string{workload.PipelineAnnotation: text})}
 		if err := a.Client.Patch(ctx, a.Cluster.Deployments.GVK, a.Name, cluster.Fields{"metadata": metadata}); err != nil {
 			return err
 		}
