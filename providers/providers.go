@@ -105,7 +105,7 @@ type Query struct {
 	Kind       Kind
 	Expression string    // as the template has it, in the store's own language
 	Matchers   []Matcher // select the group
-	PodLabel   string
+	PodLabel   string    // empty for a metric that belongs to no pod
 	// ReplicaSets are set where the first matcher on PodLabel selects their pods, for a store that may know only them.
 	ReplicaSets []string
 	From, To    time.Time

@@ -38,6 +38,14 @@ func (p *provider) rawSamples(ctx context.Context, sent string, from, to time.Ti
 
 // eachStep computes an expression at the end of each step of the query's window.
 func (p *provider) eachStep(ctx context.Context, sent string, query providers.Query) ([]stream, error) {
+	all, err := p.eachStepOfAnyType(ctx, sent, query)
+	if err != nil {
+		return nil, err
+	}
+	return all, p.client.Failure(sent, refuseNative(all))
+}
+
+func (p *provider) eachStepOfAnyType(ctx context.Context, sent string, query providers.Query) ([]stream, error) {
 	if query.Step <= 0 {
 		return nil, fmt.Errorf("the query %s has no step", sent)
 	}
@@ -54,12 +62,9 @@ func (p *provider) eachStep(ctx context.Context, sent string, query providers.Qu
 		if err != nil {
 			return nil, err
 		}
-		if err := refuseNative(page); err != nil {
-			return nil, p.client.Failure(sent, err)
-		}
 		for _, s := range page {
 			if i, seen := places[s.Labels.String()]; seen {
-				all[i].Values = append(all[i].Values, s.Values...)
+				all[i].Values, all[i].Histograms = append(all[i].Values, s.Values...), append(all[i].Histograms, s.Histograms...)
 			} else {
 				places[s.Labels.String()], all = len(all), append(all, s)
 			}

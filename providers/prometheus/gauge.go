@@ -27,9 +27,6 @@ func (p *provider) fetchGauge(ctx context.Context, query providers.Query, group 
 	if err != nil {
 		return providers.Answer{}, fmt.Errorf("the query %s %w", query.Expression, err)
 	}
-	if selector, ok := gauge.Plain(); ok {
-		return p.fetchRaw(ctx, query, selector)
-	}
 	answer := providers.Answer{Sent: []string{gauge.String()}}
 	streams, err := p.eachStep(ctx, gauge.String(), query)
 	if err != nil {
@@ -174,10 +171,14 @@ func sourceOf(labels model.Metric) providers.Source {
 	return source
 }
 
+func replicaLabels() []model.LabelName {
+	return []model.LabelName{"prometheus", "prometheus_replica", "receive_replica", "__replica__"}
+}
+
 // scraperLabels lists the labels of a series that say who scraped it. An app may have a service or a replica
 // of its own, but the kubelet has neither.
 func scraperLabels(labels model.Metric) []model.LabelName {
-	names := []model.LabelName{"prometheus", "prometheus_replica", "receive_replica", "__replica__"}
+	names := replicaLabels()
 	if labels["metrics_path"] != "" || labels["id"] != "" && labels["image"] != "" {
 		names = append(names, "metrics_path", "service", "replica")
 	}

@@ -7,31 +7,7 @@ import (
 	"slices"
 
 	"github.com/prometheus/common/model"
-
-	"github.com/haldane-dev/haldane/providers"
 )
-
-// nativeHistograms lists both edges of each bucket in use. Where those change, a new Series with the same ID begins.
-// Plain samples under the same name, such as a summary's, are no histogram and are left out.
-func nativeHistograms(streams []stream, podLabel string) ([]providers.Series, error) {
-	var all []providers.Series
-	for _, stream := range streams {
-		head, first := identify(stream.Labels, podLabel), len(all)
-		for _, point := range stream.Histograms {
-			bounds, counts, err := cumulate(point.Histogram.Buckets)
-			if err != nil {
-				return nil, err
-			}
-			if len(all) == first || !slices.Equal(all[len(all)-1].Bounds, bounds) {
-				head.Bounds = bounds
-				all = append(all, head)
-			}
-			last := &all[len(all)-1]
-			last.Samples = append(last.Samples, providers.Sample{Time: point.Timestamp.Time(), Buckets: counts})
-		}
-	}
-	return sorted(all), nil
-}
 
 // cumulate turns each bucket's own count into the counts at or below each finite edge, and then of everything.
 func cumulate(buckets model.HistogramBuckets) (bounds, counts []float64, err error) {
@@ -63,6 +39,7 @@ func cumulate(buckets model.HistogramBuckets) (bounds, counts []float64, err err
 // countNative reads each native histogram as the counter of its observations.
 func countNative(streams []stream) {
 	for i, stream := range streams {
+		streams[i].Values = slices.Clip(stream.Values) // another query may share them
 		for _, point := range stream.Histograms {
 			streams[i].Values = append(streams[i].Values, model.SamplePair{Timestamp: point.Timestamp, Value: model.SampleValue(point.Histogram.Count)})
 		}

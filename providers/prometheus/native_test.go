@@ -25,6 +25,9 @@ func TestANativeHistogramIsReadWhereThereIsNoClassicOne(t *testing.T) {
 				[1700000002,{"count":"6","sum":"9","buckets":[[3,"-0","0","1"],[0,"1","2","2"],[0,"2","4","3"]]}],
 				[1700000003,{"count":"7","sum":"9","buckets":[[3,"-Inf","1","3"],[0,"8","+Inf","4"]]}]]}`
 		}
+		if strings.HasPrefix(r.FormValue("query"), "topk(1, count_over_time(h{") {
+			result = `{"metric":{"pod":"a"},"value":[1700000010,"3"]}`
+		}
 		_, _ = fmt.Fprintf(w, `{"status":"success","data":{"resultType":"matrix","result":[%s]}}`, result)
 	}))
 	defer server.Close()
@@ -35,9 +38,9 @@ func TestANativeHistogramIsReadWhereThereIsNoClassicOne(t *testing.T) {
 	require.NoError(t, err)
 	var got []string
 	for _, series := range answer.Series {
-		got = append(got, fmt.Sprint(series.Bounds, series.Samples[0].Buckets))
+		got = append(got, fmt.Sprint(series.Bounds, series.Samples[0].Buckets, series.Samples[0].Sum))
 	}
-	assert.Equal(t, []string{"[] [0]", "[0 1 2 4] [1 1 3 6 6]", "[1 8] [3 3 7]"}, got)
+	assert.Equal(t, []string{"[] [0] 0", "[0 1 2 4] [1 1 3 6 6] 9", "[1 8] [3 3 7] 9"}, got)
 
 	answer, err = provider.Fetch(t.Context(), query(providers.Counter, "h", 0, 10))
 	require.NoError(t, err)

@@ -25,6 +25,12 @@ func New(endpoint providers.Endpoint) (providers.Provider, error) {
 }
 
 func (p *provider) Fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {
+	result := p.FetchAll(ctx, []providers.Query{query})[0]
+	return result.Answer, result.Err
+}
+
+// compute has the store work out an expression.
+func (p *provider) compute(ctx context.Context, query providers.Query) (providers.Answer, error) {
 	if query.Kind == providers.Verbatim {
 		streams, err := p.eachStep(ctx, query.Expression, query)
 		return providers.Answer{Series: plainSeries(streams, query.PodLabel), Sent: []string{query.Expression}}, err
@@ -33,53 +39,23 @@ func (p *provider) Fetch(ctx context.Context, query providers.Query) (providers.
 	if err != nil {
 		return providers.Answer{}, err
 	}
-	if query.Kind == providers.Gauge {
-		return p.fetchGauge(ctx, query, group)
-	}
-	selectors, err := selectorsOf(query)
-	if err != nil {
-		return providers.Answer{}, err
-	}
-	var answer providers.Answer
-	for _, selector := range selectors {
-		part, err := p.fetchRaw(ctx, query, selector.With(group))
-		answer.Sent, answer.Series = append(answer.Sent, part.Sent...), append(answer.Series, part.Series...)
-		if err != nil {
-			return providers.Answer{Sent: answer.Sent}, err
-		}
-		// A histogram that is stored in both forms must be counted once.
-		if query.Kind == providers.Histogram && len(answer.Series) > 0 {
-			break
-		}
-	}
-	return answer, nil
+	return p.fetchGauge(ctx, query, group)
 }
 
-// fetchRaw returns samples as they were scraped. Unlike rate, that keeps a new series' first value.
-func (p *provider) fetchRaw(ctx context.Context, query providers.Query, selector promql.Selector) (providers.Answer, error) {
-	sent := selector.Samples(query.To.Sub(query.From))
-	answer := providers.Answer{Sent: []string{sent}}
-	streams, err := p.rawSamples(ctx, sent, query.From, query.To)
-	if err != nil {
-		return answer, err
+// surveyed is how far back Interval looks.
+const surveyed = 5 * time.Minute
+
+// oneSeriesOf narrows a selector to the series that was sampled most, since counters may have very many.
+func (p *provider) oneSeriesOf(ctx context.Context, selector promql.Selector, at time.Time) (_ promql.Selector, found bool, err error) {
+	if selector.Name() == "" {
+		return selector, true, nil // a function would drop the names, and so mix up the series
 	}
-	switch {
-	case query.Kind == providers.Histogram && strings.HasSuffix(selector.Name(), bucketSuffix):
-		answer.Series, err = histograms(streams, query.PodLabel)
-	case query.Kind == providers.Histogram:
-		answer.Series, err = nativeHistograms(streams, query.PodLabel)
-	case query.Kind == providers.Heartbeat:
-		answer.Series = heartbeats(streams, query.PodLabel)
-	case query.Kind == providers.Counter:
-		countNative(streams)
-		fallthrough
-	default:
-		answer.Series, err = plainSeries(streams, query.PodLabel), refuseNative(streams)
+	sent := selector.OnePerHistogram().MostSampled(surveyed)
+	most, err := p.vector(ctx, sent, at)
+	if err != nil || len(most) == 0 {
+		return nil, false, p.client.Failure(sent, err)
 	}
-	if err != nil {
-		return providers.Answer{Sent: answer.Sent}, p.client.Failure(sent, err)
-	}
-	return answer, nil
+	return selector.Exactly(most[0].Labels), true, nil
 }
 
 // Interval returns the median time between samples, to the second. Of a gauge's selectors, the slowest counts.
@@ -94,9 +70,17 @@ func (p *provider) Interval(ctx context.Context, query providers.Query) (time.Du
 	}
 	var slowest time.Duration
 	for _, selector := range selectors {
+		if selector = selector.With(group); query.Kind == providers.Counter || query.Kind == providers.Histogram {
+			var found bool
+			if selector, found, err = p.oneSeriesOf(ctx, selector, query.To); err != nil {
+				return 0, err
+			} else if !found {
+				continue
+			}
+		}
 		// The short window comes first, so that frequent scrapes never make a large answer.
-		for _, length := range []time.Duration{35 * time.Second, 5 * time.Minute} {
-			streams, err := p.rawSamples(ctx, selector.With(group).Samples(length), query.To.Add(-length), query.To)
+		for _, length := range []time.Duration{35 * time.Second, surveyed} {
+			streams, err := p.rawSamples(ctx, selector.Samples(length), query.To.Add(-length), query.To)
 			if err != nil {
 				return 0, err
 			}
@@ -157,7 +141,7 @@ func (p *provider) lack(ctx context.Context, selector promql.Selector, query pro
 	return "", nil
 }
 
-// selectorsOf returns what a query reads, before it is narrowed to a group. A histogram is classic or else native.
+// selectorsOf returns what a query reads, before it is narrowed to a group. A histogram has a selector for each of its forms.
 func selectorsOf(query providers.Query) ([]promql.Selector, error) {
 	var selector promql.Selector
 	var err error
@@ -166,7 +150,8 @@ func selectorsOf(query providers.Query) ([]promql.Selector, error) {
 		selector, err = promql.ParseSelector(query.Expression)
 	case providers.Histogram:
 		if selector, err = promql.ParseBuckets(query.Expression); err == nil {
-			return []promql.Selector{selector, selector.Renamed(strings.TrimSuffix(selector.Name(), bucketSuffix))}, nil
+			name := strings.TrimSuffix(selector.Name(), bucketSuffix)
+			return []promql.Selector{bucketForm: selector, nativeForm: selector.Renamed(name), sumForm: selector.Renamed(name + sumSuffix)}, nil
 		}
 	case providers.Heartbeat:
 		// Google's managed service refuses a regular expression on the name.

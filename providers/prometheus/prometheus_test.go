@@ -75,11 +75,11 @@ func TestAgainstRealPrometheus(t *testing.T) {
 		backfill.Write(t, address,
 			series("h_bucket", "pod=a le=2", 1, 1), series("h_bucket", "pod=a le=2.0", 2, 4),
 			series("h_bucket", "pod=a le=10", 1, 2), series("h_bucket", "pod=a le=1e1", 2, 5),
-			series("h_bucket", "pod=a le=+Inf", 1, 3, 2, 6))
+			series("h_bucket", "pod=a le=+Inf", 1, 3, 2, 6), series("h_sum", "pod=a", 1, 20, 2, 23))
 		answer := fetch(t, query(providers.Histogram, "h", 0, 10))
 		require.Len(t, answer.Series, 1)
 		assert.Equal(t, []float64{2, 10}, answer.Series[0].Bounds)
-		assert.Equal(t, []providers.Sample{{Time: second(1), Buckets: []float64{1, 2, 3}}, {Time: second(2), Buckets: []float64{4, 5, 6}}},
+		assert.Equal(t, []providers.Sample{{Time: second(1), Buckets: []float64{1, 2, 3}, Sum: 20}, {Time: second(2), Buckets: []float64{4, 5, 6}, Sum: 23}},
 			answer.Series[0].Samples)
 	})
 

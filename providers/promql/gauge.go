@@ -12,7 +12,7 @@ import (
 type Gauge struct{ expr parser.Expr }
 
 // ParseGauge reads a gauge's query, and narrows it to a group: every selector gets the group's
-// matchers, and every aggregation and vector matching keeps the pod label.
+// matchers, and every aggregation and vector matching keeps the pod label, if there is one.
 func ParseGauge(text string, group Selector, podLabel string) (Gauge, error) {
 	expr, err := parse(text)
 	if err != nil {
@@ -80,7 +80,7 @@ func narrow(node parser.Node, group Selector, podLabel string) {
 // setLabel puts a label in a list, or takes it out.
 func setLabel(list []string, label string, present bool) []string {
 	list = slices.DeleteFunc(list, func(other string) bool { return other == label })
-	if present {
+	if present && label != "" {
 		list = append(list, label)
 	}
 	return list

@@ -26,21 +26,40 @@ func perAlternative(query providers.Query) []providers.Query {
 
 // Fetch returns each series that any alternative selects, once.
 func (p Joined) Fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {
-	var joined providers.Answer
+	result := p.FetchAll(ctx, []providers.Query{query})[0]
+	return result.Answer, result.Err
+}
+
+// FetchAll asks for the alternatives of all the queries together.
+func (p Joined) FetchAll(ctx context.Context, queries []providers.Query) []providers.Result {
+	parts := make([][]providers.Query, len(queries))
+	for i, query := range queries {
+		parts[i] = perAlternative(query)
+	}
+	answers, results := providers.FetchAll(ctx, p.Provider, slices.Concat(parts...)), make([]providers.Result, len(queries))
+	for i := range results {
+		results[i], answers = join(answers[:len(parts[i])]), answers[len(parts[i]):]
+	}
+	return results
+}
+
+func join(parts []providers.Result) (joined providers.Result) {
+	if len(parts) == 1 {
+		return parts[0]
+	}
 	// A histogram whose bounds change is several series with one ID, so an ID belongs to the first alternative that has it.
 	owner := map[string]int{}
-	for i, part := range perAlternative(query) {
-		answer, err := p.Provider.Fetch(ctx, part)
-		if joined.Sent = append(joined.Sent, answer.Sent...); err != nil {
-			return providers.Answer{Sent: joined.Sent}, err
+	for i, part := range parts {
+		if joined.Sent = append(joined.Sent, part.Sent...); part.Err != nil {
+			return providers.Result{Answer: providers.Answer{Sent: joined.Sent}, Err: part.Err}
 		}
-		for _, series := range answer.Series {
+		for _, series := range part.Series {
 			if first, taken := owner[series.ID]; !taken || first == i {
 				owner[series.ID], joined.Series = i, append(joined.Series, series)
 			}
 		}
 	}
-	return joined, nil
+	return joined
 }
 
 // Interval is that of the alternative that is sampled least often.

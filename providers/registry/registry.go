@@ -163,9 +163,6 @@ func ask[T any](ctx context.Context, s *Set, query providers.Query, send func(pr
 	defer done()
 	began := time.Now()
 	answer, err = send(chosen.Provider, ctx, query)
-	// A query that its analysis no longer wants says nothing of the store.
-	if s.Observe != nil && !errors.Is(ctx.Err(), context.Canceled) {
-		s.Observe(chosen.name, time.Since(began), err)
-	}
+	s.observe(ctx, chosen.name, began, err)
 	return answer, err
 }
