@@ -1,12 +1,14 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/providers"
 )
@@ -68,19 +70,23 @@ func answered(f *feed, readings [][][]reading) bool {
 
 // mustExist is true of a counter of bad events: misspelt, it would read as no errors for ever.
 func (r *Run) mustExist(f *feed) bool {
-	ratio := r.plan.origins[f.metric].spec.Ratio
-	return f.part == eventsPart && ratio.Bad != "" && !ratio.BadMayBeAbsent
+	return f.part == eventsPart && r.ratioOf(f).Bad != "" && !r.ratioOf(f).BadMayBeAbsent
+}
+
+// ratioOf is empty for a metric of another kind.
+func (r *Run) ratioOf(f *feed) v1alpha1.RatioMetric {
+	return *cmp.Or(r.plan.origins[f.metric].spec.Ratio, &v1alpha1.RatioMetric{})
 }
 
 // voids says why a ratio has no data, whatever its total shows. No series of bad events is good news, if the
-// metric exists. No series of good events is no news at all.
+// metric exists. No series of good events, or of a mean's sum, is no news at all.
 func (r *Run) voids(f *feed) judge.Gap {
 	switch l := r.lookups[f]; {
 	case r.mustExist(f) && l.err != nil:
 		return judge.QueryFailed
 	case r.mustExist(f) && (!l.found() || r.lackingLabel(f) != ""):
 		return judge.Missing
-	case f.part == eventsPart && r.plan.origins[f.metric].spec.Ratio.Good != "" && !r.metrics[f.metric].sawEvents:
+	case f.part == eventsPart && r.ratioOf(f).Bad == "" && !r.metrics[f.metric].sawEvents:
 		return judge.Missing
 	}
 	return ""
@@ -113,7 +119,7 @@ func (r *Run) absence(f *feed) string {
 		return r.lackingLabel(f)
 	case r.mustExist(f) && !r.idle():
 		return lacks + "; check the spelling or, if it appears only with the first bad event, set badMayBeAbsent"
-	case f.part == eventsPart && r.plan.origins[f.metric].spec.Ratio.BadMayBeAbsent:
+	case f.part == eventsPart && r.ratioOf(f).BadMayBeAbsent:
 		return lacks + ", which badMayBeAbsent counts as no bad events"
 	}
 	return lacks + "; check the spelling, the store and the times"

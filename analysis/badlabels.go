@@ -40,6 +40,14 @@ func newBadLabels(spec v1alpha1.Metric) (all badLabels) {
 	return all
 }
 
+// needed lists the labels that any selector needs.
+func (all badLabels) needed() (labels []string) {
+	for _, m := range all {
+		labels = append(labels, slices.Concat(m.choices...)...)
+	}
+	return labels
+}
+
 // see notes the labels of a series of the canary's total.
 func (all badLabels) see(labels map[string]string) {
 	for _, m := range all {

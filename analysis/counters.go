@@ -3,11 +3,13 @@ package analysis
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/prometheus/common/model"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/providers"
 )
@@ -22,6 +24,8 @@ type counters struct {
 	role    role
 	created time.Time
 	metrics []*metricState // shared by all groups
+	zones   *zones
+	shared  bool
 	// counted is set if the group has counters, whose first event then shows when a pod began to serve.
 	counted bool
 	pods    map[string]*pod
@@ -31,18 +35,29 @@ type counters struct {
 type metricState struct {
 	kind judge.Kind
 	// jobs have exported the metric. A pod that one of them scrapes without finding it has had no traffic.
-	jobs      map[string]bool
-	bounds    []float64
-	sawEvents bool
+	jobs               map[string]bool
+	bounds             []float64
+	hasSums, sawEvents bool
 	// served is set once one of its counters has been above zero.
 	served    bool
 	badLabels badLabels
+	strata    strata
+	// zoned is set if pods are compared with those of their own zone.
+	zoned bool
+}
+
+func newMetricState(metric *judge.Metric, spec v1alpha1.Metric) *metricState {
+	return &metricState{
+		kind: metric.Kind, jobs: map[string]bool{}, badLabels: newBadLabels(spec), strata: newStrata(metric),
+		zoned: spec.Strata == nil && spec.Gauge == nil && !spec.Shared,
+	}
 }
 
 type pod struct {
 	endpoints map[providers.Source]*endpoint
 	targets   []target
 	tallies   []tally // one for each metric
+	zone      podZone
 	// serving is when it began to serve, after its last restart, or zero if it has not.
 	serving   time.Time
 	lastHeard time.Time
@@ -50,8 +65,8 @@ type pod struct {
 	scrapedBy, failedFor []string
 }
 
-func newCounters(c *collector, g grid, metrics []*metricState) *counters {
-	return &counters{grid: g, role: c.role, created: c.created, metrics: metrics, counted: c.counts(), pods: map[string]*pod{}}
+func newCounters(c *collector, g grid, metrics []*metricState, z *zones) *counters {
+	return &counters{grid: g, role: c.role, created: c.created, metrics: metrics, zones: z, shared: c.shared, counted: c.counts(), pods: map[string]*pod{}}
 }
 
 func compareScrapes(a, b reading) int {
@@ -123,6 +138,7 @@ func (c *counters) enterScrape(scrape []reading) {
 // admit notes what a reading shows by itself, and tells whether it is of use.
 func (c *counters) admit(p *pod, r reading) bool {
 	gap, job := gapIn(r), r.series.Source.Job
+	p.zone.see(firstOf(r.series.Labels, zoneLabels()))
 	if r.feed.part == heartbeatPart {
 		if gap != "" {
 			p.failedFor = append(p.failedFor, job)
@@ -131,7 +147,7 @@ func (c *counters) admit(p *pod, r reading) bool {
 	}
 	metric, t := c.metrics[r.feed.metric], &p.tallies[r.feed.metric]
 	t.lastHeard = r.Time
-	metric.served = metric.served || gap == "" && r.counts() && c.showsServing(r)
+	metric.served = metric.served || gap == "" && r.counts() && c.showsServing(r) && !c.shared
 	switch {
 	case gap != "":
 		t.spoil(gap)
@@ -142,7 +158,7 @@ func (c *counters) admit(p *pod, r reading) bool {
 	case r.feed.part == levelPart:
 		t.levels, t.ready = append(t.levels, r), true
 	case r.feed.part == bucketsPart:
-		metric.bounds = r.series.Bounds
+		metric.bounds, metric.hasSums = r.series.Bounds, metric.hasSums || !math.IsNaN(r.sum())
 	case r.feed.part == totalPart && c.role == canary:
 		metric.badLabels.see(r.series.Labels)
 	}
@@ -175,38 +191,47 @@ func (c *counters) close(end time.Time, idle bool) [][]judge.Sample {
 	for _, name := range slices.Sorted(maps.Keys(c.pods)) {
 		p := c.pods[name]
 		for i := range c.metrics {
-			if sample, listed := c.sample(p, i, end, idle); listed {
-				sample.Pod = name
-				samples[i] = append(samples[i], sample)
-			}
+			samples[i] = append(samples[i], c.samples(name, i, end, idle)...)
 		}
 		p.scrapedBy, p.failedFor = p.scrapedBy[:0], p.failedFor[:0]
 	}
 	return samples
 }
 
-func (c *counters) sample(p *pod, index int, end time.Time, idle bool) (sample judge.Sample, listed bool) {
+// samples returns a pod's samples of one metric, or none if it has been gone for some time.
+func (c *counters) samples(name string, index int, end time.Time, idle bool) []judge.Sample {
+	p := c.pods[name]
 	metric, t := c.metrics[index], &p.tallies[index]
 	exports := func(job string) bool {
 		return metric.jobs[job] || idle && len(metric.jobs) == 0 && metric.kind != judge.Gauge
 	}
 	// A pod with series of its own is idle only when they say so: they may be scraped less often than the rest.
-	if metric.kind != judge.Gauge && t.lastHeard.IsZero() && slices.ContainsFunc(p.scrapedBy, exports) {
+	if metric.kind != judge.Gauge && t.lastHeard.IsZero() && !c.shared && slices.ContainsFunc(p.scrapedBy, exports) {
 		t.ready = true
 	}
-	sample = t.drain(metric.kind, metric.bounds)
-	if !p.serving.IsZero() {
-		// Zero would mean unknown.
-		sample.Age = judge.Duration(end.Sub(p.serving) + time.Millisecond)
+	var zone string
+	if metric.zoned && len(c.zones.seen) > 1 {
+		zone = c.zones.of(name, p)
 	}
-	if sample.Gap != judge.Missing || slices.ContainsFunc(p.failedFor, exports) {
-		return sample, true
+	samples, served := t.drain(metric, zone)
+	if c.role != canary {
+		metric.strata.learn(served)
 	}
 	quiet := end.Sub(t.lastHeard)
-	if quiet >= c.grid.step {
-		sample.Gap = judge.Stale
+	unheard := samples[0].Gap == judge.Missing && !slices.ContainsFunc(p.failedFor, exports)
+	if unheard && quiet >= (quietSteps+1)*c.grid.step {
+		return nil
 	}
-	return sample, quiet < (quietSteps+1)*c.grid.step
+	for i := range samples {
+		if samples[i].Pod = name; unheard && quiet >= c.grid.step {
+			samples[i].Gap = judge.Stale
+		}
+		if !p.serving.IsZero() && !c.shared {
+			// Zero would mean unknown.
+			samples[i].Age = judge.Duration(end.Sub(p.serving) + time.Millisecond)
+		}
+	}
+	return samples
 }
 
 // forget drops what has not been heard of for long, so that memory follows the pods that exist.
@@ -224,10 +249,14 @@ func (c *counters) forget(end time.Time) {
 	}
 }
 
-// discardCounts drops what was counted before the analysis began.
+// discardCounts drops what was counted before the analysis began. It still shows which routes are busy.
 func (c *counters) discardCounts() {
-	for _, p := range c.pods {
+	for _, name := range slices.Sorted(maps.Keys(c.pods)) {
+		p := c.pods[name]
 		for i := range p.tallies {
+			if c.role != canary {
+				c.metrics[i].strata.learn(p.tallies[i].served)
+			}
 			p.tallies[i] = tally{lastHeard: p.tallies[i].lastHeard}
 		}
 		p.scrapedBy, p.failedFor = nil, nil

@@ -194,12 +194,11 @@ func TestARunMadeLaterEqualsOneThatRanLive(t *testing.T) {
 }
 
 func TestHistogramsWithDifferentBoundsAddUpOnThoseTheyShare(t *testing.T) {
-	var sum tally
+	var sum counts
 	sum.addBuckets([]float64{7}, []float64{0, 0})
 	sum.addBuckets([]float64{1, 2, 4}, []float64{1, 3, 6, 10})
 	sum.addBuckets([]float64{2, 3, 4}, []float64{20, 30, 40, 50})
-	sum.ready = true
-	assert.Equal(t, judge.Sample{Buckets: []float64{2, 4}, Counts: []float64{23, 23, 14}}, sum.drain(judge.Histogram, nil))
+	assert.Equal(t, judge.Sample{Buckets: []float64{2, 4}, Counts: []float64{23, 23, 14}}, sum.sample(&metricState{kind: judge.Histogram}))
 }
 
 func TestANativeHistogramLosesNoCountAsItsBucketsComeAndMerge(t *testing.T) {
@@ -211,11 +210,10 @@ func TestANativeHistogramLosesNoCountAsItsBucketsComeAndMerge(t *testing.T) {
 	split, _ := last.since([]float64{2, 2.5, 4}, []float64{0, 4, 9, 9})
 	assert.Nil(t, split)
 
-	var sum tally
+	var sum counts
 	sum.addBuckets([]float64{1, 2}, []float64{0, 3, 3})
 	sum.addBuckets([]float64{4, 8}, []float64{0, 5, 5})
-	sum.ready = true
-	assert.Equal(t, judge.Sample{Buckets: []float64{1, 2, 4, 8}, Counts: []float64{0, 3, 0, 5, 0}}, sum.drain(judge.Histogram, nil))
+	assert.Equal(t, judge.Sample{Buckets: []float64{1, 2, 4, 8}, Counts: []float64{0, 3, 0, 5, 0}}, sum.sample(&metricState{kind: judge.Histogram}))
 }
 
 func TestAPodsAgeRunsFromWhenItBeganToServe(t *testing.T) {

@@ -31,6 +31,7 @@ type counter struct {
 	at     time.Time
 	bounds []float64
 	totals []float64
+	sum    float64
 	// ended is set if a staleness marker has come since.
 	ended bool
 }
@@ -39,6 +40,8 @@ type counter struct {
 type increase struct {
 	reading
 	counts []float64
+	// added is what a histogram's observations add up to, or NaN.
+	added float64
 	// since is zero if it counts from the start of the process.
 	since time.Time
 }
@@ -50,6 +53,14 @@ func (r reading) totals() []float64 {
 		return r.Buckets
 	}
 	return []float64{r.Value}
+}
+
+// sum is a histogram's, or NaN.
+func (r reading) sum() float64 {
+	if !r.series.HasSum || math.IsInf(r.Sum, 0) {
+		return math.NaN()
+	}
+	return r.Sum
 }
 
 // startTime returns when a scrape says that its process started, or zero.
@@ -77,26 +88,31 @@ func (e *endpoint) take(scrape []reading, notBefore time.Time, step time.Duratio
 			continue
 		}
 		if r.series.Deltas {
-			increases, counting = append(increases, increase{r, r.totals(), e.lastScrape}), true
+			increases, counting = append(increases, increase{r, r.totals(), r.sum(), e.lastScrape}), true
 			continue
 		}
 		key, now := counterKey{r.feed, r.series.ID}, r.totals()
-		counts, known, since := now, counting, e.lastScrape
+		counts, added, known, since := now, r.sum(), counting, e.lastScrape
 		last := e.last[key]
 		if last == nil {
 			last = &counter{}
 			e.last[key] = last
 		} else {
 			var dropped bool
-			if counts, dropped = last.since(r.series.Bounds, now); dropped {
+			switch counts, dropped = last.since(r.series.Bounds, now); {
+			case dropped && r.series.Summed:
+				counts = nil // one of its parts may have ended
+			case dropped:
 				beforeDrop, restarted = last.at, true
+			default:
+				added -= last.sum
 			}
 			known, since = counts != nil && !last.at.Before(notBefore), last.at
 		}
 		if known {
-			increases = append(increases, increase{r, counts, since})
+			increases = append(increases, increase{r, counts, added, since})
 		}
-		*last = counter{at: at, bounds: r.series.Bounds, totals: append(last.totals[:0], now...)}
+		*last = counter{at: at, bounds: r.series.Bounds, totals: append(last.totals[:0], now...), sum: r.sum()}
 	}
 	if !beforeDrop.IsZero() {
 		// A series that vanished as its neighbours dropped was reset too, whatever value it comes back at.

@@ -132,7 +132,7 @@ func (r *Run) slowestInterval(ctx context.Context, at time.Time) (time.Duration,
 // idleInterval is how often the pods are scraped, for an app whose counters have yet to appear.
 func (r *Run) idleInterval(ctx context.Context, at time.Time) (time.Duration, error) {
 	for _, c := range slices.Backward(r.collectors) {
-		if !c.counts() {
+		if !c.counts() || c.shared {
 			continue
 		}
 		query := c.feeds[0].query

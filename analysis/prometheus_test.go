@@ -64,13 +64,9 @@ func (p past) write(replicaSets, name, labels string, value func(at float64) flo
 }
 
 func (p past) judge(metrics string) Report {
-	provider, err := prometheus.New(providers.Endpoint{Address: p.address, Transport: p.transport})
-	require.NoError(p.t, err)
-	r := request(p.t, "minDuration: 1m\nmaxDuration: 5m\nmetrics:"+metrics)
-	r.Canary.Namespace, r.Control.Namespace, r.Main.Namespace = p.namespace, p.namespace, p.namespace
-	run := start(p.t, provider, r)
+	run := p.start(request(p.t, "minDuration: 1m\nmaxDuration: 5m\nmetrics:"+metrics))
 	report := run.Advance(p.t.Context(), second(p.until))
-	_, err = json.Marshal([]any{report, run.Recording()})
+	_, err := json.Marshal([]any{report, run.Recording()})
 	require.NoError(p.t, err)
 	return report
 }

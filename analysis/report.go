@@ -60,8 +60,12 @@ func (r *Run) report(now time.Time, err error) Report {
 		Expires: g.at(judged).Add(g.delay + max(3*g.step, 10*time.Second)),
 	}
 	for _, c := range r.collectors {
-		for _, f := range slices.Concat(c.feeds[1:], c.feeds[:1]) {
-			report.Queries = append(report.Queries, f.sent...)
+		for _, f := range c.asked() {
+			for _, sent := range f.sent {
+				if !slices.Contains(report.Queries, sent) {
+					report.Queries = append(report.Queries, sent)
+				}
+			}
 		}
 	}
 	result := &report.Result
@@ -122,7 +126,10 @@ func (r *Run) emptyQuery(metric int) string {
 			}
 		}
 		if empty != nil && !r.notes.hadData[metric][as] {
-			return fmt.Sprintf("; the query for the %s group was %s", as, empty.sent[0])
+			if len(empty.query.Matchers) == 0 {
+				return "; the query was " + empty.sent[0]
+			}
+			return fmt.Sprintf("; the %s group is %s, and the query was %s", as, describeMatchers(empty.query.Matchers), empty.sent[0])
 		}
 	}
 	return ""

@@ -61,7 +61,8 @@ func (r role) String() string { return [...]string{"canary", "control", "main"}[
 
 func (r *Request) groups() [roles]Group { return [...]Group{r.Canary, r.Control, r.Main} }
 
-func (g Group) absent() bool { return len(g.ReplicaSets) == 0 && len(g.Matchers) == 0 }
+// Absent tells whether the analysis has no such group.
+func (g Group) Absent() bool { return len(g.ReplicaSets) == 0 && len(g.Matchers) == 0 }
 
 func (r *Request) validate() error {
 	switch {
@@ -69,9 +70,9 @@ func (r *Request) validate() error {
 		return errors.New("the analysis has no start time")
 	case !r.End.IsZero() && !r.End.After(r.Start):
 		return errors.New("the analysis must end after it starts")
-	case r.Canary.absent():
+	case r.Canary.Absent():
 		return errors.New("the analysis has no canary: give its ReplicaSets or matchers")
-	case r.Control.absent() && r.Main.absent():
+	case r.Control.Absent() && r.Main.Absent():
 		return errors.New("the canary has nothing to be compared with: give a control or main")
 	}
 	return validateShares(r.Shares)
@@ -118,7 +119,7 @@ func (r *Request) checkDistinct(labels v1alpha1.SeriesLabels) error {
 	for a := range roles {
 		for b := a + 1; b < roles; b++ {
 			first, second := groups[a], groups[b]
-			if first.absent() || second.absent() {
+			if first.Absent() || second.Absent() {
 				continue
 			}
 			for _, prefix := range first.podPrefixes() {

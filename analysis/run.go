@@ -39,12 +39,14 @@ type Run struct {
 	survey     survey
 	notes      notes
 	lookups    map[*feed]lookup
+	details    map[int]detail // by metric
 	layout     layout
 	amended    atomic.Pointer[layout]
 
 	// These are set once the step is known.
 	grid      grid
 	metrics   []*metricState
+	zones     *zones
 	judge     judge.Judge
 	recording *judge.Recording
 	next      int // the first step not yet read
@@ -72,7 +74,7 @@ func New(provider providers.Provider, request Request) (_ *Run, err error) {
 	p.settings.Phases = max(request.Phases, 1)
 	r := &Run{
 		provider: promql.Joined{Provider: provider}, plan: p, start: request.Start.Truncate(time.Second), end: request.End,
-		discard: request.DiscardRecording, lookups: map[*feed]lookup{},
+		discard: request.DiscardRecording, lookups: map[*feed]lookup{}, details: map[int]detail{},
 		notes: notes{hadData: make([][roles]bool, len(p.origins)), averaged: make([]string, len(p.origins))},
 	}
 	r.Amend(request.Shares, request.Zones)
@@ -163,12 +165,12 @@ func (r *Run) begin(step time.Duration) error {
 	}
 	r.grid, r.judge, r.recording = newGrid(r.start, step, &r.plan), j, judge.NewRecording("", settings)
 	r.next, r.chunk = -r.grid.lookback, min(max(int(maxChunkSpan/step), 1), maxChunk)
-	r.metrics, r.verdict = nil, ""
-	for i, metric := range settings.Metrics {
-		r.metrics = append(r.metrics, &metricState{kind: metric.Kind, jobs: map[string]bool{}, badLabels: newBadLabels(r.plan.origins[i].spec)})
+	r.metrics, r.zones, r.verdict = nil, &zones{seen: map[string]bool{}}, ""
+	for i := range settings.Metrics {
+		r.metrics = append(r.metrics, newMetricState(&settings.Metrics[i], r.plan.origins[i].spec))
 	}
 	for _, c := range r.collectors {
-		c.counters = newCounters(c, r.grid, r.metrics)
+		c.counters = newCounters(c, r.grid, r.metrics, r.zones)
 	}
 	return nil
 }
@@ -180,9 +182,13 @@ func (r *Run) catchUp(ctx context.Context, now time.Time) error {
 	}
 	for r.next < complete && r.verdict != judge.Fail && r.refused == nil {
 		steps := min(complete-r.next, r.chunk)
-		readings, err := fetch(ctx, r.provider, r.collectors, r.grid.at(r.next), r.grid.step, steps)
+		readings, err := r.fetch(ctx, r.grid.at(r.next), steps)
 		if errors.Is(err, providers.ErrTooLarge) && steps > 1 {
 			r.chunk = steps / 2
+			continue
+		}
+		if r.coarsen(err) {
+			r.refused = r.begin(r.grid.step)
 			continue
 		}
 		if _, overlap := errors.AsType[overlapError](err); overlap {
@@ -198,7 +204,7 @@ func (r *Run) catchUp(ctx context.Context, now time.Time) error {
 		}
 		for i := 0; i < steps && r.verdict != judge.Fail && r.refused == nil; i++ {
 			for j, c := range r.collectors {
-				if c.role == canary {
+				if c.role == canary && !c.shared {
 					r.notes.seeGauges(readings[j][i])
 				}
 				c.counters.enter(readings[j][i])
@@ -236,6 +242,7 @@ func (r *Run) closeStep() error {
 func (r *Run) observe(end time.Time) judge.Step {
 	step := make(judge.Step, len(r.metrics))
 	idle := r.idle()
+	r.settleStrata()
 	for _, c := range r.collectors {
 		samples := c.counters.close(end, idle)
 		for _, f := range c.feeds[1:] {

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -15,44 +16,71 @@ type tally struct {
 	gap       judge.Gap
 	lastHeard time.Time
 
+	served map[string]*counts // by route
+	// hasEvents is set once a ratio's events or a mean's sum have been read, even as zero.
+	hasEvents bool
+	levels    []reading
+	// listed are the routes that the judge has been given. They stay, so that a quiet one does not cut its series in the recording.
+	listed []string
+}
+
+// counts is what was served on one route.
+type counts struct {
+	// events are a ratio's, or the sum of a mean's or a histogram's observations. A sum that is not known is NaN.
 	events, total      float64
 	bounds, cumulative []float64
-	levels             []reading
 }
 
 func (t *tally) add(in increase) {
+	if t.served == nil {
+		t.served = map[string]*counts{}
+	}
+	c := t.served[in.route]
+	if c == nil {
+		c = &counts{}
+		t.served[in.route] = c
+	}
 	switch in.feed.part {
 	case eventsPart:
-		t.events += in.counts[0]
+		c.events, t.hasEvents = c.events+in.counts[0], true
 	case totalPart:
-		t.total, t.ready = t.total+in.counts[0], true
+		c.total, t.ready = c.total+in.counts[0], true
 	default:
-		t.addBuckets(in.series.Bounds, in.counts)
+		c.merge(&counts{in.added, in.counts[len(in.counts)-1], in.series.Bounds, in.counts})
 		t.ready = true
 	}
 }
 
+func (c *counts) merge(other *counts) {
+	if other.total > 0 || !math.IsNaN(other.events) {
+		c.events += other.events
+	}
+	if c.total += other.total; other.cumulative != nil {
+		c.addBuckets(other.bounds, other.cumulative)
+	}
+}
+
 // addBuckets adds cumulative counts. Histograms with different bounds add up exactly, at the edges where both are known.
-func (t *tally) addBuckets(bounds, cumulative []float64) {
+func (c *counts) addBuckets(bounds, cumulative []float64) {
 	all := cumulative[len(bounds)]
 	switch {
-	case t.cumulative == nil || t.cumulative[len(t.bounds)] == 0 && all > 0:
-		t.bounds, t.cumulative = bounds, slices.Clone(cumulative)
+	case c.cumulative == nil || c.cumulative[len(c.bounds)] == 0 && all > 0:
+		c.bounds, c.cumulative = bounds, slices.Clone(cumulative)
 	case all == 0:
-	case slices.Equal(t.bounds, bounds):
+	case slices.Equal(c.bounds, bounds):
 		for i, count := range cumulative {
-			t.cumulative[i] += count
+			c.cumulative[i] += count
 		}
 	default:
-		edges := slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.bounds, bounds))))
-		ours, theirs := cumulativeAt(edges, t.bounds, t.cumulative), cumulativeAt(edges, bounds, cumulative)
-		t.bounds, t.cumulative = nil, nil
+		edges := slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.bounds, bounds))))
+		ours, theirs := cumulativeAt(edges, c.bounds, c.cumulative), cumulativeAt(edges, bounds, cumulative)
+		c.bounds, c.cumulative = nil, nil
 		for i, edge := range edges {
 			if sum := ours[i] + theirs[i]; !math.IsNaN(sum) {
-				t.bounds, t.cumulative = append(t.bounds, edge), append(t.cumulative, sum)
+				c.bounds, c.cumulative = append(c.bounds, edge), append(c.cumulative, sum)
 			}
 		}
-		t.cumulative = append(t.cumulative, ours[len(edges)]+all)
+		c.cumulative = append(c.cumulative, ours[len(edges)]+all)
 	}
 }
 
@@ -100,29 +128,64 @@ func (t *tally) spoil(gap judge.Gap) {
 	}
 }
 
-// drain returns the step's sample, and starts the next. bounds stand in for those of a pod without requests.
-func (t *tally) drain(kind judge.Kind, bounds []float64) judge.Sample {
-	gap, ready := t.gap, t.ready
-	t.gap, t.ready = "", false
-	if kind == judge.Gauge && gap == judge.NaN && ready {
-		gap = ""
+// lacks says why the step has no data, if it has none.
+func (t *tally) lacks(kind judge.Kind) judge.Gap {
+	switch {
+	case t.gap != "" && (kind != judge.Gauge || t.gap != judge.NaN || !t.ready):
+		return t.gap
+	case !t.ready:
+		return judge.Missing
+	case kind == judge.Mean && !t.hasEvents && len(t.served) > 0:
+		return judge.Missing // a count with no sum would read as a mean of zero
 	}
-	if gap == "" && !ready {
-		gap = judge.Missing
+	return ""
+}
+
+// drain returns the step's samples, one for each stratum, and starts the next. It also returns what they were made of.
+func (t *tally) drain(metric *metricState, zone string) (samples []judge.Sample, served map[string]*counts) {
+	gap, level := t.lacks(metric.kind), mean(t.levels)
+	t.gap, t.ready, t.levels = "", false, nil
+	var folded map[string]*counts
+	if gap == "" {
+		served, t.served, t.hasEvents = t.served, nil, false
+		folded = metric.strata.fold(served)
 	}
-	if gap != "" {
-		t.levels = nil
-		return judge.Sample{Gap: gap}
-	}
-	sample := judge.Sample{Events: t.events, Total: t.total, Value: mean(t.levels)}
-	if kind == judge.Histogram {
-		if t.cumulative == nil {
-			t.bounds, t.cumulative = bounds, make([]float64, len(bounds)+1)
+	for route, c := range folded {
+		if at, found := slices.BinarySearch(t.listed, route); !found && c.total+c.events != 0 {
+			t.listed = slices.Insert(t.listed, at, route)
 		}
-		sample.Buckets, sample.Counts = t.bounds, ownCounts(t.cumulative)
 	}
-	*t = tally{lastHeard: t.lastHeard}
-	return sample
+	routes := t.listed
+	if len(routes) == 0 {
+		routes = []string{""}
+	}
+	for _, route := range routes {
+		sample := judge.Sample{Gap: gap}
+		if gap == "" {
+			sample = cmp.Or(folded[route], &counts{}).sample(metric)
+			sample.Value = level
+		}
+		sample.Stratum = metric.strata.name(route, zone)
+		samples = append(samples, sample)
+	}
+	return samples, served
+}
+
+func (c *counts) sample(metric *metricState) judge.Sample {
+	switch metric.kind {
+	case judge.Mean:
+		return judge.Sample{Sum: c.events, Total: c.total}
+	case judge.Histogram:
+		sample := judge.Sample{Buckets: metric.bounds, Counts: make([]float64, len(metric.bounds)+1)}
+		if c.cumulative != nil {
+			sample.Buckets, sample.Counts = c.bounds, ownCounts(c.cumulative)
+		}
+		if metric.hasSums && !math.IsNaN(c.events) {
+			sample.Sum, sample.HasSum = c.events, true
+		}
+		return sample
+	}
+	return judge.Sample{Events: c.events, Total: c.total}
 }
 
 func mean(levels []reading) float64 {

@@ -23,6 +23,9 @@ func (p *Pool) Add(m *Metric, samples ...Sample) {
 		case m.Kind == Gauge:
 			p.Sum, p.Count = p.Sum+s.Value, p.Count+1
 		default:
+			if s.summed() {
+				p.Sum += s.Sum
+			}
 			bounds := m.BoundsOf(&s)
 			for i, n := range s.Counts {
 				p.Count += n

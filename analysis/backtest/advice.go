@@ -17,6 +17,9 @@ func (b *backtest) advise(ctx context.Context, percent float64) error {
 	together, changed, deciding := b.whole(percent), false, b.Settings.Deciding()
 	for done, metric := range deciding {
 		b.Progress(stage, done, len(deciding))
+		if b.Settings.Metrics[metric].LimitOnly {
+			continue
+		}
 		advice, err := adviseOn(b.Settings.Metrics[metric], func(tolerance judge.Tolerance) (string, error) {
 			return b.obstacle(ctx, metric, tolerance, percent)
 		})

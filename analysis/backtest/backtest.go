@@ -212,6 +212,9 @@ func (b *backtest) tryRegressions(ctx context.Context, percent float64) error {
 	for done, metric := range deciding {
 		b.Progress(stage, done, len(deciding))
 		m, usual := b.Settings.Metrics[metric], b.usual(metric)
+		if m.Global {
+			continue // no pod of the canary's could be made worse in it
+		}
 		if worsened(m, usual, 1) == usual || m.Kind == judge.Histogram && usual == 0 {
 			b.warn("%s is usually 0 or has no data, so no regression of it could be sized", m.Name)
 			continue

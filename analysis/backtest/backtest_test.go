@@ -171,7 +171,7 @@ func TestEachRegressionHasItsStatedSize(t *testing.T) {
 		history := historyOf(t, metric, 12, 1, func(int, int) judge.Sample { return sample })
 		random := rand.New(rand.NewPCG(1, 1))
 		worsen := history.regression(trial{pods: history.pods}, 0, 2, random)
-		thin(&sample, 0.5, random)
+		thin(&sample, nil, 0.5, random)
 		worsen(&sample)
 		assert.InEpsilon(t, want, level(metric, pooled(metric, sample)), 0.02, metric.Name)
 		assert.InEpsilon(t, 5e5, sample.Total, 0.01)

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// maxSamples bounds the memory that a history takes: steps times pods times metrics.
+	// maxSamples bounds the memory that a history takes: steps times pods times metrics, each with its strata.
 	maxSamples = 3_000_000
 	// slice is how much is fetched between two reports of progress.
 	slice = 15 * time.Minute
@@ -48,11 +48,21 @@ func (p past) Plan(query providers.Query) (time.Duration, error) {
 	return providers.Plan(p.Provider, query)
 }
 
-func (p past) Fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {
-	if slices.Contains(query.Matchers, nobody()) {
-		return providers.Answer{}, nil
+func (p past) FetchAll(ctx context.Context, queries []providers.Query) []providers.Result {
+	pretended := func(query providers.Query) bool { return slices.Contains(query.Matchers, nobody()) }
+	answers := providers.FetchAll(ctx, p.Provider, slices.DeleteFunc(slices.Clone(queries), pretended))
+	results := make([]providers.Result, len(queries))
+	for i, query := range queries {
+		if !pretended(query) {
+			results[i], answers = answers[0], answers[1:]
+		}
 	}
-	return p.Provider.Fetch(ctx, query)
+	return results
+}
+
+func (p past) Fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {
+	result := p.FetchAll(ctx, []providers.Query{query})[0]
+	return result.Answer, result.Err
 }
 
 // Interval looks at the end of the history first, since the service may be younger than its start.
@@ -122,8 +132,10 @@ func check(run *analysis.Run, report analysis.Report, source Source) error {
 // checkData refuses a history in which a deciding metric never has data, since every trial would say only that.
 func (h *History) checkData(queries []string) error {
 	for i, m := range h.Settings.Metrics {
-		hasData := slices.ContainsFunc(h.pods, func(p *pod) bool {
-			return slices.ContainsFunc(p.samples[i], func(s judge.Sample) bool { return s.Unusable(m.Kind) == "" })
+		hasData := slices.ContainsFunc(append(slices.Clip(h.pods), &h.global), func(p *pod) bool {
+			return slices.ContainsFunc(p.samples[i], func(step []judge.Sample) bool {
+				return slices.ContainsFunc(step, func(s judge.Sample) bool { return s.Unusable(m.Kind) == "" })
+			})
 		})
 		if !hasData && !m.Advisory {
 			lines := slices.Concat(h.Warnings, []string{"the queries were:"}, queries)

@@ -23,33 +23,35 @@ type History struct {
 	pods  []*pod // in the order of their names
 	// gaps says, for each metric, why it has no data at all in a step.
 	gaps []map[int]judge.Gap
+	// global holds the samples of the metrics that belong to no pod.
+	global pod
 }
 
 // pod is one pod's past. It has data in the steps from and to, and maybe between.
 type pod struct {
 	name     string
 	from, to int
-	samples  [][]judge.Sample // by metric, and then by step, counted from the first
+	samples  [][][]judge.Sample // by metric, then by step, counted from the first, and then by stratum
 }
 
 // newHistory reads the pods that a recording has as main.
 func newHistory(start time.Time, recording *judge.Recording) *History {
 	h := &History{Start: start, Settings: recording.Settings(), steps: recording.Len()}
 	h.Settings.Policy = h.Settings.WithDefaults()
-	ends := map[string]int{}
 	for _, metric := range recording.Metrics {
 		h.gaps = append(h.gaps, metric.Gaps)
-		for _, series := range metric.Main {
-			ends[series.Pod] = max(ends[series.Pod], series.From+series.Len())
-		}
 	}
+	h.global.samples = make([][][]judge.Sample, len(recording.Metrics))
 	pods := map[string]*pod{}
 	for at, step := range recording.Steps() {
 		for metric, observation := range step {
+			for _, sample := range observation.Canary {
+				h.global.record(metric, at, sample, true)
+			}
 			for _, sample := range observation.Main {
 				usable, p := sample.Unusable(h.Settings.Metrics[metric].Kind) == "", pods[sample.Pod]
 				if p == nil && usable {
-					p = newPod(sample.Pod, at, ends[sample.Pod], len(step))
+					p = &pod{name: sample.Pod, from: at, samples: make([][][]judge.Sample, len(step))}
 					pods[p.name] = p
 				}
 				if p != nil {
@@ -62,28 +64,23 @@ func newHistory(start time.Time, recording *judge.Recording) *History {
 	return h
 }
 
-func newPod(name string, from, end, metrics int) *pod {
-	p := &pod{name: name, from: from}
-	for range metrics {
-		p.samples = append(p.samples, make([]judge.Sample, 0, end-from))
-	}
-	return p
-}
-
 func (p *pod) record(metric, at int, sample judge.Sample, usable bool) {
-	for len(p.samples[metric]) < at-p.from {
-		p.samples[metric] = append(p.samples[metric], judge.Sample{Pod: p.name, Gap: judge.Missing})
+	steps := p.samples[metric]
+	for len(steps) <= at-p.from {
+		steps = append(steps, nil)
 	}
-	if p.samples[metric] = append(p.samples[metric], sample); usable {
+	steps[at-p.from] = append(steps[at-p.from], sample)
+	if p.samples[metric] = steps; usable {
 		p.to = at
 	}
 }
 
-func (p *pod) sample(metric, at int) judge.Sample {
-	if i := at - p.from; i >= 0 && i < len(p.samples[metric]) {
+// at returns the pod's samples of one metric in one step.
+func (p *pod) at(metric, step int) []judge.Sample {
+	if i := step - p.from; i >= 0 && i < len(p.samples[metric]) && len(p.samples[metric][i]) > 0 {
 		return p.samples[metric][i]
 	}
-	return judge.Sample{Pod: p.name, Gap: judge.Missing}
+	return []judge.Sample{{Pod: cmp.Or(p.name, "all"), Gap: judge.Missing}}
 }
 
 func (h *History) step() time.Duration { return time.Duration(h.Settings.Step) }

@@ -26,7 +26,7 @@ func yardstick(m judge.Metric) judge.Tolerance {
 func (h *History) poolOf(t trial, metric int) (all judge.Pool) {
 	for _, p := range t.pods {
 		for n := range h.length() {
-			all.Add(&h.Settings.Metrics[metric], p.sample(metric, t.from+n))
+			all.Add(&h.Settings.Metrics[metric], p.at(metric, t.from+n)...)
 		}
 	}
 	return all
@@ -37,16 +37,20 @@ func level(m judge.Metric, all judge.Pool) float64 {
 	switch {
 	case all.Count == 0:
 		return 0
-	case m.Kind == judge.Histogram:
+	case m.Kind == judge.Histogram && len(all.Buckets) > 0:
 		return newCurve(all).quantile(m.Quantile)
 	}
 	return all.Sum / all.Count
 }
 
-// worsened is the value that lies some times the tolerance on the wrong side of a level.
+// worsened is the value that lies some times the tolerance on the wrong side of a level. A limit alone tolerates
+// all up to itself.
 func worsened(m judge.Metric, level, times float64) float64 {
 	tolerance := yardstick(m)
 	change := times * (math.Abs(level)*tolerance.Relative + tolerance.Absolute)
+	if m.LimitOnly {
+		change = times * math.Abs(*m.Limit-level)
+	}
 	switch {
 	case m.Kind == judge.Ratio && m.Direction == judge.Decrease:
 		return max(0, level-change)
@@ -68,9 +72,15 @@ func (h *History) regression(t trial, metric int, times float64, random *rand.Ra
 		return func(*judge.Sample) {}
 	case m.Kind == judge.Gauge:
 		return func(s *judge.Sample) { s.Value += target - usual }
+	case m.Kind == judge.Mean:
+		return func(s *judge.Sample) { s.Sum += (target - usual) * s.Total }
 	case m.Kind == judge.Histogram:
 		c := newCurve(all)
-		return func(s *judge.Sample) { c.slowDown(s, m.BoundsOf(s), target/usual, random) }
+		return func(s *judge.Sample) {
+			if s.Sum *= target / usual; len(m.BoundsOf(s)) > 0 {
+				c.slowDown(s, m.BoundsOf(s), target/usual, random)
+			}
+		}
 	case m.Direction == judge.Decrease:
 		return func(s *judge.Sample) { s.Events = binomial(s.Events, target/usual, random) }
 	}

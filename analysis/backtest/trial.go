@@ -32,6 +32,10 @@ func layoutOf(groups Groups, pods int) layout {
 // share is the part of all requests that the pretend canary gets.
 func (l layout) share(pods int) float64 { return l.keep * float64(l.canary) / float64(pods) }
 
+func (l layout) shares(pods int) judge.Shares {
+	return judge.Shares{Canary: l.keep * float64(l.canary), Control: l.keep * float64(l.control), Main: float64(pods - l.canary - l.control)}
+}
+
 // trial is one pretend release: a moment of the history, and an order in which its pods are dealt to the groups.
 type trial struct {
 	from int
@@ -64,32 +68,30 @@ func (h *History) play(t trial, e experiment, groups Groups) (judge.Result, erro
 	step := make(judge.Step, len(e.metrics))
 	for n := range h.length() {
 		for i, metric := range e.metrics {
-			o := &step[i]
+			o, m := &step[i], &e.settings.Metrics[i]
 			*o = judge.Observation{Gap: h.gaps[metric][t.from+n], Canary: o.Canary[:0], Control: o.Control[:0], Main: o.Main[:0]}
+			if m.Global {
+				o.Canary = append(o.Canary, h.global.at(metric, t.from+n)...)
+				continue
+			}
 			for rank, p := range t.pods {
-				s := p.sample(metric, t.from+n)
-				if rank >= l.canary+l.control {
-					o.Main = append(o.Main, s)
-					continue
+				switch samples := p.at(metric, t.from+n); {
+				case rank < l.canary:
+					o.Canary = append(o.Canary, samples...)
+				case rank < l.canary+l.control:
+					o.Control = append(o.Control, samples...)
+				default:
+					o.Main = append(o.Main, samples...)
 				}
-				// A real canary and control are new, and wait out warmUp.
-				if fresh := judge.Duration(n+1) * h.Settings.Step; s.Age == 0 || s.Age > fresh {
-					s.Age = fresh
+			}
+			freshen(m, o, judge.Duration(n+1)*h.Settings.Step, l.keep, random)
+			for k := range o.Canary {
+				if i == e.harmed && o.Canary[k].Unusable(m.Kind) == "" {
+					worsen(&o.Canary[k])
 				}
-				usable := s.Unusable(e.settings.Metrics[i].Kind) == ""
-				if usable {
-					thin(&s, l.keep, random)
-				}
-				if rank >= l.canary {
-					o.Control = append(o.Control, s)
-					continue
-				}
-				if usable && i == e.harmed {
-					worsen(&s)
-				}
-				o.Canary = append(o.Canary, s)
 			}
 		}
+		step.SetShares(l.shares(len(t.pods)))
 		if verdict, err := j.Observe(step); err != nil || verdict == judge.Pass || verdict == judge.Fail {
 			return j.Result(), err
 		}
@@ -97,11 +99,24 @@ func (h *History) play(t trial, e experiment, groups Groups) (judge.Result, erro
 	return j.Result(), nil
 }
 
-// thin keeps each of a sample's requests with the given chance, as a smaller share of the traffic would.
-func thin(s *judge.Sample, keep float64, random *rand.Rand) {
-	if keep >= 1 {
-		return
+// freshen makes the canary and the control what real ones are: new, so that they wait out warmUp, and with their share of the traffic.
+func freshen(m *judge.Metric, o *judge.Observation, age judge.Duration, keep float64, random *rand.Rand) {
+	for _, group := range [][]judge.Sample{o.Canary, o.Control} {
+		for i := range group {
+			s := &group[i]
+			if s.Age == 0 || s.Age > age {
+				s.Age = age
+			}
+			if s.Unusable(m.Kind) == "" && keep < 1 {
+				thin(s, m.BoundsOf(s), keep, random)
+			}
+		}
 	}
+}
+
+// thin keeps each of a sample's requests with the given chance, as a smaller share of the traffic would.
+func thin(s *judge.Sample, bounds []float64, keep float64, random *rand.Rand) {
+	before := weigh(s, bounds)
 	// Good events, such as items sold, may outnumber the total.
 	events := binomial(s.Events, keep, random)
 	if s.Events <= s.Total {
@@ -113,6 +128,21 @@ func thin(s *judge.Sample, keep float64, random *rand.Rand) {
 	for i, count := range s.Counts {
 		s.Counts[i] = binomial(count, keep, random)
 	}
+	if before > 0 {
+		s.Sum *= weigh(s, bounds) / before
+	}
+}
+
+// weigh is in proportion to what a sample's observations add up to, as far as its counts tell.
+func weigh(s *judge.Sample, bounds []float64) float64 {
+	weight := s.Total
+	for i, count := range s.Counts {
+		if len(bounds) > 0 && bounds[0] >= 0 {
+			count *= bounds[min(i, len(bounds)-1)]
+		}
+		weight += count
+	}
+	return weight
 }
 
 // binomial draws how many of n events are picked. A fraction of an event is picked in proportion.

@@ -26,6 +26,12 @@ func writeMetric(w io.Writer, m judge.MetricResult, u unit.Unit) {
 		{"o", cmp.Or(m.ComparedWith, "reference"), estimate(u, m.Reference)},
 		{"=", "interval", u.Interval(m.Interval)},
 	}
+	if u.LimitOnly {
+		rows = slices.Delete(rows, 1, 2)
+	}
+	if u.Global {
+		rows[0][1] = "measured"
+	}
 	if m.Limit != nil {
 		rows = append(rows, []string{"|", "limit", u.Write(*m.Limit)})
 	}

@@ -243,6 +243,11 @@ components:
         canary: {$ref: "#/components/schemas/Group"}
         control: {$ref: "#/components/schemas/Group"}
         main: {$ref: "#/components/schemas/Group"}
+        shares:
+          type: object
+          description: The weights by which the groups are meant to get requests. With them, a canary that loses requests fails
+          additionalProperties: false
+          properties: {canary: {type: number, minimum: 0}, control: {type: number, minimum: 0}, main: {type: number, minimum: 0}}
         from: {type: string, format: date-time, description: Now by default}
         to: {type: string, format: date-time, description: With it a pass is that of the whole window}
         phases: {type: integer, minimum: 1, maximum: 100, default: 1, description: How many analyses share the budget for false rollbacks}

@@ -43,6 +43,7 @@ type Request struct {
 	Canary         Group                      `json:"canary"`
 	Control        Group                      `json:"control"`
 	Main           Group                      `json:"main"`
+	Shares         selection.Weights          `json:"shares,omitzero"`
 	From           wire.Time                  `json:"from"`
 	To             wire.Time                  `json:"to"`
 	Phases         int                        `json:"phases"`
@@ -91,6 +92,7 @@ type Spec struct {
 	Canary         Group                       `json:"canary"`
 	Control        Group                       `json:"control,omitzero"`
 	Main           Group                       `json:"main,omitzero"`
+	Shares         selection.Weights           `json:"shares,omitempty"`
 	From           time.Time                   `json:"from"`
 	To             time.Time                   `json:"to,omitzero"`
 	Phases         int                         `json:"phases,omitempty"`
@@ -104,7 +106,7 @@ type Spec struct {
 func (s *Service) Check(ctx context.Context, request Request) (Spec, error) {
 	spec := Spec{
 		Name: request.Name, Provider: request.Provider, Namespace: request.Namespace, Phases: request.Phases,
-		Canary: request.Canary, Control: request.Control, Main: request.Main,
+		Canary: request.Canary, Control: request.Control, Main: request.Main, Shares: request.Shares,
 		From: cmp.Or(request.From.Time, s.store.Now()).UTC().Truncate(time.Second), To: request.To.UTC(),
 	}
 	deadline, err := config.ParseDuration(cmp.Or(request.NoDataDeadline, defaultNoDataDeadline))
@@ -200,6 +202,9 @@ func (s *Service) newRun(spec Spec, record bool) (*analysis.Run, error) {
 	}
 	if request.Main, err = spec.Main.in(spec.Namespace); err != nil {
 		return nil, wire.Invalid("main: %w", err)
+	}
+	if request.Shares, err = spec.Shares.Shares(request); err != nil {
+		return nil, wire.Invalid("shares: %w", err)
 	}
 	run, err := analysis.New(provider, request)
 	if err != nil {

@@ -26,7 +26,7 @@ type options struct {
 	templates             selection.Templates
 	providers             registry.Flags
 	canary, control, main string
-	namespace             string
+	shares, namespace     string
 	from, to, releasedAt  string
 	timeout               time.Duration
 	noDataDeadline        time.Duration
@@ -55,7 +55,7 @@ Under Cloud Deploy, its variables fill in the template arguments of the same nam
 Exit codes: 0 pass, 1 fail, 2 bad input or a failed query, 3 inconclusive or no data, 124 timed out.`,
 		Example: `  # Watch a canary with the built-in template for HTTP servers
   haldane verify --template http --prometheus http://localhost:9090 \
-    --canary 'app="shop",group="canary"' --control 'app="shop",group="control"'
+    --canary 'app="shop",group="canary"' --control 'app="shop",group="control"' --shares canary=1,control=1
 
   # Judge the last half hour with a template of your own, and keep a JUnit report and a page with charts
   haldane verify --template checkout.yaml --arg route=/pay --prometheus http://localhost:9090 \
@@ -81,6 +81,7 @@ func (o *options) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&o.canary, "canary", "", "`MATCHERS` for the new version's series, such as 'group=\"canary\"'")
 	flags.StringVar(&o.control, "control", "", "`MATCHERS` for the old version's series")
 	flags.StringVar(&o.main, "main", "", "`MATCHERS` for the old version's other pods, if the control is a fresh copy beside them")
+	flags.StringVar(&o.shares, "shares", "", "the `WEIGHTS` by which the groups are meant to get requests, such as canary=1,control=1,main=8; a canary that loses requests then fails")
 	flags.StringVarP(&o.namespace, "namespace", "n", "", "match only series of this namespace")
 	flags.StringVar(&o.from, "from", "", "start at this `TIME`: RFC 3339, or how long ago, such as 30m (default now)")
 	flags.StringVar(&o.to, "to", "", "judge the whole window up to this `TIME`, which may be now")

@@ -51,23 +51,42 @@ func (e *earlier) Interval(ctx context.Context, query providers.Query) (time.Dur
 }
 
 func (e *earlier) Fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {
-	query, marked := e.moved(query)
-	answer, err := e.Provider.Fetch(ctx, query)
-	if !marked {
-		answer.Series = slices.DeleteFunc(answer.Series, func(s providers.Series) bool { return e.oldPods[s.Pod] })
-		return answer, err
+	result := e.FetchAll(ctx, []providers.Query{query})[0]
+	return result.Answer, result.Err
+}
+
+func (e *earlier) FetchAll(ctx context.Context, queries []providers.Query) []providers.Result {
+	moved, marked := make([]providers.Query, len(queries)), make([]bool, len(queries))
+	for i, query := range queries {
+		moved[i], marked[i] = e.moved(query)
 	}
-	answer.Series = slices.DeleteFunc(answer.Series, func(s providers.Series) bool { return e.newPods[s.Pod] })
-	for i := range answer.Series {
-		samples := slices.DeleteFunc(answer.Series[i].Samples, func(s providers.Sample) bool { return s.Time.After(e.releasedAt) })
+	results := providers.FetchAll(ctx, e.Provider, moved)
+	for i := range results {
+		series := slices.Clone(results[i].Series)
+		switch {
+		case marked[i]:
+			series = e.asNow(queries[i].Kind, series)
+		case queries[i].PodLabel != "":
+			series = slices.DeleteFunc(series, func(s providers.Series) bool { return e.oldPods[s.Pod] })
+		}
+		results[i].Series = series
+	}
+	return results
+}
+
+// asNow moves the old pods' series forward in time.
+func (e *earlier) asNow(kind providers.Kind, all []providers.Series) []providers.Series {
+	all = slices.DeleteFunc(all, func(s providers.Series) bool { return e.newPods[s.Pod] })
+	for i := range all {
+		samples := slices.DeleteFunc(slices.Clone(all[i].Samples), func(s providers.Sample) bool { return s.Time.After(e.releasedAt) })
 		for j := range samples {
 			samples[j].Time = samples[j].Time.Add(e.offset)
-			if query.Kind == providers.Heartbeat && samples[j].Value > 0 {
+			if kind == providers.Heartbeat && samples[j].Value > 0 {
 				samples[j].Value += e.offset.Seconds() // it is the process's start time
 			}
 		}
-		answer.Series[i].Samples = samples
-		answer.Series[i].ID += " earlier" // a pod that keeps its name is on both sides, and that is no overlap
+		all[i].Samples = samples
+		all[i].ID += " earlier" // a pod that keeps its name is on both sides, and that is no overlap
 	}
-	return answer, err
+	return all
 }

@@ -22,7 +22,7 @@ func asHTML(o *outcome) ([]byte, error) {
 	}
 	p := page.AnalysisOf("Canary analysis", result.Verdict, o.Summary, page.EvidenceOf(result, o.units, over, o.Queries),
 		page.Fact{Label: "Canary", Value: o.Canary}, page.Fact{Label: "Control", Value: control}, page.Fact{Label: "Main", Value: o.Main},
-		page.Fact{Label: "Templates", Value: strings.Join(o.Templates, ", ")})
+		page.Fact{Label: "Requests", Value: o.traffic()}, page.Fact{Label: "Templates", Value: strings.Join(o.Templates, ", ")})
 	if o.Verdict == couldNotRun {
 		p.Label, p.Evidence.Label = "Error", "Error"
 	}

@@ -63,13 +63,14 @@ type outcome struct {
 	// Queries are the last ones, as sent.
 	Queries []string `json:"queries"`
 
+	hasShares bool
 	recording judge.Recording
 	units     map[string]unit.Unit
 }
 
 func newOutcome(request analysis.Request) *outcome {
 	o := &outcome{State: judge.NoData, From: request.Start, To: request.Start, Queries: []string{}, units: unit.Of(request.Templates)}
-	o.Metrics = []judge.MetricResult{}
+	o.Metrics, o.hasShares = []judge.MetricResult{}, len(request.Shares) > 0
 	for _, template := range request.Templates {
 		o.Templates = append(o.Templates, template.Name)
 	}
@@ -107,6 +108,7 @@ func (o *outcome) take(report analysis.Report, r judge.Recording) {
 	if o.Reason == judge.ReasonQueryFailed {
 		o.Verdict = couldNotRun
 	}
+	o.Warnings = append(o.Warnings, o.trafficWarnings()...)
 }
 
 // explainEnd says what in a window's bounds kept it from a verdict.

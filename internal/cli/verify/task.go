@@ -40,6 +40,9 @@ func (o *options) read(stdin io.Reader, around surroundings) (t task, err error)
 	if err := o.readGroups(&t, variables); err != nil {
 		return t, err
 	}
+	if err := o.readShares(&t, variables); err != nil {
+		return t, fmt.Errorf("--shares: %w", err)
+	}
 	err = o.readTimes(&t, around.Now())
 	return t, err
 }
@@ -76,6 +79,20 @@ func (o *options) readGroups(t *task, variables cloudDeploy) error {
 		*flag.group = analysis.Group{Namespace: o.namespace, Matchers: matchers}
 	}
 	return nil
+}
+
+func (o *options) readShares(t *task, variables cloudDeploy) error {
+	switch {
+	case o.shares == "" || t.beforeRelease && t.stablePhase: // one command serves all of Cloud Deploy's phases
+		return nil
+	case t.beforeRelease:
+		return errors.New("with --released-at the app is compared with its past, which had other requests: leave one of the two out")
+	}
+	weights, err := selection.ParseWeights(variables.expand(o.shares))
+	if err == nil {
+		t.request.Shares, err = weights.Shares(t.request)
+	}
+	return err
 }
 
 func (o *options) readTimes(t *task, now time.Time) error {

@@ -60,6 +60,9 @@ func asText(o *outcome) ([]byte, error) {
 	for _, m := range o.Metrics {
 		line("  %-12s  %s: %s", m.Verdict, m.Name, finding(m))
 	}
+	if traffic := o.traffic(); traffic != "" {
+		line("  %-12s  %s", "requests", traffic)
+	}
 	for _, warning := range o.Warnings {
 		line("  %-12s  %s", "warning", warning)
 	}
@@ -77,6 +80,9 @@ func asMarkdown(o *outcome) ([]byte, error) {
 			fmt.Fprintf(&out, "| %s | %s | %s |\n", text(m.Name), m.Verdict, text(finding(m)))
 		}
 		out.WriteString("\n")
+	}
+	if traffic := o.traffic(); traffic != "" {
+		out.WriteString("Requests: " + text(traffic) + ".\n\n")
 	}
 	for _, warning := range o.Warnings {
 		fmt.Fprintf(&out, "> **Warning:** %s\n\n", text(warning))

@@ -19,7 +19,7 @@ func noEvidenceScenarios() scenarios {
 			}
 			o := a.past(a.template(queueMetric), "-o", "json").exits(t, 3).json(t)
 			assert.Equal(t, []any{inconclusive, judge.NoData, reason}, []any{o.Verdict, o.State, o.Reason})
-			sent := `queue{group="canary",namespace="` + a.namespace + `"}[`
+			sent := `queue{group=~"canary|control",namespace="` + a.namespace + `"}[`
 			assert.Contains(t, strings.Join(o.Queries, " "), sent)
 			assert.Contains(t, o.Summary, sent)
 		}

@@ -78,7 +78,7 @@ func cardOf(m judge.MetricResult, u unit.Unit, t trace.Trace) metricCard {
 	card := metricCard{
 		Name: m.Name, Sentence: strings.TrimPrefix(m.Sentence, m.Name+": "), Mark: verdictMark(m.Verdict), Advisory: m.Advisory,
 		AgainstMain: m.ComparedWith == "main",
-		Kind:        map[judge.Kind]string{judge.Ratio: "share of requests", judge.Gauge: "mean", judge.Histogram: fmt.Sprintf("p%.6g", 100*u.Quantile)}[u.Kind],
+		Kind:        map[judge.Kind]string{judge.Ratio: "share of requests", judge.Gauge: "mean", judge.Mean: "mean", judge.Histogram: fmt.Sprintf("p%.6g", 100*u.Quantile)}[u.Kind],
 		Gauge:       chart.GaugeOf(trace.PointOf(m)), Measured: chart.Measured(t, m.Name, u), Judged: chart.Judged(t, m.Name, u),
 	}
 	estimate := func(class, label string, e judge.Estimate) figure {
@@ -88,7 +88,13 @@ func cardOf(m judge.MetricResult, u unit.Unit, t trace.Trace) metricCard {
 		return figure{class, label, u.Write(*e.Value), u.Basis(e)}
 	}
 	card.Figures = []figure{estimate("canary", "Canary", m.Canary), estimate("control", spaced(cmp.Or(m.ComparedWith, "control")), m.Reference)}
-	if m.Limit != nil {
+	if u.LimitOnly {
+		card.Figures = card.Figures[:1]
+	}
+	if u.Global {
+		card.Figures[0].Label = "Measured"
+	}
+	if m.Limit != nil && !u.LimitOnly {
 		card.Figures = append(card.Figures, figure{"limit", "Limit", u.Write(*m.Limit), "the worst that the tolerance allows"},
 			figure{"interval", "Interval", u.Interval(m.Interval), "where the canary's true value lies"})
 	}

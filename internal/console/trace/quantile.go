@@ -13,7 +13,7 @@ func valueOf(m *judge.Metric, p judge.Pool) float64 {
 	switch {
 	case p.Count == 0:
 		return math.NaN()
-	case m.Kind == judge.Histogram:
+	case m.Kind == judge.Histogram && len(p.Buckets) > 0:
 		return quantile(p, m.Quantile)
 	}
 	return p.Sum / p.Count

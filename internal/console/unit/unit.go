@@ -18,6 +18,8 @@ type Unit struct {
 	Name string
 	// Quantile is a histogram's.
 	Quantile float64
+	// LimitOnly is set where nothing is compared, and Global where the metric belongs to no pod.
+	LimitOnly, Global bool
 	// Rough gives three digits, as the judge's sentences do, and not four.
 	Rough bool
 }
@@ -28,7 +30,7 @@ func Of(templates []v1alpha1.AnalysisTemplate) map[string]Unit {
 	for _, named := range templates {
 		parsed, _ := template.Parse(&named)
 		for _, metric := range parsed.Metrics {
-			units[metric.Name] = Unit{Kind: metric.Kind, Name: metric.Unit, Quantile: metric.Quantile}
+			units[metric.Name] = Unit{Kind: metric.Kind, Name: metric.Unit, Quantile: metric.Quantile, LimitOnly: metric.LimitOnly, Global: metric.Global}
 		}
 	}
 	return units
@@ -74,7 +76,11 @@ func (u Unit) Basis(e judge.Estimate) string {
 	if u.Kind == judge.Gauge {
 		noun = "reading"
 	}
-	return status.Count(int(math.Round(e.Samples)), noun) + " on " + status.Count(e.Pods, "pod")
+	basis := status.Count(int(math.Round(e.Samples)), noun)
+	if u.Global {
+		return basis
+	}
+	return basis + " on " + status.Count(e.Pods, "pod")
 }
 
 // Interval gives a range whose ends may be unbounded.
