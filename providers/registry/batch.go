@@ -41,9 +41,9 @@ func (s *Set) FetchAll(ctx context.Context, queries []providers.Query) []provide
 	return results
 }
 
-// send asks one provider the queries of one namespace, which count as one.
+// send asks one provider the queries of one namespace.
 func (s *Set) send(ctx context.Context, to member, queries []providers.Query) []providers.Result {
-	done, failure := to.shares.take(ctx, queries[0].Namespace)
+	done, failure := to.shares.take(ctx, queries[0].Namespace, min(4, int64(len(queries))))
 	if failure != nil {
 		return slices.Repeat([]providers.Result{{Err: failure}}, len(queries))
 	}

@@ -156,7 +156,7 @@ func ask[T any](ctx context.Context, s *Set, query providers.Query, send func(pr
 	if err != nil {
 		return answer, err
 	}
-	done, err := chosen.shares.take(ctx, query.Namespace)
+	done, err := chosen.shares.take(ctx, query.Namespace, 1)
 	if err != nil {
 		return answer, err
 	}

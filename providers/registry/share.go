@@ -26,20 +26,20 @@ func (s *shares) size() int64 {
 	return int64(max(4, min(float64(cmp.Or(s.endpoint.Concurrency, 256)/4), rate)))
 }
 
-// take waits for a namespace's turn. A query on behalf of none needs none.
-func (s *shares) take(ctx context.Context, namespace string) (done func(), err error) {
+// take waits for a namespace's turn to send up to four queries at once. A query on behalf of none needs none.
+func (s *shares) take(ctx context.Context, namespace string, queries int64) (done func(), err error) {
 	if namespace == "" {
 		return func() {}, nil
 	}
 	stored, _ := s.byNamespace.LoadOrStore(namespace, semaphore.NewWeighted(s.size()))
 	share := stored.(*semaphore.Weighted)
-	if !share.TryAcquire(1) {
+	if !share.TryAcquire(queries) {
 		waiting, cancel := context.WithTimeout(ctx, cmp.Or(s.endpoint.Timeout, remote.DefaultTimeout))
 		defer cancel()
-		if err := share.Acquire(waiting, 1); err != nil {
+		if err := share.Acquire(waiting, queries); err != nil {
 			return nil, fmt.Errorf("the namespace %s has %d queries under way, which is its share; "+
 				"lengthen step, or raise the provider's concurrency and requestsPerSecond: %w", namespace, s.size(), err)
 		}
 	}
-	return func() { share.Release(1) }, nil
+	return func() { share.Release(queries) }, nil
 }
