@@ -11,7 +11,10 @@ import (
 )
 
 func authorityScenarios() []scenario {
-	return []scenario{forgedPipelineRecordIsOnlyClearedUp, canaryNeedsItsAuthorsRights, eachVerbIsAuthorisedApart, canaryLendsNoRightToJobsOrRoutes, newDeploymentCannotApproveItself}
+	return []scenario{
+		pipelineRecordCannotBeForged, canaryNeedsItsAuthorsRights, eachVerbIsAuthorisedApart, canaryLendsNoRightToJobsOrRoutes, newDeploymentCannotApproveItself,
+		templateNeedsTheRightToPromote, templateReadsOnlyItsOwnNamespace,
+	}
 }
 
 // grant gives a user RBAC rules in the app's namespace, and returns the flag that acts as them.
@@ -76,9 +79,60 @@ func newDeploymentCannotApproveItself(a *app) {
 	assert.False(a, strings.Contains(written, hold.Label) && strings.Contains(written, forged.Hash), written)
 }
 
-func forgedPipelineRecordIsOnlyClearedUp(a *app) {
+func pipelineRecordCannotBeForged(a *app) {
 	a.shop.Worker, a.shop.Replicas = true, 1
 	a.deploy()
-	require.NoError(a, a.patch(`{"metadata": {"annotations": {"haldane.dev/pipeline": "{\"uid\": \"`+string(a.deployment().UID)+`\", \"state\": {\"resets\": 1}}"}}}`))
-	a.until("the record is gone", func() bool { return a.deployment().Annotations["haldane.dev/pipeline"] == "" })
+	uid := string(a.deployment().UID)
+	for _, spelt := range []string{uid, strings.Replace(uid, "-", `\u002d`, 1)} {
+		patch := fmt.Sprintf(`{"metadata": {"annotations": {"haldane.dev/pipeline": %q}}}`, `{"uid": "`+spelt+`", "state": {"resets": 1}}`)
+		for _, subresource := range []string{"", "status"} {
+			stored := a.kubectl("patch", "deployment/shop", "--type=merge", "--patch="+patch, "--subresource="+subresource, "--output=jsonpath={.metadata.annotations}")
+			assert.NotContains(a, stored, "haldane.dev/pipeline")
+		}
+	}
+}
+
+func templateNeedsTheRightToPromote(a *app) {
+	const verbs = "verbs: [get, list, watch, create, update, patch, delete]"
+	asWriter := a.grant("writer", "{apiGroups: [haldane.dev], resources: [analysistemplates], "+verbs+"}")
+	template := func(kind, name string) string {
+		return "---\n{apiVersion: haldane.dev/v1alpha1, kind: " + kind + ", metadata: {name: " + name + "}, spec: {" + errorsMetric + "}}"
+	}
+	refused := func(words string, args ...string) {
+		a.Helper()
+		_, err := a.tryKubectl("", append(args, asWriter)...)
+		assert.ErrorContains(a, err, words)
+	}
+	a.until("the grant is in force", func() bool { return a.tryApply(template("AnalysisTemplate", "early"), asWriter) == nil })
+	assert.ErrorContains(a, a.tryApply(template("AnalysisTemplate", "http"), asWriter), "takes the place of a built-in")
+
+	a.shop.Worker, a.shop.Replicas = true, 1
+	a.deploy()
+	a.apply(template("AnalysisTemplate", "http") + "\n" + canary("percentages: [25], analysis: {templates: [early]}"))
+	a.says("AnalysisTemplate early was written by someone")
+	refused("may not promote canaries/shop", "annotate", "analysistemplate/early", "haldane.dev/only-for-")
+	a.kubectl("annotate", "analysistemplates.haldane.dev", "early", "haldane.dev/only-for-")
+	a.until("the Canary is no longer blocked", func() bool { return a.status().State == "Stable" })
+	refused("may not promote canaries/shop", "patch", "analysistemplate/early", "--type=merge", `--patch={"spec": {"minDuration": "1s"}}`)
+	refused("takes the place of a built-in", "delete", "analysistemplate/http")
+	refused("takes the place of a built-in", "patch", "analysistemplate/http", "--type=merge",
+		`--patch={"metadata": {"ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "name": "gone", "uid": "gone"}]}}`)
+
+	role := "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: writer}, rules: [{apiGroups: [haldane.dev], resources: [clusteranalysistemplates, clusterschedules], "
+	a.apply(role + verbs + "}]}")
+	a.kubectl("create", "clusterrolebinding", "writer", "--clusterrole=writer", "--user=fleet-writer")
+	const schedule = "{apiVersion: haldane.dev/v1alpha1, kind: ClusterSchedule, metadata: {name: open}, spec: {timeZone: UTC, windows: [{start: '0 9 * * *', duration: 8h}]}}"
+	for manifest, verb := range map[string]string{template("ClusterAnalysisTemplate", "http"): "promote", schedule: "override"} {
+		a.until("only "+verb+" is lacking", func() bool {
+			return strings.Contains(fmt.Sprint(a.tryApply(manifest, "--as=fleet-writer", "--dry-run=server")), "fleet-writer may not "+verb)
+		})
+	}
+}
+
+func templateReadsOnlyItsOwnNamespace(a *app) {
+	a.shop.Replicas = 1
+	a.judgeBy("labels: {namespace: '', group: {name: namespace, canary: kube-system, control: " + a.shop.Namespace + "}}, " + errorsMetric)
+	a.managed(analysed)
+	a.release("v2")
+	a.says("reads only the series with namespace=")
 }

@@ -246,7 +246,7 @@ func pipelineKeepsItsWeights(a *app) {
 func pushedReleaseGoesOn(a *app) {
 	a.withSettings()
 	a.managedByLastRelease("percentages: [25]", 10)
-	manifests := a.files("app.yaml", a.shop.Manifests()+configText("ConfigMap", "settings", "LEVEL: new"))
+	manifests := a.files("app.yaml", a.shop.Manifests()+configText("ConfigMap", "settings", "LEVEL: new")+configText("Secret", "settings", "PIN: '123456'"))
 	a.lastReleaseRuns("release", "create", "-f", manifests, "--images=shop:v2", "--timeout="+patience.String())
 	a.atGate("canary-25")
 	a.upgradedInMidRollout(func() {
@@ -256,6 +256,9 @@ func pushedReleaseGoesOn(a *app) {
 		a.until("the Release is promoted", func() bool {
 			return a.kubectl("get", "release/shop-release-1", "--output=jsonpath={.status.state}") == "Promoted"
 		})
+		template := a.template()
+		a.haldane(0, "release", "create", "-f", manifests, "--images=shop:v2", "--wait", "--timeout="+patience.String())
+		assert.Equal(a, template, a.template(), "the same manifests got other digests")
 	})
 }
 
