@@ -3325,7 +3325,7 @@ webhooks:
   - name: writes-the-record
     expression: >-
       object.metadata.?annotations[?'haldane.dev/pipeline'] != oldObject.metadata.?annotations[?'haldane.dev/pipeline'] &&
-      [oldObject.metadata.uid, '\\'].exists(text, object.metadata.?annotations[?'haldane.dev/pipeline'].orValue('').contains(text))
+      [string(oldObject.metadata.uid), '\\'].exists(text, object.metadata.?annotations[?'haldane.dev/pipeline'].orValue('').contains(text))
 # Whoever may steer every Canary in question needs no daemon, and nor does the removal of a namespace.
 - name: rules.haldane.dev
   clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /authorise-rules}}

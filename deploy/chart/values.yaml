@@ -47,6 +47,8 @@ api:
   expose: false
   # A Secret whose key `token` callers of the API must send.
   tokenSecret: ""
+  # A Secret of the type kubernetes.io/tls, with which both are served over TLS.
+  tlsSecret: ""
   # Expose it with no token.
   allowAnonymous: false
 # The console's address as people reach it, for the links in notifications.

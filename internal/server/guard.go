@@ -3,6 +3,8 @@ package server
 import (
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/haldane-dev/haldane/internal/api/wire"
 )
@@ -15,14 +17,21 @@ type guard struct {
 	localOnly bool
 }
 
-func (g guard) check(r *http.Request) error {
+// check returns the request as its handler is to see it.
+func (g guard) check(r *http.Request) (*http.Request, error) {
+	sent := wire.TokenOf(r)
+	namespace, _, _ := strings.Cut(sent, ".")
 	switch {
 	case g.localOnly && !wire.IsLoopback((&url.URL{Host: r.Host}).Hostname()):
-		return wire.Errorf(http.StatusForbidden, "without a token, the API answers only to localhost or a loopback address, not to %.80q", r.Host)
+		return nil, wire.Errorf(http.StatusForbidden, "without a token, the API answers only to localhost or a loopback address, not to %.80q", r.Host)
 	case wire.FromAnotherSite(r):
-		return wire.Errorf(http.StatusForbidden, "a web page of another site may not call the API")
-	case g.token != "" && !wire.SameToken(wire.TokenOf(r), g.token):
-		return wire.Errorf(http.StatusUnauthorized, "send the API's token, as `Authorization: Bearer TOKEN` or as the password of basic authentication")
+		return nil, wire.Errorf(http.StatusForbidden, "a web page of another site may not call the API")
+	case g.token == "" || wire.SameToken(sent, g.token):
+		return r, nil
+	case namespace == "" || !wire.SameToken(sent, wire.TenantToken(g.token, namespace)):
+		return nil, wire.Errorf(http.StatusUnauthorized, "send the API's token, as `Authorization: Bearer TOKEN` or as the password of basic authentication")
+	case !slices.ContainsFunc([]string{"/v1/analyses", "/argo", "/flagger/", "/openapi.yaml"}, func(path string) bool { return strings.HasPrefix(r.URL.Path, path) }):
+		return nil, wire.Errorf(http.StatusForbidden, "a namespace's token works only for /v1/analyses, /argo and /flagger: Kayenta's queries and configs belong to no namespace")
 	}
-	return nil
+	return r.WithContext(wire.WithTenant(r.Context(), namespace)), nil
 }

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/internal/api/analyses"
 	"github.com/haldane-dev/haldane/internal/api/records"
 	"github.com/haldane-dev/haldane/lab/tools/backfill"
 	"github.com/haldane-dev/haldane/providers/registry"
@@ -134,6 +135,7 @@ type server struct {
 	prometheus string
 	// providers is a file of more.
 	providers string
+	templates analyses.TemplateFinder
 	dir, url  string
 	clock     *testClock
 	store     *records.Store
@@ -143,7 +145,8 @@ type server struct {
 func serve(t *testing.T, prometheus string, change ...func(*Options)) *server {
 	s := &server{
 		t: t, prometheus: prometheus, dir: t.TempDir(), clock: &testClock{now: minute(0), waiting: map[chan struct{}]time.Time{}},
-		options: Options{Listen: "127.0.0.1:0", Retention: 24 * time.Hour, MaxRunning: 10},
+		options:   Options{Listen: "127.0.0.1:0", Retention: 24 * time.Hour, MaxRunning: 10},
+		templates: func(context.Context, string, string) (*v1alpha1.AnalysisTemplate, error) { return nil, nil },
 	}
 	for _, change := range change {
 		change(&s.options)
@@ -166,9 +169,8 @@ func (s *server) start() {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)
-	noTemplates := func(context.Context, string, string) (*v1alpha1.AnalysisTemplate, error) { return nil, nil }
 	go func() {
-		served <- listener.Serve(ctx, Backend{Store: records, Providers: providers, Templates: noTemplates, Log: zap.NewNop()})
+		served <- listener.Serve(ctx, Backend{Store: records, Providers: providers, Templates: s.templates, Log: zap.NewNop()})
 	}()
 	s.stop = func() {
 		cancel()

@@ -216,7 +216,7 @@ components:
     Analysis: {description: The analysis, content: {application/json: {schema: {$ref: "#/components/schemas/Analysis"}}}}
     Error:
       description: >-
-        400 bad input, 401 no token, 403 another site or host, 404 unknown, 409 not in this state, 410 the data is gone,
+        400 bad input, 401 no token, 403 another site, host or namespace, 404 unknown, 409 not in this state, 410 the data is gone,
         413 too large, 429 a limit is reached, 500 an unreadable record, 502 the metrics store failed, 503 the records' store failed
       content: {application/json: {schema: {type: object, required: [message], properties: {message: {type: string}}}}}
   schemas:
@@ -258,6 +258,7 @@ components:
       properties:
         id: {type: string}
         name: {type: string}
+        tenant: {type: string, description: "The namespace whose token started it, if one did"}
         state: {$ref: "#/components/schemas/State"}
         verdict: {$ref: "#/components/schemas/Verdict"}
         summary: {type: string}

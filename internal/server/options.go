@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -31,6 +32,8 @@ type Options struct {
 	Listen         string
 	TokenFile      string
 	AllowAnonymous bool
+	TLSCertFile    string
+	TLSKeyFile     string
 	Retention      time.Duration
 	MaxRunning     int
 }
@@ -40,6 +43,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Listen, "listen", "127.0.0.1:8090", "`ADDRESS` of the API and the console; port 0 picks a free one. Beyond loopback it needs a token, or --allow-anonymous")
 	flags.StringVar(&o.TokenFile, "token-file", "", "`FILE` with the token that callers of the API must send; by default $"+TokenVariable)
 	flags.BoolVar(&o.AllowAnonymous, "allow-anonymous", false, "Let anyone who can reach the API use it, for clients that cannot send a token")
+	flags.StringVar(&o.TLSCertFile, "tls-cert-file", "", "PEM `FILE` of a certificate, with which the API and the console are served over TLS")
+	flags.StringVar(&o.TLSKeyFile, "tls-key-file", "", "PEM `FILE` of that certificate's key")
 	flags.DurationVar(&o.Retention, "retention", 7*24*time.Hour, "How long the API keeps an analysis after it ends")
 	flags.IntVar(&o.MaxRunning, "max-running", 100, "How many of the API's analyses may run at once")
 }
@@ -52,6 +57,7 @@ func (o *Options) Limits() records.Limits {
 // Listener is the API's socket, with who may use it.
 type Listener struct {
 	net.Listener
+	scheme    string
 	guard     guard
 	retention time.Duration
 }
@@ -68,11 +74,19 @@ func (o *Options) Open() (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
+	secured, err := o.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
 	socket, err := net.Listen("tcp", o.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w", err)
 	}
-	return &Listener{Listener: socket, guard: g, retention: o.Retention}, nil
+	l := &Listener{Listener: socket, scheme: "http", guard: g, retention: o.Retention}
+	if secured != nil {
+		l.Listener, l.scheme = tls.NewListener(socket, secured), "https"
+	}
+	return l, nil
 }
 
 func (o *Options) guard() (guard, error) {

@@ -84,7 +84,7 @@ func (l *Listener) Serve(ctx context.Context, b Backend) error {
 			_ = server.Close()
 		}
 	})
-	b.Log.Info("serving the API and the console", zap.String("address", "http://"+l.Addr().String()), zap.Bool("token", l.guard.token != ""))
+	b.Log.Info("serving the API and the console", zap.String("address", l.scheme+"://"+l.Addr().String()), zap.Bool("token", l.guard.token != ""))
 	if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
@@ -144,7 +144,8 @@ func (h *handler) answer(r *http.Request, route wire.Route) (any, error) {
 	if route.Pattern == healthRoute {
 		return route.Handle(r)
 	}
-	if err := h.guard.check(r); err != nil {
+	r, err := h.guard.check(r)
+	if err != nil {
 		return nil, err
 	}
 	select {

@@ -12,6 +12,10 @@
 {{- with $api.tokenSecret }}
 {{- $env = append $env (dict "name" "HALDANE_API_TOKEN" "valueFrom" (dict "secretKeyRef" (dict "name" . "key" "token"))) }}
 {{- end }}
+{{- with $api.tlsSecret }}
+{{- $volumes = append $volumes (dict "name" "api-tls" "secret" (dict "secretName" .)) }}
+{{- $mounts = append $mounts (dict "name" "api-tls" "mountPath" "/etc/haldane/api-tls" "readOnly" true) }}
+{{- end }}
 {{- with .Values.providers }}
 {{- $volumes = append $volumes (dict "name" "providers" "configMap" (dict "name" "haldane-providers")) }}
 {{- $mounts = append $mounts (dict "name" "providers" "mountPath" "/etc/haldane/providers" "readOnly" true) }}
@@ -74,6 +78,10 @@ spec:
         {{- end }}
         {{- if $api.allowAnonymous }}
         - --allow-anonymous
+        {{- end }}
+        {{- if $api.tlsSecret }}
+        - --tls-cert-file=/etc/haldane/api-tls/tls.crt
+        - --tls-key-file=/etc/haldane/api-tls/tls.key
         {{- end }}
         {{- if .Values.providers }}
         - --providers=/etc/haldane/providers/providers.yaml

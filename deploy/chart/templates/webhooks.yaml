@@ -149,7 +149,7 @@ webhooks:
   - name: writes-the-record
     expression: >-
       object.metadata.?annotations[?'haldane.dev/pipeline'] != oldObject.metadata.?annotations[?'haldane.dev/pipeline'] &&
-      [oldObject.metadata.uid, '\\'].exists(text, object.metadata.?annotations[?'haldane.dev/pipeline'].orValue('').contains(text))
+      [string(oldObject.metadata.uid), '\\'].exists(text, object.metadata.?annotations[?'haldane.dev/pipeline'].orValue('').contains(text))
 # Whoever may steer every Canary in question needs no daemon, and nor does the removal of a namespace.
 - name: rules.haldane.dev
   {{- include "haldane.webhook" (list . "/authorise-rules") | nindent 2 }}

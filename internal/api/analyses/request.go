@@ -98,15 +98,22 @@ type Spec struct {
 	Phases         int                         `json:"phases,omitempty"`
 	MaxDuration    judge.Duration              `json:"maxDuration"`
 	NoDataDeadline judge.Duration              `json:"noDataDeadline"`
+	// Tenant is the namespace whose token asked, and binds every template. Confined names those that the namespace
+	// stores, which are bound to it whoever asks.
+	Tenant   string   `json:"tenant,omitempty"`
+	Confined []string `json:"confined,omitempty"`
 	// Held marks an analysis behind a gate. It goes on after any verdict but a fail, for as long as it is asked about.
 	Held bool `json:"held,omitempty"`
 }
 
 // Check turns a request into a Spec. It sends no query.
-func (s *Service) Check(ctx context.Context, request Request) (Spec, error) {
+func (s *Service) Check(ctx context.Context, request Request) (_ Spec, err error) {
+	if request.Namespace, err = namespaceFor(ctx, request.Namespace); err != nil {
+		return Spec{}, err
+	}
 	spec := Spec{
 		Name: request.Name, Provider: request.Provider, Namespace: request.Namespace, Phases: request.Phases,
-		Canary: request.Canary, Control: request.Control, Main: request.Main, Shares: request.Shares,
+		Canary: request.Canary, Control: request.Control, Main: request.Main, Shares: request.Shares, Tenant: wire.TenantOf(ctx),
 		From: cmp.Or(request.From.Time, s.store.Now()).UTC().Truncate(time.Second), To: request.To.UTC(),
 	}
 	deadline, err := config.ParseDuration(cmp.Or(request.NoDataDeadline, defaultNoDataDeadline))
@@ -122,6 +129,13 @@ func (s *Service) Check(ctx context.Context, request Request) (Spec, error) {
 	}
 	if spec.Templates, err = s.resolve(ctx, request); err != nil {
 		return Spec{}, err
+	}
+	for i, template := range spec.Templates {
+		if template.UID != "" && template.Namespace != "" {
+			spec.Confined = append(spec.Confined, template.Name)
+		}
+		spec.Templates[i] = v1alpha1.AnalysisTemplate{Spec: template.Spec}
+		spec.Templates[i].Name = template.Name
 	}
 	longest, err := analysis.MaxDuration(spec.Templates)
 	if err != nil {
@@ -177,23 +191,28 @@ func (s *Service) resolve(ctx context.Context, request Request) ([]v1alpha1.Anal
 	if err != nil {
 		return nil, wire.Invalid("%w", err)
 	}
-	for i, template := range bound {
-		bound[i] = v1alpha1.AnalysisTemplate{Spec: template.Spec}
-		bound[i].Name = template.Name
-	}
 	return bound, nil
 }
 
-// newRun acts for no namespace, since a caller only claims its own: a provider that is kept to some refuses it.
+// newRun acts for a namespace only with its token. Any other caller only claims one, and a provider that is kept to some refuses it.
 func (s *Service) newRun(spec Spec, record bool) (*analysis.Run, error) {
 	if len(s.providers.Names()) == 0 {
 		return nil, wire.Invalid("the server has no metrics store: start it with --prometheus URL or --providers FILE")
 	}
-	provider, err := s.providers.WithDefault(spec.Provider)
+	set := s.providers
+	if len(spec.Confined) > 0 {
+		set = set.Claiming(spec.Namespace)
+	}
+	provider, err := set.WithDefault(spec.Provider)
 	if err != nil {
 		return nil, wire.Invalid("provider: %w", err)
 	}
-	request := analysis.Request{Templates: spec.Templates, Start: spec.From, End: spec.To, Phases: spec.Phases, DiscardRecording: !record}
+	request := analysis.Request{Templates: spec.Templates, Namespace: spec.Tenant, Start: spec.From, End: spec.To, Phases: spec.Phases, DiscardRecording: !record}
+	for _, template := range spec.Templates {
+		if spec.Tenant == "" && !slices.Contains(spec.Confined, template.Name) {
+			request.Trusted = append(request.Trusted, template.Name)
+		}
+	}
 	if request.Canary, err = spec.Canary.in(spec.Namespace); err != nil {
 		return nil, wire.Invalid("canary: %w", err)
 	}

@@ -47,7 +47,7 @@ func (s *Service) list(r *http.Request) (any, error) {
 	if !slices.Contains([]State{"", Running, Done, Cancelled}, state) {
 		return nil, wire.Invalid("state: must be %s, %s or %s", Running, Done, Cancelled)
 	}
-	briefs := slices.DeleteFunc(s.List(), func(a Brief) bool { return cmp.Or(name, a.Name) != a.Name || cmp.Or(state, a.State) != a.State })
+	briefs := slices.DeleteFunc(s.listFor(wire.TenantOf(r.Context())), func(a Brief) bool { return cmp.Or(name, a.Name) != a.Name || cmp.Or(state, a.State) != a.State })
 	page, err := wire.Page(r, briefs, 100, 1000)
 	return map[string]any{"analyses": page, "total": len(briefs)}, err
 }

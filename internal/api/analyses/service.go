@@ -39,8 +39,10 @@ const (
 
 // Brief is an analysis as a list shows it.
 type Brief struct {
-	ID      string        `json:"id"`
-	Name    string        `json:"name,omitempty"`
+	ID   string `json:"id"`
+	Name string `json:"name,omitempty"`
+	// Tenant is the namespace whose token started it, if one did.
+	Tenant  string        `json:"tenant,omitempty"`
 	State   State         `json:"state"`
 	Verdict judge.Verdict `json:"verdict"`
 	Summary string        `json:"summary"`
@@ -81,8 +83,11 @@ func key(id string) records.Key { return records.Key{Kind: Kind, ID: id} }
 
 // Start stores a new analysis.
 func (s *Service) Start(ctx context.Context, spec Spec) (Analysis, error) {
+	if err := s.checkShare(spec.Tenant); err != nil {
+		return Analysis{}, err
+	}
 	a := Analysis{Spec: spec, Brief: Brief{
-		ID: uuid.NewString(), Name: spec.Name, State: Running, Verdict: judge.Undecided,
+		ID: uuid.NewString(), Name: spec.Name, Tenant: spec.Tenant, State: Running, Verdict: judge.Undecided,
 		Summary: "waiting for the metrics store", Created: s.store.Now().Truncate(time.Second),
 	}}
 	if _, err := s.store.Put(ctx, records.Head{Key: key(a.ID), Running: true}, a.Brief, a); err != nil {
@@ -94,8 +99,8 @@ func (s *Service) Start(ctx context.Context, spec Spec) (Analysis, error) {
 
 // Get returns where an analysis stands.
 func (s *Service) Get(ctx context.Context, id string) (Analysis, error) {
-	var a Analysis
-	if _, err := s.store.Get(ctx, key(id), &a); err != nil {
+	a, _, err := s.read(ctx, id)
+	if err != nil {
 		return Analysis{}, err
 	}
 	s.bringUpToDate(&a)
@@ -149,8 +154,7 @@ func (a *Analysis) take(report analysis.Report) {
 // change rewrites a running analysis, and leaves one that has ended as it is.
 func (s *Service) change(ctx context.Context, id string, edit func(*Analysis)) (Analysis, error) {
 	for {
-		var a Analysis
-		head, err := s.store.Get(ctx, key(id), &a)
+		a, head, err := s.read(ctx, id)
 		if err != nil || a.State != Running {
 			return a, err
 		}

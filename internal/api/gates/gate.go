@@ -102,6 +102,9 @@ func (s *Service) Routes() []wire.Route {
 
 // load returns the gate that belongs to an identity. If there is none, it has no analysis.
 func (s *Service) load(ctx context.Context, identity ...any) (*gate, error) {
+	if tenant := wire.TenantOf(ctx); tenant != "" {
+		identity = append(identity, tenant)
+	}
 	text, err := json.Marshal(identity)
 	if err != nil {
 		return nil, err
