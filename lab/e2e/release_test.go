@@ -133,7 +133,9 @@ verify: [{name: smoke, container: {name: sh, image: sh, command: [/bin/sh, -c, '
 	a.runs("2 job sh unready, 1 main v2")
 	// Both namespaces run the same config, so a digest that needed no key would be the same in each.
 	digestIn := func(namespace string) string {
-		return a.kubectl("get", "deployment/shop", "--namespace="+namespace, `--output=jsonpath={.spec.template.metadata.annotations.haldane\.dev/config}`)
+		main, err := a.lab.Client.AppsV1().Deployments(namespace).Get(a.Context(), "shop", metav1.GetOptions{})
+		require.NoError(a, err)
+		return main.Spec.Template.Annotations["haldane.dev/config"]
 	}
 	assert.NotEqual(a, digestIn(east), digestIn(east+"-west"))
 	a.noCopyIsLeft()
