@@ -142,3 +142,15 @@ func TestAJSONEndpointOfPresentTotalsIsPolled(t *testing.T) {
 		assert.InDelta(t, 0.2, *result.Metrics[0].Canary.Value, 1e-6)
 	})
 }
+
+func TestTheStepFollowsTheResolutionOfMetricsServer(t *testing.T) {
+	for window, want := range map[string]time.Duration{"13.2s": 30 * time.Second, "52.071s": time.Minute, "1m7s": time.Minute} {
+		provider, err := kubernetes.New(inMemory(func(*http.Request) any {
+			return object{"kind": "PodMetricsList", "items": []object{{"window": "10s"}, {"window": window}, {"window": window}}}
+		}))
+		require.NoError(t, err)
+		got, err := provider.Interval(t.Context(), providers.Query{Namespace: "prod", Kind: providers.Gauge, Expression: "cpu"})
+		require.NoError(t, err)
+		assert.Equal(t, want, got, window)
+	}
+}

@@ -22,32 +22,6 @@ import (
 
 // The servers here are stand-ins, written from each API's documentation.
 
-func datadogAPI(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path != "/api/v1/query" || r.Header.Get("DD-API-KEY") != standin.Password || r.Header.Get("DD-APPLICATION-KEY") != standin.Password {
-		standin.Reply(w, 403, object{"errors": []string{"Forbidden"}})
-		return
-	}
-	parts := regexp.MustCompile(`^\w+:(\w+)\{kube_namespace:prod(?:,pod_name:(.*)\*)?\}( by \{pod_name\}.*rollup\(\w+, 60\).*)?$`).FindStringSubmatch(r.FormValue("query"))
-	if parts == nil {
-		standin.Reply(w, 200, object{"status": "error", "error": "Error parsing query"})
-		return
-	}
-	from, _ := strconv.ParseInt(r.FormValue("from"), 10, 64)
-	to, _ := strconv.ParseInt(r.FormValue("to"), 10, 64)
-	all := []object{}
-	for pod, count := range pods(parts[1]) {
-		// The periods that the window only touches are there too, with part of their count.
-		points := [][]any{{(from/60*60 - 60) * 1000, nil}}
-		for at := from / 60 * 60; at <= to; at += 60 {
-			points = append(points, []any{at * 1000, count * float64(min(at+60, to)-max(at, from)) / 60})
-		}
-		if strings.HasPrefix(pod, parts[2]) {
-			all = append(all, object{"tag_set": []string{"pod_name:" + pod}, "pointlist": points})
-		}
-	}
-	standin.Reply(w, 200, object{"status": "ok", "res_type": "time_series", "series": all})
-}
-
 // cloudWatchAPI gives ten minutes a page.
 func cloudWatchAPI(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
@@ -124,7 +98,7 @@ func vendors() []vendor {
 			"series: '.data[*]', labels: {pod: .tags.pod}, points: '.points[*]', time: '[0]', value: '[1]', next: .next, counts: each},"
 	}
 	return []vendor{
-		{providers.Datadog, datadogAPI, "type: datadog, address: '%s', apiKey: {file: token}, applicationKey: {file: token}", "sum:%s{*}", "avg:%s{*}"},
+		{providers.Datadog, datadogAPI("pod_name", "kube_replica_set", "host"), "type: datadog, address: '%s', apiKey: {file: token}, applicationKey: {file: token}", "sum:%s{*}", "avg:%s{*}"},
 		{
 			providers.CloudWatch, cloudWatchAPI, "type: cloudwatch, address: '%s', aws: {region: eu-west-1, accessKeyID: AKID, secretAccessKey: {file: token}}",
 			"SELECT SUM(%s) FROM Shop", "SELECT AVG(%s) FROM Shop",

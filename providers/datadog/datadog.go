@@ -33,10 +33,7 @@ type series struct {
 	Points [][]*float64 `json:"pointlist"`
 }
 
-func (p provider) Fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {
-	if query.Kind == providers.Heartbeat {
-		return providers.Answer{}, nil
-	}
+func (p provider) fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {
 	parsed, err := dialect.Parse(providers.Datadog, query, dialect.ParseDatadog)
 	if err != nil {
 		return providers.Answer{}, err
@@ -130,17 +127,37 @@ func (p provider) Missing(ctx context.Context, query providers.Query) ([]string,
 	}
 	var missing []string
 	for _, term := range parsed.Terms {
-		for _, key := range append([]string{""}, term.NeededTags()...) {
-			sent := term.Anywhere(key, query.Within)
-			found, err := p.query(ctx, sent, query.From, query.To)
+		// The metric must exist, with each tag that the query needs, and with one that tells its groups apart.
+		needs := [][]string{{""}}
+		for _, key := range term.NeededTags() {
+			needs = append(needs, []string{key})
+		}
+		if pattern, _ := podPattern(query); pattern != "" {
+			needs = append(needs, []string{replicaSetTag, query.PodLabel})
+		}
+		for _, keys := range needs {
+			found, err := p.hasAny(ctx, term, keys, query)
 			if err != nil {
-				return nil, p.client.Failure(sent, err)
+				return nil, err
 			}
-			if len(found) == 0 {
-				missing = append(missing, strings.TrimSuffix(term.Metric+" with the tag "+key, " with the tag "))
+			if !found {
+				missing = append(missing, strings.TrimSuffix(term.Metric+" with the tag "+strings.Join(keys, " or "), " with the tag "))
 				break
 			}
 		}
 	}
 	return missing, nil
 }
+
+func (p provider) hasAny(ctx context.Context, term dialect.DatadogTerm, keys []string, query providers.Query) (bool, error) {
+	for _, key := range keys {
+		sent := term.Anywhere(key, query.Within)
+		if found, err := p.query(ctx, sent, query.From, query.To); len(found) > 0 || err != nil && !tagDisabled(err) {
+			return err == nil, p.client.Failure(sent, err)
+		}
+	}
+	return false, nil
+}
+
+// tagDisabled tells the refusal of a tag that an admin has not kept for the metric.
+func tagDisabled(err error) bool { return err != nil && strings.Contains(err.Error(), "disabled_tags") }

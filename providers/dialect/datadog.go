@@ -59,7 +59,7 @@ func ParseDatadog(kind providers.Kind, text string) (DatadogQuery, error) {
 	term := &q.Terms[0]
 	if len(q.Terms) > 1 || strings.TrimSpace(rest) != "" || term.aggregator != "sum" && term.aggregator != "count" ||
 		term.modifier == ".as_rate()" || term.rollup != "" && term.rollup != "sum" {
-		return q, errors.New("must be one sum of a count, such as sum:trace.http.request.errors{service:shop}")
+		return q, errors.New("must be one sum of a count, such as sum:shop.requests{status:5*}")
 	}
 	term.modifier = ".as_count()"
 	return q, nil

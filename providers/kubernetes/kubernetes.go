@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// interval suits metrics-server, which renews its readings every 15 s to 60 s.
+	// interval is the shortest step, and outlasts the time that a kubelet's reading takes to reach metrics-server.
 	interval = 30 * time.Second
 	// restartWindow outlasts the longest back-off of a crash loop. Lifetime counts would hold main's age against it.
 	restartWindow = 10 * time.Minute
@@ -78,10 +78,7 @@ func (p *provider) Fetch(ctx context.Context, query providers.Query) (providers.
 			return providers.Answer{}, fmt.Errorf("the query %s %w", query.Expression, err)
 		}
 	}
-	path := "api/v1/namespaces/" + namespace + "/pods"
-	if usage.Metric == "cpu" || usage.Metric == "memory" {
-		path = "apis/metrics.k8s.io/v1beta1/namespaces/" + namespace + "/pods"
-	}
+	path := pathOf(usage, namespace)
 	sent := strings.TrimSpace(query.Expression + " GET /" + path)
 	answer := providers.Answer{Sent: []string{sent}}
 	list, err := p.sharedList(ctx, path)
@@ -109,13 +106,35 @@ func (p *provider) Fetch(ctx context.Context, query providers.Query) (providers.
 	return answer, nil
 }
 
-// Interval also takes a reading, so that the first step has one.
+func pathOf(usage dialect.Usage, namespace string) string {
+	if usage.Metric == "cpu" || usage.Metric == "memory" {
+		return "apis/metrics.k8s.io/v1beta1/namespaces/" + namespace + "/pods"
+	}
+	return "api/v1/namespaces/" + namespace + "/pods"
+}
+
+// Interval follows metrics-server's resolution, which is 15 s in its manifests and a minute without its flag.
+// It also takes a reading, so that the first step has one.
 func (p *provider) Interval(ctx context.Context, query providers.Query) (time.Duration, error) {
 	if query.Kind == providers.Heartbeat {
 		return 0, nil
 	}
-	_, err := p.Fetch(ctx, query)
-	return interval, err
+	if _, err := p.Fetch(ctx, query); err != nil {
+		return 0, err
+	}
+	// Fetch has checked both, and left the list at hand.
+	namespace, _ := namespaceOf(query)
+	usage, _ := dialect.ParseKubernetes(query.Kind, query.Expression)
+	list, err := p.sharedList(ctx, pathOf(usage, namespace))
+	if len(list.pods) == 0 {
+		return interval, err
+	}
+	windows := make([]time.Duration, len(list.pods))
+	for i, pod := range list.pods {
+		windows[i] = pod.Window.Duration
+	}
+	slices.Sort(windows)
+	return max(windows[len(windows)/2].Round(interval), interval), nil
 }
 
 // Missing finds nothing: a query names one of three metrics, or is refused.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/prometheus/util/strutil"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-dev/haldane/providers"
 	"github.com/haldane-dev/haldane/providers/dialect"
@@ -36,7 +37,9 @@ type pod struct {
 			}
 		}
 	}
-	Timestamp  time.Time
+	Timestamp time.Time
+	// Window is the time between metrics-server's last two readings.
+	Window     metav1.Duration
 	Containers []struct {
 		Name  string
 		Usage map[string]resource.Quantity
@@ -117,6 +120,8 @@ func listPods(ctx context.Context, client *remote.Client, path string) ([]pod, e
 		switch {
 		case response.Status == http.StatusNotFound && strings.Contains(path, "metrics.k8s.io"):
 			return nil, errors.New("the cluster has no metrics API: install metrics-server")
+		case response.Status == http.StatusServiceUnavailable && strings.Contains(path, "metrics.k8s.io"):
+			return nil, fmt.Errorf("%w; metrics-server may be down: see `kubectl get apiservice v1beta1.metrics.k8s.io`", err)
 		case err != nil:
 			return nil, err
 		case page.Kind != "PodList" && page.Kind != "PodMetricsList":

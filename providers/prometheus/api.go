@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -20,8 +21,9 @@ import (
 // mostPoints is how many steps one range query asks for. Prometheus refuses over 11,000.
 const mostPoints = 10_000
 
-// overLimit matches how Prometheus, Thanos, Mimir and VictoriaMetrics refuse a query that reads too much.
+// overLimit matches how Prometheus, Thanos, Cortex and Amazon's service, Mimir and VictoriaMetrics refuse a query that reads too much.
 const overLimit = `too many samples|exceeded (chunks|samples|bytes) limit|` +
+	`hit the (max number of chunks|aggregated \w+ size) limit|query time range exceeds the limit|` +
 	`err-mimir-max-(chunks|estimated|total-query-length|query-length)|maxSamplesPer|maxPointsPerTimeseries`
 
 // stream is one series of a matrix.
@@ -128,6 +130,8 @@ func (p *provider) call(ctx context.Context, request remote.Request, data any) e
 		Data      any      `json:"data"`
 	}{Data: data}
 	response, err := p.client.JSON(ctx, request, "Prometheus's API", &envelope, func() string { return envelope.Error })
+	// Thanos, and Prometheus before 2.54, put hints about the query among the warnings.
+	envelope.Warnings = slices.DeleteFunc(envelope.Warnings, func(text string) bool { return strings.HasPrefix(text, "PromQL info") })
 	switch {
 	case envelope.Error != "" && regexp.MustCompile(overLimit).MatchString(envelope.Error):
 		return fmt.Errorf("%w: %s", providers.ErrTooLarge, response.Quote(envelope.Error))

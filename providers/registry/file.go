@@ -77,7 +77,9 @@ func providerTypes() map[string]providerType {
 		},
 		"cloudwatch": {
 			language: providers.CloudWatch, fields: "aws address tls labels confined", open: (*reader).cloudWatch,
-			labels: map[string]string{"namespace": "Namespace", "pod": "FullPodName"}, delay: 3 * time.Minute, perSecond: 10,
+			labels: map[string]string{"namespace": "Namespace", "pod": "FullPodName"}, delay: 3 * time.Minute,
+			// An account has ten Metrics Insights queries a second in a region, for all its clients. A second's worth may go at once.
+			perSecond: 5,
 		},
 	}
 }

@@ -36,6 +36,7 @@ type Client struct {
 	attempts int
 	maxBytes int64
 	pace     *pace
+	quota    quota
 	// underWay keeps a burst of analyses from opening a connection for each of their queries.
 	underWay *semaphore.Weighted
 }
@@ -90,6 +91,7 @@ func New(endpoint providers.Endpoint) (*Client, error) {
 		attempts: cmp.Or(endpoint.Attempts, 3),
 		maxBytes: cmp.Or(endpoint.MaxResponseBytes, 32<<20),
 		pace:     newPace(endpoint.RequestsPerSecond),
+		quota:    quota{turn: semaphore.NewWeighted(1)},
 		underWay: semaphore.NewWeighted(int64(cmp.Or(endpoint.Concurrency, 256))),
 	}
 	address.User = nil
@@ -109,6 +111,10 @@ func (c *Client) Failure(sent string, cause error) error {
 
 // Do sends a request, again if the fault may pass. It returns the last response, whatever its status.
 func (c *Client) Do(ctx context.Context, request Request) (*Response, error) {
+	// This wait is outside the time-out: a query that failed for it would waste those that were sent with it.
+	if err := c.quota.wait(ctx); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	probe, err := c.pace.wait(ctx, 0)
@@ -118,6 +124,9 @@ func (c *Client) Do(ctx context.Context, request Request) (*Response, error) {
 	backoff := Backoff{First: firstBackoff, Longest: c.timeout}
 	for attempt := 1; ; attempt++ {
 		response, err := c.send(ctx, request, probe)
+		if response != nil {
+			c.quota.note(response)
+		}
 		final := errors.Is(err, providers.ErrTooLarge) || (err == nil && !response.transient())
 		if final || attempt >= c.attempts {
 			return response, err

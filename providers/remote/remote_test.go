@@ -212,3 +212,10 @@ func TestACredentialIsHiddenBeforeAQuoteIsCutShort(t *testing.T) {
 	response := Response{asked: &http.Request{Header: http.Header{"Authorization": {"Bearer " + strings.Repeat("s", 400)}}}}
 	assert.Equal(t, "bad token <hidden>", response.Quote("bad\ntoken "+strings.Repeat("s", 400)))
 }
+
+func TestAThrottledRequestWaitsForTheNextSecond(t *testing.T) {
+	scripted(t, providers.Endpoint{}, []reply{{status: 400, body: `{"__type":"Throttling"}`}}, func(t *testing.T, client *Client, s *script) {
+		assert.Equal(t, 200, status(t, client))
+		assert.Equal(t, []time.Duration{0, time.Second}, s.times)
+	})
+}

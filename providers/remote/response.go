@@ -21,9 +21,12 @@ type Response struct {
 	asked  *http.Request // as it went out, credentials included
 }
 
-// transient tells whether the same request could succeed in a moment. AWS throttles with a 400.
-func (r *Response) transient() bool {
-	return Transient(r.Status) || (r.Status == http.StatusBadRequest && bytes.Contains(r.Body, []byte("Throttling")))
+// transient tells whether the same request could succeed in a moment.
+func (r *Response) transient() bool { return Transient(r.Status) || r.throttled() }
+
+// throttled tells AWS's refusal of too many requests in one second, which may be a 400.
+func (r *Response) throttled() bool {
+	return (r.Status == http.StatusBadRequest || r.Status == http.StatusTooManyRequests) && bytes.Contains(r.Body, []byte("Throttling"))
 }
 
 // retryAfter is the pause that the store asks for. X-RateLimit-Reset is Datadog's, in seconds from now.
@@ -34,6 +37,9 @@ func (r *Response) retryAfter(now time.Time) time.Duration {
 	asked := r.header.Get("Retry-After")
 	if r.Status == http.StatusTooManyRequests && r.header.Get("X-RateLimit-Period") != "" {
 		asked = cmp.Or(asked, r.header.Get("X-RateLimit-Reset"))
+	}
+	if r.throttled() {
+		asked = cmp.Or(asked, "1")
 	}
 	return RetryAfter(asked, now)
 }
