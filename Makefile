@@ -3,13 +3,19 @@ PINS := etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 prometheus
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/haldane
 TOOLS := tools-$(firstword $(shell echo $(PINS) | cksum))
 
-# Set HALDANE_LAB_TOOLS to a folder with the same programs, and nothing is installed.
+# Set HALDANE_LAB_TOOLS to a folder with the same programs, and nothing is installed from conda-forge.
 export HALDANE_LAB_TOOLS ?= $(CACHE)/$(TOOLS)/bin
 
 # The real node's programs, from Debian, and the libraries that nft and runc need.
 NODE_PACKAGES := containerd runc containernetworking-plugins nftables busybox-static \
 	libnftables1 libnftnl11 libmnl0 libjansson4 libgmp10 libxtables12 libedit2 libseccomp2
 NODE_TOOLS := $(CACHE)/node-$(firstword $(shell echo $(NODE_PACKAGES) | cksum))
+
+# More stores for the providers' tests, and promtool, which conda-forge's Prometheus comes without.
+STORE_PACKAGES := prometheus victoria-metrics
+STORES := $(CACHE)/stores-$(firstword $(shell echo $(STORE_PACKAGES) | cksum))
+export HALDANE_LAB_STORES := $(STORES)/usr/bin
+export PATH := $(PATH):$(HALDANE_LAB_STORES)
 
 # The tests upgrade from this commit's binary and chart. Move it on after each release.
 LAST_RELEASE := fc746fb8fa34b1672db9e2b75b336885d4391fbc
@@ -30,10 +36,11 @@ VERSION ?= $(shell git describe --tags --match "v*" --dirty 2>/dev/null || sed -
 build: ## Build bin/haldane
 	$(BUILD) -o bin/haldane ./cmd/haldane
 
-tools: ## Install the lab's programs from conda-forge into the cache
+tools: ## Install the lab's programs from conda-forge, and two more stores from Debian, into the cache
 ifeq ($(HALDANE_LAB_TOOLS),$(CACHE)/$(TOOLS)/bin)
 	@lab/install-tools.sh "$(CACHE)" $(TOOLS) $(PINS)
 endif
+	@if command -v apt-get >/dev/null; then lab/install-debian.sh "$(STORES)" $(STORE_PACKAGES); fi
 
 # With the tests' flag, the two share what is compiled of their dependencies.
 last-release: ## Build the last release from Git into the cache, for the test of an upgrade

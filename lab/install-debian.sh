@@ -7,7 +7,7 @@ shift
 [ -d "$folder" ] && exit 0
 
 if ! command -v apt-get >/dev/null; then
-	echo "The real node's programs come from Debian's packages, and apt-get is not on PATH. Run this on Debian or Ubuntu." >&2
+	echo "These programs come from Debian's packages, and apt-get is not on PATH. Run this on Debian or Ubuntu." >&2
 	exit 1
 fi
 echo "Unpacking $* into $folder" >&2

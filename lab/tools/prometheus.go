@@ -30,6 +30,10 @@ func StartPrometheus(ctx context.Context, dir, log, config string, flags ...stri
 	if err != nil {
 		return nil, "", err
 	}
+	return startPrometheus(ctx, path, dir, log, config, flags...)
+}
+
+func startPrometheus(ctx context.Context, path, dir, log, config string, flags ...string) (*process.Process, string, error) {
 	addresses, err := process.FreeAddresses(1)
 	if err != nil {
 		return nil, "", err

@@ -16,7 +16,10 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/haldane-dev/haldane/lab/tools"
+	"github.com/haldane-dev/haldane/lab/tools/process"
 )
+
+const receiver = "--web.enable-remote-write-receiver"
 
 // Series is a series to write. Its metric's name is the label __name__.
 type Series struct {
@@ -34,7 +37,21 @@ type Point struct {
 // It takes samples up to an hour older than its newest.
 func Start(t testing.TB) string {
 	t.Helper()
-	return tools.Prometheus(t, "global: {}\n", "--web.enable-remote-write-receiver")
+	return tools.Prometheus(t, "global: {}\n", receiver)
+}
+
+// EachStore runs a test in parallel against an empty store of each kind that the lab has.
+func EachStore(t *testing.T, test func(t *testing.T, address string)) {
+	for name, start := range map[string]func(testing.TB) string{
+		"Prometheus":          Start,
+		"Debian's Prometheus": func(t testing.TB) string { return tools.DebianPrometheus(t, "global: {}\n", receiver) },
+		"VictoriaMetrics":     tools.VictoriaMetrics,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, start(t))
+		})
+	}
 }
 
 // Write stores series. They can be queried when it returns.
@@ -53,6 +70,10 @@ func Write(t testing.TB, address string, all ...Series) {
 	defer func() { _ = response.Body.Close() }()
 	body, _ := io.ReadAll(response.Body)
 	require.Equal(t, http.StatusNoContent, response.StatusCode, "%s", body)
+	// VictoriaMetrics, which signs its answers so, shows new samples only after some seconds.
+	if response.Header.Get("X-Server-Hostname") != "" {
+		require.NoError(t, process.Answers(http.DefaultClient, address+"/internal/force_flush")(t.Context()))
+	}
 }
 
 // encode writes the TimeSeries message of remote write 1.0.
