@@ -19,7 +19,7 @@ import (
 
 var (
 	// unquotedPattern is one matcher whose quotes a shell has taken, and whose value is too plain to mistake.
-	unquotedPattern = regexp.MustCompile(`^\s*(\w+)\s*(=~|!~|!=|=)\s*([\w.*+|/:()\[\]-]+)\s*$`)
+	unquotedPattern = regexp.MustCompile(`^\s*([\w.]+)\s*(=~|!~|!=|=)\s*([\w.*+|/:()\[\]-]+)\s*$`)
 	variablePattern = regexp.MustCompile(`\$\([A-Za-z_]\w*\)|\$\{\w+\}|\{\{.*\}\}`)
 )
 

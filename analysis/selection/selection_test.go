@@ -22,6 +22,14 @@ func TestMatchersAreReadAsPeopleAndShellsLeaveThem(t *testing.T) {
 	}
 }
 
+func TestADottedLabelNeedsNoQuotes(t *testing.T) {
+	for _, text := range []string{`k8s.pod.name=~"shop.*"`, `k8s.pod.name=~shop.*`, `{"k8s.pod.name"=~"shop.*"}`} {
+		matchers, err := ParseMatchers(text)
+		require.NoError(t, err, text)
+		assert.Equal(t, `"k8s.pod.name"=~"shop.*"`, FormatMatchers(matchers))
+	}
+}
+
 func TestWhatIsNotMatchersIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		``:                         "no matchers",

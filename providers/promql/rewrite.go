@@ -82,7 +82,7 @@ func ParseMatchers(text string) (Selector, error) {
 	if err := checkPatterns(text); err != nil {
 		return nil, err
 	}
-	matchers, err := parser.NewParser(parser.Options{}).ParseMetricSelector(text)
+	matchers, err := parser.NewParser(parser.Options{}).ParseMetricSelector(QuoteNames(text))
 	if err != nil {
 		return nil, fmt.Errorf(`not label matchers such as group="canary",zone=~"eu-.*", each value in quotes: %w`, err)
 	}
