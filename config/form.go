@@ -44,7 +44,7 @@ func (f form) fit(value any, to reflect.Type, path *field.Path) any {
 	default:
 		text, _ := json.Marshal(value) // decoded JSON always encodes
 		if json.Unmarshal(text, reflect.New(to).Interface()) != nil {
-			f.lose(path, path, fmt.Sprintf("is %s; write %s", describe(value), expected(to)))
+			f.lose(path, path, fmt.Sprintf("is %s; write %s", describe(value, f.written.Find(path.String())), expected(to)))
 			return nil
 		}
 	}
@@ -86,7 +86,8 @@ func fieldTypes(of reflect.Type) map[string]reflect.Type {
 	return types
 }
 
-func describe(value any) string {
+// describe quotes a value as it was written, and says so where YAML has made something else of it.
+func describe(value any, at *document.Value) string {
 	switch value := value.(type) {
 	case map[string]any:
 		return "a map"
@@ -95,7 +96,12 @@ func describe(value any) string {
 	case string:
 		return fmt.Sprintf("the text %.40q", value)
 	}
-	return fmt.Sprintf("%.40s", fmt.Sprint(value))
+	read := fmt.Sprint(value)
+	// A key with a dot in it cannot be found, and leads to another value.
+	if fmt.Sprint(at.Peek()) == read && at.Text() != read {
+		return fmt.Sprintf("%.40s, which YAML reads as %.40s", at.Text(), read)
+	}
+	return fmt.Sprintf("%.40s", read)
 }
 
 func expected(of reflect.Type) string {

@@ -59,3 +59,14 @@ spec:
 	assert.EqualError(t, document.Join(m.Canaries[0].Faults), "standard input:5: document 1, Canary shop: spec.percentages[1]: "+
 		"010 begins with a zero, so YAML and kubectl read it as octal, which is 8; remove the zero, or put it in quotes if it is text")
 }
+
+func TestAValueOfTheWrongTypeIsQuotedAsItWasWritten(t *testing.T) {
+	for written, want := range map[string]string{
+		"no": "is no, which YAML reads as false;", "1.10": "is 1.10, which YAML reads as 1.1;", "1e3": "is 1e3, which YAML reads as 1000;", "7": "is 7;",
+	} {
+		m := load("{apiVersion: haldane.dev/v1alpha1, kind: Canary, spec: {analysis: {args: {version: " + written + "}}}}")
+		assert.ErrorContains(t, document.Join(m.Canaries[0].Faults), want+" write text, in quotes")
+	}
+	m := load("{apiVersion: haldane.dev/v1alpha1, kind: Canary, metadata: {labels: {app: shop, app.kubernetes.io/version: 2}}}")
+	assert.ErrorContains(t, document.Join(m.Canaries[0].Faults), ": is 2; write text")
+}
