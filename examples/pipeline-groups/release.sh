@@ -8,7 +8,7 @@ trap 'exit 2' INT TERM
 
 for percent in 5 25; do
   haldane split shop -n "$NAMESPACE" --image "$1" --percent "$percent"
-  haldane verify -n "$NAMESPACE" --template http --prometheus "$PROMETHEUS_URL" \
+  haldane verify -n "$NAMESPACE" --template http --prometheus "$PROMETHEUS_URL" --no-data-deadline 10m \
     --canary 'pod=~"shop-canary-.+"' --control 'pod=~"shop-control-.+"'
 done
 

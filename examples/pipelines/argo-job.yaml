@@ -21,6 +21,10 @@ spec:
         spec:
           # Otherwise Kubernetes would run a failed verdict again, until one passed.
           backoffLimit: 0
+          # A pod that is evicted, as in a node's drain, has given no verdict. It is replaced.
+          podFailurePolicy:
+            rules:
+            - {action: Ignore, onPodConditions: [{type: DisruptionTarget, status: "True"}]}
           template:
             spec:
               restartPolicy: Never
@@ -35,5 +39,7 @@ spec:
                 - --namespace={{args.namespace}}
                 - --canary=pod=~"{{args.rollout}}-{{args.canary-hash}}-.+"
                 - --control=pod=~"{{args.rollout}}-{{args.stable-hash}}-.+"
+                # Also waits this long for a Prometheus that is down as the Job starts.
+                - --no-data-deadline=10m
                 # Shows the verdict in `kubectl describe pod`.
                 - --report=text=/dev/termination-log

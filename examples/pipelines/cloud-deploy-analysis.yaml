@@ -1,5 +1,5 @@
-# A check that is repeated for as long as the analysis job lasts. Each run starts from the last five minutes,
-# and watches for longer only if those do not decide.
+# A check that is repeated for as long as the analysis job lasts, which waits for the last one to end.
+# Each judges from its own start. With --from, it could find the pods of an earlier release or attempt under the same names.
 apiVersion: deploy.cloud.google.com/v1
 kind: DeliveryPipeline
 metadata:
@@ -30,4 +30,5 @@ serialPipeline:
                 - --namespace=prod
                 - --canary=pod=~"shop-canary-[a-z0-9]+-[a-z0-9]+"
                 - --control=pod=~"shop-[a-z0-9]+-[a-z0-9]+"
-                - --from=5m
+                # Also waits this long for a Prometheus that is down as the check starts.
+                - --no-data-deadline=10m

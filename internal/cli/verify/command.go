@@ -107,6 +107,9 @@ func (o *options) run(cmd *cobra.Command, around surroundings) error {
 	if err != nil {
 		return err
 	}
+	if !cmd.Flags().Changed("no-data-deadline") {
+		task.firstAnswerWithin = firstAnswerWithin
+	}
 	provider, err := o.providers.Open(ctx)
 	if err != nil {
 		return err

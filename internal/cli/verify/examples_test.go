@@ -61,7 +61,18 @@ func exampleScenarios() scenarios {
 	check := func(t *testing.T) []string {
 		return cloudDeployArgs(t, "cloud-deploy-analysis.yaml", "analysis", "customChecks", 0, "task")
 	}
-	all := scenarios{}
+	all := scenarios{
+		"Cloud Deploy's analysis check is not failed by the last release's canary": func(t *testing.T, a *app) {
+			a.environ = []string{"CLOUD_DEPLOY_PHASE=canary-10"}
+			a.from, a.until = -600, 420
+			a.serveHTTP("5d8f7", 0.1)
+			a.from, a.until = -600, -120
+			a.serveHTTP("canary-66b8d", 5)
+			a.from, a.until = -30, 420
+			a.serveHTTP("canary-7c9b4", 0.1)
+			a.runExample(check(t)).exits(t, 0)
+		},
+	}
 	for code, release := range []struct {
 		name, verdict string
 		errors        float64

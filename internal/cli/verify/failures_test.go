@@ -69,6 +69,13 @@ func TestALiveAnalysisSoonGivesUpOnAStoreThatNeverAnswered(t *testing.T) {
 	assert.Equal(t, second(10), a.now)
 }
 
+func TestADeadlineThatIsGivenCoversAStoreThatIsDownAtTheStart(t *testing.T) {
+	t.Parallel()
+	a := &app{t: t, address: standIn(t, http.NotFound)}
+	a.live(a.template(queueMetric), "--no-data-deadline", "2m").exits(t, 2)
+	assert.WithinRange(t, a.now, second(120), second(180))
+}
+
 func TestAStoreThatIsSlowRunsIntoTheTimeout(t *testing.T) {
 	t.Parallel()
 	a := &app{t: t, now: second(3600), address: standIn(t, func(_ http.ResponseWriter, r *http.Request) {

@@ -20,6 +20,8 @@ type task struct {
 	request        analysis.Request
 	maxDuration    time.Duration
 	noDataDeadline time.Duration
+	// firstAnswerWithin is zero where noDataDeadline also covers a store that has never answered.
+	firstAnswerWithin time.Duration
 	// beforeRelease compares with the time before releasedAt, which is zero where it has to be found.
 	beforeRelease bool
 	releasedAt    time.Time

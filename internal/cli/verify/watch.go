@@ -58,7 +58,7 @@ func (w *watcher) judge(ctx context.Context, provider providers.Provider, o *out
 		return err
 	}
 	w.progress.begin(o, w.task)
-	course := analysis.Course{Clock: w.Clock, CatchUp: true, NoDataDeadline: w.noDataDeadline, FirstAnswerWithin: firstAnswerWithin}
+	course := analysis.Course{Clock: w.Clock, CatchUp: true, NoDataDeadline: w.noDataDeadline, FirstAnswerWithin: w.firstAnswerWithin}
 	report, err := run.Follow(ctx, course, func(report analysis.Report) error {
 		o.take(report, run.RecordingOf(report.Result))
 		w.progress.show(report, w.Now(), w.request.Start)
