@@ -27,6 +27,8 @@ type Report struct {
 	Next time.Time
 	// Expires is the time after which the report is too old to pass on.
 	Expires time.Time
+	// Served is the traffic of the present phase.
+	Served Served
 	// Queries are the latest queries, as sent.
 	Queries []string
 }
@@ -69,6 +71,7 @@ func (r *Run) report(now time.Time, err error) Report {
 		}
 	}
 	result := &report.Result
+	report.Served = r.served(result)
 	result.Warnings = slices.Concat(result.Warnings, r.warnings())
 	switch {
 	case err != nil:
@@ -92,7 +95,7 @@ func (r *Report) withhold(err error) {
 	r.Err = err
 	result := &r.Result
 	result.Verdict, result.Reason, result.Summary = judge.NoData, judge.ReasonQueryFailed, err.Error()
-	result.Score, result.Remaining = 0, 0
+	result.Score, result.Remaining, result.Advance = 0, 0, judge.Advance{}
 	if _, overlap := errors.AsType[overlapError](err); overlap {
 		result.Reason, result.Metrics = ReasonGroupsOverlap, nil
 	}

@@ -30,6 +30,10 @@ type Request struct {
 	Shares []Share
 	// Zones has the zone of each pod, by name, for the pods whose series do not say.
 	Zones map[string]string
+	// PhaseStart is when the present phase began, where the evidence starts in an earlier one. Report.Served counts from then.
+	PhaseStart time.Time
+	// MaxDuration, if set, takes the place of the templates' own.
+	MaxDuration time.Duration
 	// Phases is how many analyses share the budget for false rollbacks. Zero is one.
 	Phases int
 	// DiscardRecording keeps the run's memory from growing with its age. Recording then has no steps.

@@ -38,6 +38,7 @@ type Run struct {
 	collectors []*collector
 	survey     survey
 	notes      notes
+	meter      meter
 	lookups    map[*feed]lookup
 	details    map[int]detail // by metric
 	layout     layout
@@ -71,10 +72,10 @@ func New(provider providers.Provider, request Request) (_ *Run, err error) {
 	if err := request.validate(); err != nil {
 		return nil, err
 	}
-	p.settings.Phases = max(request.Phases, 1)
+	p.settings.Phases, p.settings.MaxDuration = max(request.Phases, 1), cmp.Or(judge.Duration(request.MaxDuration), p.settings.MaxDuration)
 	r := &Run{
 		provider: promql.Joined{Provider: provider}, plan: p, start: request.Start.Truncate(time.Second), end: request.End,
-		discard: request.DiscardRecording, lookups: map[*feed]lookup{}, details: map[int]detail{},
+		discard: request.DiscardRecording, lookups: map[*feed]lookup{}, details: map[int]detail{}, meter: meter{from: request.PhaseStart},
 		notes: notes{hadData: make([][roles]bool, len(p.origins)), averaged: make([]string, len(p.origins))},
 	}
 	r.Amend(request.Shares, request.Zones)
@@ -234,6 +235,7 @@ func (r *Run) closeStep() error {
 		return fmt.Errorf("the judge refused the data: %w", err)
 	}
 	r.notes.seeStep(step, r.plan.settings.Metrics)
+	r.meterStep(step)
 	r.verdict = verdict
 	r.next++
 	return nil

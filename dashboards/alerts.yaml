@@ -94,7 +94,7 @@ groups:
   - alert: HaldaneCanaryWaiting
     expr: |
       max without (instance, pod, state, reason) (
-        haldane_canary_state{state="Progressing", reason=~"WaitingForAdvance|Inconclusive|JobFailed|ConfigShared|NeedsRelease"})
+        haldane_canary_state{state="Progressing", reason=~"WaitingForAdvance|Inconclusive|TooLittleTraffic|JobFailed|ConfigShared|NeedsRelease"})
     for: 4h
     labels: {severity: info}
     annotations:

@@ -1,10 +1,6 @@
 package rollout
 
-import (
-	"time"
-
-	"github.com/haldane-dev/haldane/judge"
-)
+import "time"
 
 // Observed is the cluster's side of one Deployment at one moment.
 type Observed struct {
@@ -38,6 +34,10 @@ type Observed struct {
 	Obstacle Cause
 	// Analysis is the latest verdict on the phase that State.Judged names, or zero.
 	Analysis Analysis
+	// UnwatchedSince is set by a daemon that has yet to take that analysis up: it is when the last one reported on it.
+	UnwatchedSince time.Time
+	// Zones has the zone of each pod, by name, while an analysis runs.
+	Zones map[string]string
 	// Command is the oldest that has no receipt, or zero.
 	Command Command
 }
@@ -149,6 +149,8 @@ type Service struct {
 	Name string
 	// Obstacle says why one of them would send the canary nothing.
 	Obstacle Cause
+	// Uneven says why one of them does not spread its requests evenly over its pods, and is empty if all do.
+	Uneven string
 	// Bridges says of each that is not as it was applied how it differs, and why.
 	Bridges []Cause
 }
@@ -169,16 +171,6 @@ type Routes struct {
 	ServicesExist, ServicesFit bool
 	// Endpoints counts the ready pods behind each Service.
 	Endpoints Counts
-}
-
-// Analysis is the judge's present verdict.
-type Analysis struct {
-	Verdict judge.Verdict
-	Summary string
-	// Expires is when the verdict becomes too old to pass on.
-	Expires time.Time
-	// HarmlessRequests is how many requests the canary has served, or 0 where any harm shows.
-	HarmlessRequests int
 }
 
 // Command is a person's request.

@@ -32,7 +32,9 @@ type Policy struct {
 	Names []string
 	// Rules has an entry for each percentage, and one for stable.
 	Rules []Rules
-	Jobs  map[string]Job
+	// Judging has one too, or none while the templates cannot be read.
+	Judging []Judging
+	Jobs    map[string]Job
 
 	ControlUpTo   Percent
 	Overprovision bool
@@ -44,6 +46,8 @@ type Policy struct {
 	DrainDelay time.Duration
 	// Mirrored says that a phase at 0% gets copies of requests, and so has something to be judged on.
 	Mirrored bool
+	// Sticky says that the router keeps each client with one group.
+	Sticky bool
 	// Switch gives the canary all the traffic while main is updated.
 	Switch bool
 	// ManifestsOnly says that a phase applies its part of a release, and runs no groups.

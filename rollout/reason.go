@@ -47,6 +47,7 @@ const (
 	ReasonJobFailed         Reason = "JobFailed"
 	ReasonNeedsRelease      Reason = "NeedsRelease"
 	ReasonPaused            Reason = "Paused"
+	ReasonTooLittleTraffic  Reason = "TooLittleTraffic"
 	ReasonWaitingForAdvance Reason = "WaitingForAdvance"
 )
 
@@ -192,6 +193,7 @@ const (
 	ReasonMemoryAutoscaler        Reason = "MemoryAutoscaler"
 	ReasonPhaseAdvanced           Reason = "PhaseAdvanced"
 	ReasonPhasePassed             Reason = "PhasePassed"
+	ReasonPhaseExtended           Reason = "PhaseExtended"
 	ReasonPhaseStarted            Reason = "PhaseStarted"
 	ReasonPhaseUnproven           Reason = "PhaseUnproven"
 	ReasonPodsBorrowed            Reason = "PodsBorrowed"

@@ -57,7 +57,7 @@ type provisionalAnalysis struct{}
 
 func (provisionalAnalysis) apply(m *machine) {
 	m.state.Provisional, m.seen.Analysis = true, Analysis{}
-	m.phase().ServingAt = m.now
+	m.phase().ServingAt, m.phase().EvidenceFrom = m.now, m.now
 	m.phase().ReplicaSets = ReplicaSets{Canary: m.seen.Canary.ReplicaSet, Main: m.seen.Main.ReplicaSets}
 }
 
@@ -165,11 +165,12 @@ func (f *facts) unready(role Role, group Group, pods int) Cause {
 	return Because(reason, "waiting for the %s to be ready with %s", role, plural(pods, "pod"))
 }
 
-// serving starts the analysis. Evidence carries over from a phase with the same pods and shares.
+// serving starts the analysis.
 type serving struct{}
 
 func (serving) apply(m *machine) {
 	phase := m.phase()
+	interrupted := !phase.ServingAt.IsZero()
 	phase.ServingAt, phase.Achieved = m.now, m.achieved(phase.Pods)
 	last := len(phase.Unjudged) - 1
 	if last >= 0 && phase.Unjudged[last].To.IsZero() {
@@ -180,16 +181,7 @@ func (serving) apply(m *machine) {
 	if phase.Pods.Control > 0 {
 		phase.ReplicaSets.Control = m.seen.Control.ReplicaSet
 	}
-	var before Phase
-	if m.state.Phase > 0 {
-		before = m.state.Phases[m.state.Phase-1]
-	}
-	samePods := before.Pods == phase.Pods && before.ReplicaSets.Canary == phase.ReplicaSets.Canary
-	if !m.policy.Routed && samePods && before.Rules.Analysis == phase.Rules.Analysis {
-		phase.ServingAt, phase.ReplicaSets = before.ServingAt, before.ReplicaSets
-	} else {
-		m.seen.Analysis = Analysis{}
-	}
+	m.startAnalysis(interrupted)
 	m.enter(Verifying)
 	m.tell(Because(ReasonPhaseStarted, "%s: the canary should get %s of the traffic, with %d main, %d canary and %d control pods",
 		phase.Name, phase.Achieved, phase.Pods.Main, phase.Pods.Canary, phase.Pods.Control))

@@ -53,6 +53,9 @@ type State struct {
 	RestartedFor string
 	Commands     []Receipt
 	Sightings    []Sighting
+	// Shares and Zones are for the analysis, and only grow. Zones is by pod.
+	Shares []Share
+	Zones  map[string]string
 }
 
 // Traffic is what has been asked of the routes. It passes from one attempt to the next, and is zero
@@ -104,20 +107,24 @@ type Phase struct {
 	Percent Percent
 	Rules   Rules
 	Pods    Counts
-	// Achieved is the share of traffic that the new version really gets.
+	// Achieved is the share of traffic that the pod counts or the weights should give the new version.
 	Achieved Percent
 	Outcome  Outcome
 	// AdvancedBy names who opened the gate by hand.
 	AdvancedBy string
 	// ConsentBy names who let the phase change config that other workloads use.
 	ConsentBy string
-	// ServingAt is when the groups were ready at this size: the start of the analysis.
+	// ServingAt is when the groups were ready at this size.
 	StartedAt, ServingAt, EndedAt time.Time
-	ReplicaSets                   ReplicaSets
-	Unjudged                      []Stretch
-	Runs                          []Run
+	// EvidenceFrom is the start of the analysis, which may lie in an earlier phase. The first release stored none.
+	EvidenceFrom time.Time
+	ReplicaSets  ReplicaSets
+	Unjudged     []Stretch
+	Runs         []Run
 	// ProvenAt is when nothing but the gate was left.
 	ProvenAt time.Time
+	// ProvenLater records [Judging.ClearsOnly], for those who read the evidence.
+	ProvenLater bool
 }
 
 // Stretch is a time in which the groups did not get their shares. To is zero while it lasts.

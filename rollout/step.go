@@ -33,6 +33,7 @@ func Step(policy Policy, state State, seen Observed, now time.Time) Decision {
 	m.watchJobs()
 	m.progress()
 	m.recordSightings()
+	m.recordLayout()
 	m.converge()
 	return m.decision(m.nextWake())
 }
@@ -97,6 +98,9 @@ func (f *facts) nextWake() time.Time {
 	}
 	if state.Stage.Active() {
 		times = append(times, f.faultDeadline(f.faultOf(f.seen.Canary)), f.faultDeadline(f.faultOf(f.seen.Control)), f.giveWayAt(), f.provisionalAt())
+	}
+	if state.Stage == Verifying {
+		times = append(times, f.minDurationEnd())
 	}
 	if state.Stage.testing() && f.seen.Hotfix != "" {
 		times = append(times, f.seen.Closure.Until)

@@ -76,6 +76,9 @@ func (p *player) play(events string) {
 		return simulation.Reliable(write)
 	})
 	require.True(p, settled, "no rest after %s", events)
+	if strings.HasSuffix(strings.TrimSpace(events), "show") {
+		p.show()
+	}
 	p.say("= %s | %s", p.summary(), cmp.Or(p.DescribePods(), "no pods"))
 }
 
@@ -88,6 +91,18 @@ func (p *player) step(policy rollout.Policy, state rollout.State, seen rollout.O
 		p.say("%s %s: %s", map[bool]string{false: "event", true: "alert"}[notice.Warning], notice.Reason, notice.Message)
 	}
 	return decision
+}
+
+// show tells what the analysis goes by, with times from the start of the attempt, and what the attempt waits for.
+func (p *player) show() {
+	state := p.State()
+	at := func(t time.Time) string { return rollout.Brief(t.Sub(state.StartedAt)) }
+	text := "evidence from " + at(state.Phases[state.Phase].AnalysisStart()) + "; shares"
+	for _, share := range state.Shares {
+		text += fmt.Sprintf(" %s:%d/%d/%d", at(share.From), share.Weights.Main, share.Weights.Canary, share.Weights.Control)
+	}
+	p.say("%s", strings.ReplaceAll(text, "0/0/0", "unknown"))
+	p.say("status: %s", state.Wait.Message)
 }
 
 func (p *player) summary() string {
@@ -156,6 +171,7 @@ func (p *player) happen(event string, words []string) {
 		if !slices.Contains(words, "unadopted") {
 			p.Settle(simulation.RealSteps(), simulation.Reliable)
 		}
+	case "show":
 	case "apply":
 		p.Apply(text)
 	case "release":
@@ -227,9 +243,14 @@ func (p *player) trouble(event string, words []string) {
 		p.Given.Obstacle = rollout.Cause{Reason: rollout.Reason(text), Message: "so the controller says"}
 	case "service":
 		p.Given.Service = rollout.Service{Name: "shop"}
+		if text == "uneven" {
+			p.Given.Service.Uneven = "Service shop keeps each client with one pod"
+		}
 		if text == "misses-new" {
 			p.Given.Service.Obstacle = rollout.Because(rollout.ReasonServiceMissesCanary, "Service shop cannot reach both versions")
 		}
+	case "unwatched-for":
+		p.Given.UnwatchedSince = p.Now.Add(-p.duration(text))
 	case "job":
 		p.EndJobs(map[string]rollout.Execution{
 			"succeeds": {Outcome: rollout.JobSucceeded}, "fails": {Outcome: rollout.JobFailed, Message: "exit code 1"},
@@ -274,9 +295,26 @@ func (p *player) judge(words []string) {
 		"pass": judge.Pass, "fail": judge.Fail, "undecided": judge.Undecided, "inconclusive": judge.Inconclusive, "no-data": judge.NoData,
 	}
 	require.Contains(p, verdicts, words[0])
-	analysis := rollout.Analysis{Verdict: verdicts[words[0]], Summary: "the judge says " + words[0], Expires: p.Now.Add(time.Minute)}
-	if len(words) > 1 {
-		analysis.HarmlessRequests = p.number(words[1])
+	analysis := rollout.Analysis{
+		Verdict: verdicts[words[0]], Summary: "the judge says " + words[0], Through: p.Now, Step: time.Minute, Expires: p.Now.Add(time.Minute),
+	}
+	if analysis.Verdict != judge.Pass {
+		analysis.Unproven = []string{"errors"}
+	}
+	for _, word := range words[1:] {
+		switch key, value, _ := strings.Cut(word, "="); key {
+		case "cleared":
+			analysis.Cleared = "not grossly worse"
+		case "unproven":
+			analysis.Unproven = strings.Split(value, ",")
+		case "needs":
+			analysis.ToClear, analysis.ToProve = p.duration(value)/20, p.duration(value)
+		case "served":
+			counts := strings.Split(value, "/")
+			analysis.Served = rollout.Served{Main: float64(p.number(counts[0])), Canary: float64(p.number(counts[1])), Control: float64(p.number(counts[2]))}
+		default:
+			analysis.HarmlessRequests = p.number(word)
+		}
 	}
 	p.Judge(analysis)
 }
@@ -297,6 +335,14 @@ func (p *player) newApp(words []string) *simulation.World {
 			policy.Rules = simulation.PlainRules(len(policy.Percentages), false)
 		case "analysed":
 			policy.Rules = simulation.PlainRules(len(policy.Percentages), true)
+		case "as-one":
+			policy.Judging = simulation.PlainJudging(policy.Rules)
+		case "also-proves":
+			policy.Judging[p.number(value)-1].ClearsOnly = false
+		case "controlUpTo":
+			policy.ControlUpTo = p.percentages(value)[0]
+		case "sticky":
+			policy.Sticky = true
 		case "predeploy", "verify", "postdeploy", "gate":
 			phase, setting, _ := strings.Cut(value, ":")
 			p.setRule(&policy.Rules[p.number(phase)-1], key, setting)

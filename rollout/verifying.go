@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -23,6 +24,7 @@ func (f *facts) checkVerifying() ruling {
 		f.checkScaledToZero,
 		f.checkSize,
 		f.checkTroubles,
+		f.checkStretch,
 		f.checkVerdictOverdue,
 		f.checkPaused,
 		f.checkDeploymentPaused,
@@ -91,11 +93,6 @@ func (f *facts) checkCanaryReady() ruling {
 	return f.waitForCanary(f.unready(Canary, f.seen.Canary, pods))
 }
 
-// needsVerdict is false for a phase that gets only testers' requests. That is judged all the same, and can fail.
-func (f *facts) needsVerdict() bool {
-	return f.phase().Rules.Analysis != "" && (f.phase().Percent > 0 || f.policy.Mirrored)
-}
-
 // checkData waits while there is no evidence to go on.
 func (f *facts) checkData() ruling {
 	analysis, patience := f.seen.Analysis, f.policy.Deadlines.NoData
@@ -118,10 +115,10 @@ func (f *facts) checkData() ruling {
 // checkVerdictOverdue demotes a canary whose verdict has not come in time.
 func (f *facts) checkVerdictOverdue() ruling {
 	analysis, phase := f.seen.Analysis, f.phase()
-	if !f.needsVerdict() || analysis.Verdict == judge.Pass || f.harmless() || phase.AdvancedBy != "" || f.state.PausedBy != "" {
+	if !f.needsVerdict() || f.shown() != "" || f.harmless() || phase.AdvancedBy != "" || f.state.PausedBy != "" {
 		return nil
 	}
-	cause, waited := Cause{ReasonInconclusive, analysis.Summary}, f.now.Sub(f.unprovenSince())
+	cause, waited := Cause{ReasonInconclusive, cmp.Or(f.shortOfTraffic(), analysis.Summary)}, f.now.Sub(f.unprovenSince())
 	rollsBack := analysis.Verdict == judge.Inconclusive && f.policy.OnInconclusive == RollBackInconclusive
 	switch {
 	case rollsBack && (phase.ProvenAt.IsZero() || waited >= phase.Rules.MaxDuration):
@@ -189,8 +186,8 @@ func (f *facts) grounds() phaseEnd {
 	analysed := phase.Rules.Analysis != ""
 	ignored := slices.ContainsFunc(phase.Runs, func(r Run) bool { return r.Hook == Verify && r.Outcome == JobIgnored })
 	switch {
-	case analysed && analysis.Verdict == judge.Pass && !f.now.After(analysis.Expires):
-		return phaseEnd{Passed, analysis.Summary}
+	case analysed && f.shown() != "" && !f.tooEarly() && !f.now.After(analysis.Expires):
+		return phaseEnd{Passed, f.shown()}
 	case !f.needsVerdict() && len(phase.Rules.Verify) > 0 && !ignored:
 		return phaseEnd{Passed, "its verify jobs succeeded"}
 	case phase.AdvancedBy != "":
@@ -204,13 +201,21 @@ func (f *facts) grounds() phaseEnd {
 }
 
 func (f *facts) waitForVerdict() wait {
-	deadline := f.unprovenSince().Add(f.verdictPatience())
-	if f.seen.Analysis.Verdict != judge.Inconclusive || !f.phase().ProvenAt.IsZero() {
-		return f.waitUntil(deadline, Because(ReasonAnalysing, "the judge is comparing the canary with the approved version"))
+	phase, deadline := f.phase(), f.unprovenSince().Add(f.verdictPatience())
+	overdue := f.seen.Analysis.Verdict == judge.Inconclusive && f.shown() == ""
+	short, need := f.shortOfTraffic(), f.need()
+	switch {
+	case !phase.ProvenAt.IsZero():
+	case short != "" && f.shown() == "" && (overdue || need == 0 || need > phase.Rules.MaxDuration):
+		return f.waitUntil(deadline, Cause{ReasonTooLittleTraffic, short}).warnOf(short)
+	case short != "":
+		return f.waitUntil(deadline, Cause{ReasonAnalysing, "the judge is comparing what there is, but " + short})
+	case overdue:
+		cause := Because(ReasonInconclusive,
+			"no verdict in %s; judging goes on, or `haldane advance` or `haldane abort` decides", brief(phase.Rules.MaxDuration))
+		return f.waitUntil(deadline, cause).warnOf(cause.Message + ": " + f.seen.Analysis.Summary)
 	}
-	cause := Because(ReasonInconclusive,
-		"no verdict in %s; judging goes on, or `haldane advance` or `haldane abort` decides", brief(f.phase().Rules.MaxDuration))
-	return f.waitUntil(deadline, cause).warnOf(cause.Message + ": " + f.seen.Analysis.Summary)
+	return f.waitUntil(deadline, Because(ReasonAnalysing, "the judge is comparing the canary with the approved version"))
 }
 
 // checkGate waits for a person, or for the phase's soak, once all else is done.

@@ -120,6 +120,10 @@ type RolloutStatus struct {
 	Restart *Restart `json:"restart,omitempty"`
 	// RestartedFor is the last revision that only restarted the rejected one, and for which main's pods were replaced.
 	RestartedFor string `json:"restartedFor,omitempty"`
+	// Shares say how requests were meant to divide among the groups while they were judged.
+	Shares []Share `json:"shares,omitempty"`
+	// Zones lists the pods that were judged, by zone.
+	Zones map[string][]string `json:"zones,omitempty"`
 	// Commands are the last ones given during this attempt.
 	Commands []Receipt `json:"commands,omitempty"`
 
@@ -149,6 +153,8 @@ type PhaseStatus struct {
 	Percent Number `json:"percent"`
 	// Achieved is the percentage that the pod counts or the weights should give the canary. It is not measured.
 	Achieved Number `json:"achieved,omitempty"`
+	// Measured is the canary's percentage of the requests that all groups completed in this phase, where a metric counts them.
+	Measured Number `json:"measured,omitempty"`
 	// Main is the number of main's pods.
 	Main int32 `json:"main"`
 	// Canary is the number of the canary's pods.
@@ -164,9 +170,11 @@ type PhaseStatus struct {
 	ConsentBy string `json:"consentBy,omitempty"`
 
 	StartedAt metav1.Time `json:"startedAt,omitempty,omitzero"`
-	// ServingAt is when the groups were ready: the start of the analysis.
+	// ServingAt is when the groups were ready.
 	ServingAt metav1.Time `json:"servingAt,omitempty,omitzero"`
 	EndedAt   metav1.Time `json:"endedAt,omitempty,omitzero"`
+	// EvidenceFrom is the start of the analysis: ServingAt, or that of an earlier phase whose evidence carries on.
+	EvidenceFrom metav1.Time `json:"evidenceFrom,omitempty,omitzero"`
 
 	// ReplicaSets names the pods that the analysis compares.
 	ReplicaSets ReplicaSets `json:"replicaSets,omitempty,omitzero"`
@@ -176,16 +184,27 @@ type PhaseStatus struct {
 	Jobs []JobRun `json:"jobs,omitempty"`
 	// ProvenAt is when nothing but the gate was left.
 	ProvenAt metav1.Time `json:"provenAt,omitempty,omitzero"`
+	// ProvenLater says that later phases judge each of its metrics, so that it need only show the canary not grossly worse.
+	ProvenLater bool `json:"provenLater,omitempty"`
 	// Unjudged lists the stretches in which a route did not carry the weights. The analysis starts afresh after each.
 	Unjudged []Stretch `json:"unjudged,omitempty"`
 	// Evidence is the judge's latest word on this phase.
 	Evidence *Evidence `json:"evidence,omitempty"`
 }
 
+// Share gives each group's weight from a time until the next share. With no weights, they are not known.
+type Share struct {
+	From    metav1.Time `json:"from"`
+	Main    int32       `json:"main,omitempty"`
+	Canary  int32       `json:"canary,omitempty"`
+	Control int32       `json:"control,omitempty"`
+}
+
 // PhaseRules are a phase's rules as they stood.
 type PhaseRules struct {
 	// Analysis picks the templates that judge the phase, and is empty where none does.
-	Analysis    string          `json:"analysis,omitempty"`
+	Analysis string `json:"analysis,omitempty"`
+	// MaxDuration is how long the judge has in this phase. One that no template sets grows to what the traffic needs.
 	MaxDuration metav1.Duration `json:"maxDuration,omitempty,omitzero"`
 	Predeploy   []string        `json:"predeploy,omitempty"`
 	Verify      []string        `json:"verify,omitempty"`

@@ -46,7 +46,8 @@ With --html, write the rollout's page of the console as one file that needs noth
 request or a post-mortem. Its charts over time need the metrics store.
 
 With --recording, run one phase's analysis again on the metrics store, and save all that the
-judge saw, for haldane replay. The phase is the last that was judged, unless --phase names another.`,
+judge saw, for haldane replay, with the earlier phases whose evidence it carried on.
+The phase is the last that was judged, unless --phase names another.`,
 		Example: `  haldane explain shop
   haldane explain --rollout shop-7 --phase canary-25 -o json
   haldane explain shop --html shop.html --prometheus http://localhost:9090
@@ -169,11 +170,19 @@ func (p explainedPhase) facts(now time.Time) [][]string {
 	rows := [][]string{
 		{"Verdict:", fmt.Sprintf("%s (%s), with a score of %.4g", p.result.Verdict, p.result.Reason, p.result.Score)},
 		{"", p.result.Summary},
-		{"Traffic:", fmt.Sprintf("%s expected (%s asked): %s",
-			status.Percentage(p.Achieved), status.Percentage(p.Percent), podCounts(p.PhaseStatus))},
-		{"Judged:", fmt.Sprintf("%s, up to %s", Count(p.result.Steps, "step"), moment(p.Evidence.At.Time, now))},
 	}
-	if p.result.Remaining > 0 {
+	if standing := status.Standing(p.PhaseStatus); standing != p.result.Summary {
+		rows = append(rows, []string{"This phase:", standing})
+	}
+	judged := Count(p.result.Steps, "step")
+	if status.CarriesOn(p.PhaseStatus) {
+		judged += " with the earlier phases, from " + moment(p.EvidenceFrom.Time, now)
+	}
+	rows = append(rows,
+		[]string{"Traffic:", status.Shares(p.PhaseStatus) + ": " + podCounts(p.PhaseStatus)},
+		[]string{"Judged:", judged + ", up to " + moment(p.Evidence.At.Time, now)},
+	)
+	if p.result.Remaining > 0 && !p.ProvenLater {
 		rows = append(rows, []string{"Remaining:", "about " + status.Span(time.Duration(p.result.Remaining))})
 	}
 	for _, warning := range p.result.Warnings {

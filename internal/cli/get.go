@@ -84,12 +84,12 @@ func (l lister) canaries(ctx context.Context, cmd *cobra.Command, s session, t s
 		return err
 	}
 	all := listing[status.Overview]{Items: []status.Overview{}}
-	rows := [][]string{{"NAMESPACE", "NAME", "DEPLOYMENT", "STATE", "PHASE", "REVISION", "IMAGES", "REASON"}}
+	rows := [][]string{{"NAMESPACE", "NAME", "DEPLOYMENT", "STATE", "PHASE", "REVISION", "IMAGES", "REASON", "MEASURED"}}
 	for _, app := range apps {
 		o := app.Overview()
 		all.Items = append(all.Items, o)
 		rows = append(rows, []string{
-			o.Namespace, o.Name, o.Deployment, string(o.State), o.Phase, o.Revision, shortImages(o.Images), string(o.Reason),
+			o.Namespace, o.Name, o.Deployment, string(o.State), o.Phase, o.Revision, shortImages(o.Images), string(o.Reason), status.Percentage(o.Measured),
 		})
 	}
 	return l.output.print(cmd.OutOrStdout(), all, func(w io.Writer) { l.table(cmd, w, s, "Canaries", rows) })

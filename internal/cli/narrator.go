@@ -133,9 +133,13 @@ func (n *narrator) tellPhase(phase v1alpha1.PhaseStatus) {
 		if _, found := n.told[topic]; !found {
 			n.told[topic] = line{at: phase.ServingAt.Add(-judgeSoonest / 2)} // the first steps have little to say
 		}
-		n.seldom(topic, gap, phase.Name, "judging: "+result.Summary)
+		n.seldom(topic, gap, phase.Name, "judging: "+status.Standing(phase))
 	case phase.EndedAt.IsZero():
 	case n.note(phase.Name+"/end", n.when(phase.EndedAt), phase.Name, phaseEnding(phase)) && judged:
+		if cleared := status.Cleared(phase); cleared != "" {
+			n.write(n.when(phase.EndedAt), phase.Name, "  "+cleared)
+			return
+		}
 		for _, metric := range result.Metrics {
 			n.write(n.when(phase.EndedAt), phase.Name, fmt.Sprintf("  %-4s  %s", verdictWord(metric), metric.Sentence))
 		}

@@ -229,10 +229,10 @@ func writeAttempt(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
 	if r.Status.ControlDropped {
 		Say(w, "  the control could not run, so the canary is compared with main")
 	}
-	rows := [][]string{{"PHASE", "ASKED", "EXPECTED", "MAIN", "CANARY", "CONTROL", "OUTCOME"}}
+	rows := [][]string{{"PHASE", "ASKED", "EXPECTED", "MEASURED", "MAIN", "CANARY", "CONTROL", "OUTCOME"}}
 	for _, p := range r.Status.Phases {
 		rows = append(rows, []string{
-			p.Name, status.Percentage(p.Percent), status.Percentage(p.Achieved),
+			p.Name, status.Percentage(p.Percent), status.Percentage(p.Achieved), status.Percentage(p.Measured),
 			fmt.Sprint(p.Main), fmt.Sprint(p.Canary), fmt.Sprint(p.Control), phaseOutcome(p, now),
 		})
 	}
@@ -257,8 +257,8 @@ func writeRouting(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
 			text += "; main's share reaches all groups, by pod count"
 		}
 		Say(w, "%s", text)
-	} else if r.Status.Stage == string(rollout.Verifying) && r.Status.Traffic == nil {
-		Say(w, "  the share is counted from pods, not measured: clients that keep their connections may never reach the canary")
+	} else if r.Status.Stage == string(rollout.Verifying) && r.Status.Traffic == nil && len(r.Spec.Templates) == 0 {
+		Say(w, "  with no analysis the share is not measured: clients that keep their connections may never reach the canary")
 	}
 	var stretches [][]string
 	for _, phase := range r.Status.Phases {
@@ -286,18 +286,22 @@ func phaseOutcome(p v1alpha1.PhaseStatus, now time.Time) string {
 func writeVerdict(w io.Writer, phase v1alpha1.PhaseStatus, now time.Time) {
 	result, _ := status.ResultOf(phase)
 	var rows [][]string
-	repeated := false
+	standing, repeated := status.Standing(phase), false
 	for _, metric := range result.Metrics {
 		rows = append(rows, []string{verdictWord(metric), metric.Sentence})
-		repeated = repeated || metric.Sentence == result.Summary
+		repeated = repeated || metric.Sentence == standing
 	}
 	if !repeated {
-		rows = append(rows, []string{"in all", result.Summary})
+		rows = append(rows, []string{"in all", standing})
 	}
 	for _, warning := range result.Warnings {
 		rows = append(rows, []string{"warning", warning})
 	}
-	section(w, fmt.Sprintf("Evidence in %s at %s", phase.Name, moment(phase.Evidence.At.Time, now)), rows)
+	title := "Evidence in "
+	if status.CarriesOn(phase) {
+		title = "Evidence up to "
+	}
+	section(w, fmt.Sprintf("%s%s at %s", title, phase.Name, moment(phase.Evidence.At.Time, now)), rows)
 }
 
 func section(w io.Writer, title string, rows [][]string) {

@@ -17,6 +17,7 @@ func drawWorld(catalog *Catalog, d dice) *World {
 	policy := rollout.Policy{ControlUpTo: 25_00, OnInconclusive: rollout.HoldInconclusive, Overprovision: !d.oneIn(4)}
 	w := NewWorld(catalog, policy, size)
 	drawPhases(d, &w.Policy)
+	w.Given.Service.Name = pick(d, "", "shop")
 	if policy.Overprovision && d.oneIn(2) {
 		w.Policy.Routed, w.Policy.Router, w.Policy.DrainDelay, w.Policy.Switch = true, "route", 15*time.Second, d.oneIn(3)
 		w.Given.Routes.Status.Answer, w.RouterLag = pick(d, rollout.RouterAccepted, rollout.RouterSilent), pick(d, 0, 10*time.Second)
@@ -42,6 +43,10 @@ func drawPhases(d dice, policy *rollout.Policy) {
 			policy.Rules[i] = rollout.Rules{Verify: []string{"smoke"}}
 		}
 	}
+	if last := len(policy.Percentages) - 1; last > 0 && d.oneIn(4) {
+		policy.Rules[last].Analysis, policy.Rules[last].Manual = "", true
+	}
+	policy.Judging = PlainJudging(policy.Rules)
 	policy.Jobs, policy.Fingerprint = jobsOf(*policy), fmt.Sprint(policy.Percentages, policy.Rules)
 }
 
@@ -141,15 +146,26 @@ func (tr *trial) setPaused(paused bool) {
 	tr.ownerWrote()
 }
 
+// cleared stands for an undecided canary that is shown not to be grossly worse.
+const cleared judge.Verdict = "cleared"
+
 func (tr *trial) judge(d dice) {
-	tr.judgeAs(pick(d, judge.Pass, judge.Fail, judge.Undecided, judge.Inconclusive, judge.NoData))
+	tr.judgeAs(pick(d, judge.Pass, cleared, judge.Fail, judge.Undecided, judge.Inconclusive, judge.NoData))
 }
 
 func (tr *trial) judgeAs(verdict judge.Verdict) {
-	if canary := tr.Groups[rollout.Canary]; canary != nil {
-		tr.say("> the judge says %s of %s", verdict, canary.Revision.Label)
-		tr.Judge(rollout.Analysis{Verdict: verdict, Summary: canary.Revision.Name, Expires: tr.Now.Add(time.Minute)})
+	canary := tr.Groups[rollout.Canary]
+	if canary == nil {
+		return
 	}
+	tr.say("> the judge says %s of %s", verdict, canary.Revision.Label)
+	analysis := rollout.Analysis{
+		Verdict: verdict, Summary: canary.Revision.Name, Through: tr.Now, Step: time.Minute, Expires: tr.Now.Add(time.Minute), ToProve: time.Hour,
+	}
+	if verdict == cleared {
+		analysis.Verdict, analysis.Cleared, analysis.Unproven = judge.Undecided, canary.Revision.Name, []string{"errors"}
+	}
+	tr.Judge(analysis)
 }
 
 func (tr *trial) command(d dice) {
@@ -253,7 +269,10 @@ func (tr *trial) runOn(d dice) {
 			tr.advance(pick(d, 5*time.Second, 16*time.Second))
 		}
 		if state.Stage == rollout.Verifying {
-			tr.judgeAs(pick(d, judge.Pass, judge.Pass, judge.Pass, judge.Pass, judge.Pass, judge.Fail, judge.NoData))
+			if state.Phase > 0 && !d.oneIn(6) {
+				tr.advance(5 * time.Minute)
+			}
+			tr.judgeAs(pick(d, judge.Pass, judge.Pass, judge.Pass, judge.Pass, judge.Pass, cleared, cleared, judge.Fail, judge.NoData))
 			if d.oneIn(8) {
 				tr.advance(2 * time.Minute)
 			}

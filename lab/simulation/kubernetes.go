@@ -158,3 +158,6 @@ func (w *World) DescribePods() string {
 	add("control", w.Groups[rollout.Control])
 	return strings.Join(parts, ", ")
 }
+
+// Served is what the router does with requests.
+func (w *World) Served() rollout.Split { return w.served }

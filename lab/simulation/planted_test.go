@@ -66,13 +66,19 @@ func rolloutBugs() map[string]planting {
 				seen.Analysis.Verdict = judge.Pass
 			}
 		}), "passed on the verdict"},
+		"the last phase need not prove": {misreading(func(policy *rollout.Policy, _ *rollout.State, _ *rollout.Observed) {
+			policy.Judging = slices.Repeat([]rollout.Judging{{Deferred: []string{"errors"}}}, len(policy.Rules))
+		}), "no phase proves"},
+		"a later phase has no minDuration": {misreading(func(policy *rollout.Policy, _ *rollout.State, seen *rollout.Observed) {
+			policy.Judging, seen.Analysis.Step = slices.Repeat([]rollout.Judging{{Continues: true}}, len(policy.Rules)), 0
+		}), "before minDuration"},
 		"verdicts never expire": {misseeing(func(seen *rollout.Observed) {
 			seen.Analysis.Expires = seen.Analysis.Expires.AddDate(1, 0, 0)
 		}), "stale evidence"},
 		"freezes are ignored": {misseeing(func(seen *rollout.Observed) { seen.Closure = rollout.Closure{} }), "in a freeze"},
 		"routers are taken to be prompt": {misreading(func(policy *rollout.Policy, _ *rollout.State, _ *rollout.Observed) {
 			policy.DrainDelay = 0
-		}), "under traffic|pinned Service"},
+		}), "under traffic|pinned Service|does not serve"},
 		"pods count before they are ready": {misseeing(func(seen *rollout.Observed) {
 			seen.Canary.Available, seen.Main.Available = seen.Canary.Desired, seen.Main.Replicas
 		}), "over maxUnavailable|last serving pod"},

@@ -53,6 +53,7 @@ func (tr *trial) checkWrite(what any) {
 	switch what := what.(type) {
 	case *rollout.State:
 		tr.checkGrounds(what)
+		tr.checkShares(what)
 		if tr.oldCRD {
 			tr.checkPruned(*what)
 		}
@@ -84,7 +85,7 @@ func (tr *trial) checkGrounds(state *rollout.State) {
 	canaryPhases := state.Phases[:len(state.Phases)-1]
 	for i := range canaryPhases {
 		if state.Phases[i].Outcome == rollout.Passed && before.Phases[i].Outcome != rollout.Passed {
-			tr.checkPass(state, &state.Phases[i])
+			tr.checkPass(state, i)
 		}
 	}
 	unearned := slices.ContainsFunc(canaryPhases, func(p rollout.Phase) bool {
@@ -97,8 +98,8 @@ func (tr *trial) checkGrounds(state *rollout.State) {
 	}
 }
 
-func (tr *trial) checkPass(state *rollout.State, phase *rollout.Phase) {
-	seen := &tr.basis.seen
+func (tr *trial) checkPass(state *rollout.State, index int) {
+	seen, phase := &tr.basis.seen, &state.Phases[index]
 	tr.refute(seen.Closure.Why != "" && state.OverriddenBy == "", "advanced in a freeze")
 	for _, job := range phase.Rules.Verify {
 		tr.refute(!slices.ContainsFunc(phase.Runs, func(r rollout.Run) bool {
@@ -106,10 +107,26 @@ func (tr *trial) checkPass(state *rollout.State, phase *rollout.Phase) {
 		}), "passed without job "+job)
 	}
 	if analysis := seen.Analysis; phase.Rules.Analysis != "" {
-		tr.refute(analysis.Verdict != judge.Pass, "passed on the verdict "+string(analysis.Verdict))
+		// A small phase needs the canary cleared of gross harm. The last one that is judged needs proof.
+		provenLater := slices.ContainsFunc(state.Phases[index+1:], func(p rollout.Phase) bool { return p.Rules.Analysis != "" })
+		tr.refute(analysis.Verdict != judge.Pass && analysis.Cleared == "", "passed on the verdict "+string(analysis.Verdict))
+		tr.refute(analysis.Verdict != judge.Pass && !provenLater, "passed with a metric that no phase proves")
+		carried := phase.EvidenceFrom.Before(phase.ServingAt)
+		tr.refute(carried && tr.Now.Sub(phase.ServingAt) < 5*time.Minute, "passed on earlier phases' evidence before minDuration")
+		tr.refute(carried && state.Phases[index-1].ReplicaSets.Canary != phase.ReplicaSets.Canary, "carried on the evidence of other pods")
 		tr.refute(tr.Now.After(analysis.Expires), "passed on stale evidence")
 		tr.refute(analysis.Summary != state.Revision.Name, state.Revision.Name+" passed on the evidence of "+analysis.Summary)
 	}
+}
+
+// checkShares holds the weights that the judge is given to those that the router serves by.
+func (tr *trial) checkShares(state *rollout.State) {
+	if len(state.Shares) <= len(tr.basis.state.Shares) || state.Traffic.Router == "" || tr.route != state.Traffic.Split {
+		return
+	}
+	main, canary, control := tr.served.Weights()
+	served, given := rollout.Counts{Main: int(main), Canary: int(canary), Control: int(control)}, state.Shares[len(state.Shares)-1].Weights
+	tr.refute(given != rollout.Counts{} && given != served, "the judge was given shares that the router does not serve")
 }
 
 // checkPruned shows that nothing is lost to a CRD that prunes the substage and the ending.

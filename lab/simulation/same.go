@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/haldane-dev/haldane/rollout"
@@ -16,16 +17,17 @@ func sameState(a, b *rollout.State) bool {
 		a.Provisional == b.Provisional && a.Forgiven == b.Forgiven && a.StartReplicas == b.StartReplicas &&
 		a.Traffic == b.Traffic && a.Restart == b.Restart && a.RestartedFor == b.RestartedFor &&
 		a.CanaryLimit == b.CanaryLimit && a.Borrowing == b.Borrowing && slices.Equal(a.Sightings, b.Sightings) &&
+		slices.Equal(a.Shares, b.Shares) && maps.Equal(a.Zones, b.Zones) &&
 		slices.Equal(a.Commands, b.Commands) && slices.EqualFunc(a.Phases, b.Phases, samePhase)
 }
 
 func samePhase(a, b rollout.Phase) bool {
 	return a.Name == b.Name && a.Percent == b.Percent && a.Pods == b.Pods && a.Achieved == b.Achieved && a.Outcome == b.Outcome &&
 		a.AdvancedBy == b.AdvancedBy && a.ConsentBy == b.ConsentBy && a.StartedAt.Equal(b.StartedAt) &&
-		a.ServingAt.Equal(b.ServingAt) && a.EndedAt.Equal(b.EndedAt) && a.ProvenAt.Equal(b.ProvenAt) &&
+		a.ServingAt.Equal(b.ServingAt) && a.EndedAt.Equal(b.EndedAt) && a.ProvenAt.Equal(b.ProvenAt) && a.EvidenceFrom.Equal(b.EvidenceFrom) &&
 		a.ReplicaSets.Canary == b.ReplicaSets.Canary && a.ReplicaSets.Control == b.ReplicaSets.Control &&
 		slices.Equal(a.ReplicaSets.Main, b.ReplicaSets.Main) && slices.Equal(a.Unjudged, b.Unjudged) &&
-		slices.Equal(a.Runs, b.Runs) && sameRules(&a.Rules, &b.Rules)
+		a.ProvenLater == b.ProvenLater && slices.Equal(a.Runs, b.Runs) && sameRules(&a.Rules, &b.Rules)
 }
 
 func sameRules(a, b *rollout.Rules) bool {

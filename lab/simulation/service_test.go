@@ -111,7 +111,7 @@ func (tr *trial) checkSettledService() {
 
 // checkServiceAtRest finds it as it was applied, if that fits the pods.
 func (tr *trial) checkServiceAtRest() {
-	if tr.service == nil {
+	if tr.service == nil || tr.broken != "" {
 		return
 	}
 	applied := tr.user.applied

@@ -90,6 +90,19 @@ func PlainRules(phases int, analysed bool) []rollout.Rules {
 	return append(slices.Repeat([]rollout.Rules{rules}, phases), rollout.Rules{})
 }
 
+// PlainJudging has the last phase with an analysis prove its one metric, on the evidence of all.
+func PlainJudging(rules []rollout.Rules) []rollout.Judging {
+	judging := make([]rollout.Judging, len(rules))
+	for i, own := range rules {
+		same := func(r rollout.Rules) bool { return r.Analysis == own.Analysis }
+		judging[i] = rollout.Judging{MinDuration: 5 * time.Minute, Stretches: true, Continues: i > 0 && same(rules[i-1])}
+		if slices.ContainsFunc(rules[i+1:], same) {
+			judging[i].Deferred, judging[i].ClearsOnly = []string{"errors"}, true
+		}
+	}
+	return judging
+}
+
 func jobsOf(policy rollout.Policy) map[string]rollout.Job {
 	hasJobs := func(r rollout.Rules) bool { return len(r.Predeploy)+len(r.Verify)+len(r.Postdeploy) > 0 }
 	if !slices.ContainsFunc(policy.Rules, hasJobs) {
@@ -153,6 +166,7 @@ type subject struct {
 	start           time.Time
 	canary, control string
 	pods            rollout.Counts
+	maxDuration     time.Duration
 }
 
 func subjectOf(state *rollout.State) subject {
@@ -161,7 +175,7 @@ func subjectOf(state *rollout.State) subject {
 		return subject{}
 	}
 	phase := &state.Phases[index]
-	return subject{state.Number, phase.ServingAt, phase.ReplicaSets.Canary, phase.ReplicaSets.Control, phase.Pods}
+	return subject{state.Number, phase.ServingAt, phase.ReplicaSets.Canary, phase.ReplicaSets.Control, phase.Pods, phase.Rules.MaxDuration}
 }
 
 // Judge gives the analysis that is running a verdict.

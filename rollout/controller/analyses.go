@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -20,6 +21,7 @@ type analyser struct {
 	subject string
 	cancel  func()
 	found   *atomic.Pointer[finding]
+	run     *analysis.Run
 }
 
 // finding is an analysis's word at one time.
@@ -33,21 +35,17 @@ func (f *finding) analysis() rollout.Analysis {
 	if f == nil {
 		return rollout.Analysis{}
 	}
-	seen := rollout.Analysis{Verdict: f.Result.Verdict, Summary: rollout.ClipTo(f.Result.Summary, 1000), Expires: f.Expires}
-	if !f.Result.Harm && !f.Result.Incident {
-		seen.HarmlessRequests = int(f.Result.Requests)
-	}
-	return seen
+	return record.Analysis(&f.Report)
 }
 
-// subjectOf identifies the analysis that a state calls for, if any. Phases that share evidence share it.
+// subjectOf identifies the analysis that a state calls for, if any. Phases that are judged as one share it.
 func subjectOf(a *cluster.App, state rollout.State) string {
 	index, judged := state.Judged()
 	if !judged || len(a.Latest().Spec.Templates) == 0 || state.Phases[index].Rules.Analysis == "" {
 		return ""
 	}
 	phase := state.Phases[index]
-	return fmt.Sprint(a.Latest().UID, phase.ServingAt.Unix(), phase.ReplicaSets, phase.Rules.Analysis)
+	return fmt.Sprint(a.Latest().UID, phase.ServingAt.Unix(), phase.ReplicaSets, phase.Rules.Analysis, phase.Rules.MaxDuration)
 }
 
 // latest returns the last word on the phase being judged, or nil.
@@ -58,6 +56,18 @@ func (r *analyser) latest(a *cluster.App, state rollout.State) *finding {
 	found := *r.found.Load()
 	found.phase, _ = state.Judged()
 	return &found
+}
+
+// unwatchedSince is when the analysis was last reported on, if this process has yet to take it up.
+func (r *analyser) unwatchedSince(a *cluster.App, state rollout.State) time.Time {
+	index, judged := state.Judged()
+	if !judged || r.subject != "" {
+		return time.Time{}
+	}
+	if evidence := a.Latest().Status.Phases[index].Evidence; evidence != nil {
+		return evidence.At.Time
+	}
+	return time.Time{}
 }
 
 func (r *analyser) stop() {
@@ -71,6 +81,9 @@ func (r *analyser) stop() {
 func (r *analyser) steer(a *cluster.App, state rollout.State, provider providers.Provider) {
 	subject := subjectOf(a, state)
 	if subject == r.subject {
+		if r.run != nil {
+			r.run.Amend(record.Layout(a.Latest()))
+		}
 		return
 	}
 	r.stop()
@@ -80,22 +93,22 @@ func (r *analyser) steer(a *cluster.App, state rollout.State, provider providers
 	phase, _ := state.Judged()
 	request, found, host, log := record.Request(a.Latest(), phase), &atomic.Pointer[finding]{}, a.Host, a.Host.Log()
 	request.DiscardRecording = true
+	run, err := analysis.New(provider, request)
+	if err != nil {
+		run = analysis.Broken(err)
+	}
 	*r = analyser{subject, host.Go(func(ctx context.Context) {
-		follow(ctx, provider, request, func(report analysis.Report) {
+		follow(ctx, run, func(report analysis.Report) {
 			if last := found.Swap(&finding{Report: report}); last == nil || last.Result.Verdict != report.Result.Verdict {
 				log.Debug("judged", zap.String("verdict", string(report.Result.Verdict)))
 			}
 			host.WakeAfter(0)
 		})
-	}), found}
+	}), found, run}
 }
 
 // follow runs an analysis until it fails or the context ends, and tells of each report. The rollout keeps the deadlines.
-func follow(ctx context.Context, provider providers.Provider, request analysis.Request, found func(analysis.Report)) {
-	run, err := analysis.New(provider, request)
-	if err != nil {
-		run = analysis.Broken(err)
-	}
+func follow(ctx context.Context, run *analysis.Run, found func(analysis.Report)) {
 	failed, err := run.Follow(ctx, analysis.Course{Clock: analysis.WallClock{}, Held: true}, func(report analysis.Report) error {
 		found(report)
 		return nil

@@ -77,7 +77,9 @@ func TestTheDaemonHearsEachVerdictUntilAFail(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 			defer cancel()
 			var heard []judge.Verdict
-			follow(ctx, store, request, func(report analysis.Report) {
+			run, err := analysis.New(store, request)
+			require.NoError(t, err)
+			follow(ctx, run, func(report analysis.Report) {
 				assert.True(t, report.At.Equal(time.Now()))
 				heard = append(heard, report.Result.Verdict)
 			})

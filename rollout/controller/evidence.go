@@ -12,6 +12,7 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/record"
 )
 
 // maxEvidence is a Rollout's room for the evidence of all its phases, in bytes. It keeps it far below what etcd takes.
@@ -21,18 +22,18 @@ const maxEvidence = 256 << 10
 const evidenceInterval = 5 * time.Second
 
 // bearsOn reports whether there is a finding to file. A phase that has passed keeps the evidence that it passed on, unless it fails after all.
-func (f *finding) bearsOn(record *v1alpha1.Rollout) bool {
-	return f != nil && (record.Status.Phases[f.phase].Outcome == string(rollout.Running) || f.Result.Verdict == judge.Fail)
+func (f *finding) bearsOn(r *v1alpha1.Rollout) bool {
+	return f != nil && (r.Status.Phases[f.phase].Outcome == string(rollout.Running) || f.Result.Verdict == judge.Fail)
 }
 
-func (f *finding) refreshes(record *v1alpha1.Rollout) bool {
-	last := record.Status.Phases[f.phase].Evidence
+func (f *finding) refreshes(r *v1alpha1.Rollout) bool {
+	last := r.Status.Phases[f.phase].Evidence
 	return last == nil || f.At.Sub(last.At.Time) >= evidenceInterval
 }
 
 // attachEvidence files a finding under the phase that it was found for, and any later ones that share its analysis.
-func attachEvidence(record *v1alpha1.Rollout, found *finding) error {
-	phases := record.Status.Phases
+func attachEvidence(r *v1alpha1.Rollout, found *finding) error {
+	phases := r.Status.Phases
 	evidence, err := found.within(maxEvidence / len(phases))
 	if err != nil {
 		return err
@@ -41,7 +42,7 @@ func attachEvidence(record *v1alpha1.Rollout, found *finding) error {
 	for i := found.phase; i < len(phases); i++ {
 		if phases[i].ServingAt.Equal(&judged.ServingAt) && phases[i].Canary == judged.Canary && phases[i].Control == judged.Control &&
 			phases[i].Rules.Analysis == judged.Rules.Analysis {
-			phases[i].Evidence = evidence
+			phases[i].Evidence, phases[i].Measured = evidence, record.Measured(&found.Report)
 		}
 	}
 	return nil

@@ -38,6 +38,7 @@ type memory struct {
 	config   configs.Memory
 	pipeline pipelines.Record
 	analysis analyser
+	zoning   zoning
 }
 
 func (c *controller) memoryOf(t task) *memory {

@@ -99,7 +99,7 @@ func regainEvidence(ctx context.Context, a *cluster.App, updated *v1alpha1.Rollo
 	if err := a.Client.Get(ctx, updated.Name, &full); err != nil {
 		return err
 	}
-	updated.Spec.Templates = full.Spec.Templates
+	updated.Spec.Templates, updated.Status.Shares, updated.Status.Zones = full.Spec.Templates, full.Status.Shares, full.Status.Zones
 	for i := range min(len(full.Status.Phases), len(updated.Status.Phases)) {
 		updated.Status.Phases[i].Evidence = full.Status.Phases[i].Evidence
 	}

@@ -87,7 +87,7 @@ func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
 	if r.steps(path, spec, &settings); spec.ManifestsOnly {
 		r.manifestsOnly(path, spec, *policy)
 	}
-	policy.ControlUpTo = r.controlUpTo(path.Child("controlUpTo"), cmp.Or(spec.ControlUpTo, "25"), policy.Routed)
+	policy.ControlUpTo = r.controlUpTo(path.Child("controlUpTo"), spec.ControlUpTo, policy.Routed)
 	if policy.Routed {
 		r.traffic(path.Child("traffic"), spec.Traffic, policy.Percentages)
 		if !policy.Overprovision {
@@ -210,6 +210,9 @@ func (r *canaryReader) controlUpTo(path *field.Path, number v1alpha1.Number, rou
 	most := maxControlByPodCount
 	if routed {
 		most = maxControlByRouter
+	}
+	if number == "" {
+		return most
 	}
 	percent, _ := r.percent(path, number)
 	if percent > most {

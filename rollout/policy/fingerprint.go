@@ -15,7 +15,6 @@ import (
 	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
-	"github.com/haldane-dev/haldane/rollout"
 )
 
 // A fingerprint is a hash of the phases and of the templates as filled in. Where a template is built in, a second hash
@@ -59,7 +58,7 @@ func (a analyses) builtIn(name string) bool {
 }
 
 func (r Resolved) fingerprint() string {
-	filledIn := hash(r.Policy, r.Templates)
+	filledIn := r.hash(r.Templates)
 	if !slices.ContainsFunc(r.Templates, func(c v1alpha1.TemplateCopy) bool { return r.from.builtIn(c.Name) }) {
 		return filledIn
 	}
@@ -74,7 +73,7 @@ func (r Resolved) fingerprint() string {
 	for _, phase := range r.from.settings.Analyses {
 		args = append(args, phase.Args)
 	}
-	return filledIn + hashSeparator + hash(r.Policy, written, args)
+	return filledIn + hashSeparator + r.hash(written, args)
 }
 
 // Continuing returns the policy for an attempt that is running under a fingerprint. If only built-in templates have
@@ -103,11 +102,15 @@ func (r Resolved) version1Fingerprint() string {
 	if err != nil {
 		return ""
 	}
-	return hash(r.Policy, copies)
+	return r.hash(copies)
 }
 
 // hash covers what the evidence depends on. Stored Rollouts hold it, so a change to its form restarts every one that is running.
-func hash(p rollout.Policy, copies []v1alpha1.TemplateCopy, more ...any) string {
+func (r Resolved) hash(copies []v1alpha1.TemplateCopy, more ...any) string {
+	p := r.Policy
+	if r.from.canary.Spec.ControlUpTo == "" {
+		p.ControlUpTo = 25_00 // the first release's default
+	}
 	rules := slices.Clone(p.Rules)
 	for i := range rules {
 		rules[i].MaxDuration = hashedMaxDuration(copies, rules[i].Analysis)

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/haldane-dev/haldane/analysis"
 	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
@@ -48,7 +45,7 @@ func Resolve(canary *v1alpha1.Canary, settings Settings, deployment *appsv1.Depl
 	r := Resolved{Policy: settings.ForDeployment(deployment)}
 	if r.Router = RoutingOf(canary, settings).String(); r.Router != "" {
 		features, drainDelay := ReadTraffic(canary.Spec.Traffic)
-		r.Mirrored, r.Switch = features.Mirror > 0, canary.Spec.Traffic.Switch
+		r.Mirrored, r.Sticky, r.Switch = features.Mirror > 0, features.StickyCookie != "", canary.Spec.Traffic.Switch
 		// A step's time is cut to the second, which must not cut the delay short.
 		r.DrainDelay = drainDelay + min(drainDelay, time.Second)
 	}
@@ -58,7 +55,7 @@ func Resolve(canary *v1alpha1.Canary, settings Settings, deployment *appsv1.Depl
 		err = r.from.checkAuthors(r.Templates)
 	}
 	if err == nil {
-		r.Rules, err = withMaxDurations(r.Rules, r.Templates)
+		r.Policy, err = withJudging(r.Policy, r.Templates)
 	}
 	if err != nil {
 		return Resolved{Policy: r.Policy, Problem: templateProblem(err, canary.Namespace)}
@@ -72,28 +69,6 @@ func Resolve(canary *v1alpha1.Canary, settings Settings, deployment *appsv1.Depl
 	r.Fingerprint = r.fingerprint()
 	r.from.confine(r.Templates)
 	return r
-}
-
-// withMaxDurations gives each phase the length of its analysis. It returns the rules even beside an error.
-func withMaxDurations(rules []rollout.Rules, copies []v1alpha1.TemplateCopy) (_ []rollout.Rules, err error) {
-	rules = slices.Clone(rules)
-	lengths := map[string]time.Duration{"": 0}
-	for i := range rules {
-		name := rules[i].Analysis
-		if _, known := lengths[name]; !known {
-			var templates []v1alpha1.AnalysisTemplate
-			for _, c := range copies {
-				if c.Analysis == name {
-					templates = append(templates, v1alpha1.AnalysisTemplate{ObjectMeta: metav1.ObjectMeta{Name: c.Name}, Spec: c.Spec})
-				}
-			}
-			if lengths[name], err = analysis.MaxDuration(templates); err != nil {
-				return rules, err
-			}
-		}
-		rules[i].MaxDuration = lengths[name]
-	}
-	return rules, nil
 }
 
 func templateProblem(err error, namespace string) rollout.Cause {

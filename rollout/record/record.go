@@ -26,6 +26,7 @@ func Load(r *v1alpha1.Rollout) rollout.State {
 		Hotfix: status.Hotfix, OverriddenBy: status.OverriddenBy, Restoring: status.Restoring, RestartedFor: status.RestartedFor,
 		Provisional: status.Provisional, StartReplicas: int(status.StartReplicas),
 		CanaryLimit: int(status.CanaryLimit), Borrowing: status.Borrowing,
+		Shares: loadShares(status.Shares), Zones: loadZones(status.Zones),
 	}
 	for _, fault := range status.Faults {
 		state.Sightings = append(state.Sightings, rollout.Sighting{Subject: fault.Subject, Since: fault.Since.Time})
@@ -82,11 +83,11 @@ func loadPhase(phase v1alpha1.PhaseStatus) rollout.Phase {
 		Outcome: rollout.Outcome(phase.Outcome), AdvancedBy: phase.AdvancedBy, ConsentBy: phase.ConsentBy,
 		StartedAt: phase.StartedAt.Time, ServingAt: phase.ServingAt.Time, EndedAt: phase.EndedAt.Time,
 		ReplicaSets: rollout.ReplicaSets(phase.ReplicaSets), Rules: loadRules(phase.Rules), Runs: loadRuns(phase.Jobs),
-		ProvenAt: phase.ProvenAt.Time,
+		ProvenAt: phase.ProvenAt.Time, EvidenceFrom: phase.EvidenceFrom.Time, ProvenLater: phase.ProvenLater,
 	}
 }
 
-// Store writes the state into a Rollout, keeping what the state does not cover: its evidence and conditions.
+// Store writes the state into a Rollout, keeping what the state does not cover: its evidence, measured shares and conditions.
 func Store(state rollout.State, r *v1alpha1.Rollout) {
 	spec, before := &r.Spec, r.Status
 	spec.Attempt, spec.Revision, spec.Essence = int32(state.Number), state.Revision.Name, state.Revision.HashWithoutRestarts
@@ -100,6 +101,7 @@ func Store(state rollout.State, r *v1alpha1.Rollout) {
 		Hotfix: state.Hotfix, OverriddenBy: state.OverriddenBy, Restoring: state.Restoring, RestartedFor: state.RestartedFor,
 		Provisional: state.Provisional, StartReplicas: int32(state.StartReplicas),
 		CanaryLimit: int32(state.CanaryLimit), Borrowing: state.Borrowing,
+		Shares: storeShares(state.Shares), Zones: storeZones(state.Zones),
 	}
 	for _, fault := range state.Sightings {
 		status.Faults = append(status.Faults, v1alpha1.Sighting{Subject: fault.Subject, Since: metav1.NewTime(fault.Since)})
@@ -127,7 +129,7 @@ func Store(state rollout.State, r *v1alpha1.Rollout) {
 	for i, phase := range state.Phases {
 		status.Phases = append(status.Phases, storePhase(phase))
 		if i < len(before.Phases) {
-			status.Phases[i].Evidence = before.Phases[i].Evidence
+			status.Phases[i].Evidence, status.Phases[i].Measured = before.Phases[i].Evidence, before.Phases[i].Measured
 		}
 	}
 	for _, c := range state.Commands {
@@ -156,7 +158,7 @@ func storePhase(phase rollout.Phase) v1alpha1.PhaseStatus {
 		Outcome: string(phase.Outcome), AdvancedBy: phase.AdvancedBy, ConsentBy: phase.ConsentBy,
 		StartedAt: metav1.NewTime(phase.StartedAt), ServingAt: metav1.NewTime(phase.ServingAt), EndedAt: metav1.NewTime(phase.EndedAt),
 		ReplicaSets: v1alpha1.ReplicaSets(phase.ReplicaSets), Rules: storeRules(phase.Rules), Jobs: storeRuns(phase.Runs),
-		ProvenAt: metav1.NewTime(phase.ProvenAt),
+		ProvenAt: metav1.NewTime(phase.ProvenAt), EvidenceFrom: metav1.NewTime(phase.EvidenceFrom), ProvenLater: phase.ProvenLater,
 	}
 }
 

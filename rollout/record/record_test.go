@@ -26,6 +26,8 @@ func fill(value reflect.Value, next *int) {
 		value.SetUint(uint64(*next))
 	case reflect.Bool:
 		value.SetBool(true)
+	case reflect.Map:
+		value.Set(reflect.ValueOf(map[string]string{"shop-1": "east", "shop-2": "west", "shop-3": "east"}))
 	case reflect.Slice:
 		value.Set(reflect.MakeSlice(value.Type(), 2, 2))
 		fill(value.Index(0), next)

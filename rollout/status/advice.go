@@ -124,6 +124,8 @@ func (c *adviser) progressing() {
 		c.mend()
 	case c.overview.Reason == rollout.ReasonJobFailed:
 		c.run("job logs", "see what the job printed")
+	case c.overview.Reason == rollout.ReasonTooLittleTraffic:
+		c.mend()
 	case c.overview.Reason == rollout.ReasonInconclusive:
 		c.run("explain", "see what evidence is missing")
 	}

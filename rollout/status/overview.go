@@ -30,6 +30,8 @@ type Overview struct {
 	Reason  rollout.Reason       `json:"reason,omitempty"`
 	Message string               `json:"message,omitempty"`
 	Phase   string               `json:"phase,omitempty"`
+	// Measured is the canary's percentage of the requests in that phase, where a metric counts them.
+	Measured v1alpha1.Number `json:"measured,omitempty"`
 	// Bridges says of each Service that is not as it was applied how it differs, and why.
 	Bridges []string `json:"bridges,omitempty"`
 
@@ -69,11 +71,23 @@ func (a App) Overview() Overview {
 		if r := a.Rollout; r != nil && r.Spec.Release != "" && r.Spec.Revision == status.Revision {
 			o.Revision, o.Images = r.Spec.Revision, r.Spec.Images
 		}
+		if r := a.Rollout; r != nil && r.Name == status.Rollout {
+			o.Measured = measuredIn(r, status.Phase)
+		}
 		if status.Pipeline != nil {
 			o.Phase = pipedPhase(status.Pipeline)
 		}
 	}
 	return o
+}
+
+func measuredIn(r *v1alpha1.Rollout, name string) v1alpha1.Number {
+	for _, phase := range r.Status.Phases {
+		if phase.Name == name {
+			return phase.Measured
+		}
+	}
+	return ""
 }
 
 // ConfigChange says which ConfigMaps an attempt changes, and whether that is all. It is empty for none.
@@ -117,6 +131,30 @@ func ResultOf(phase v1alpha1.PhaseStatus) (result judge.Result, found bool) {
 		return judge.Result{}, false
 	}
 	return result, result.Verdict != ""
+}
+
+// Cleared gives the grounds on which a phase went on, or may, without a pass. It is empty for any other phase.
+func Cleared(phase v1alpha1.PhaseStatus) string {
+	result, _ := ResultOf(phase)
+	enough := phase.ProvenLater || phase.Outcome == string(rollout.Passed)
+	if !enough || result.Verdict == judge.Pass || result.Advance.Verdict != judge.Pass {
+		return ""
+	}
+	return result.Advance.Summary + "; the proof is left to a later phase"
+}
+
+// Standing sums up the evidence for what its phase has to show.
+func Standing(phase v1alpha1.PhaseStatus) string {
+	result, _ := ResultOf(phase)
+	if phase.ProvenLater {
+		result.Summary = result.MayAdvance().Summary
+	}
+	return cmp.Or(Cleared(phase), result.Summary)
+}
+
+// CarriesOn reports whether a phase's evidence takes in that of earlier ones.
+func CarriesOn(phase v1alpha1.PhaseStatus) bool {
+	return !phase.EvidenceFrom.IsZero() && phase.EvidenceFrom.Before(&phase.ServingAt)
 }
 
 // JudgedPhases returns the indexes of the phases that have a verdict.

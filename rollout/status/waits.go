@@ -41,7 +41,7 @@ func lookUpWait(reason rollout.Reason) (wait Wait, found bool) {
 	switch reason {
 	case rollout.ReasonWaitingForAdvance:
 		return Wait{EndedBy: Decider, Verbs: verbs{rollout.VerbAdvance}}, true
-	case rollout.ReasonInconclusive:
+	case rollout.ReasonInconclusive, rollout.ReasonTooLittleTraffic:
 		return Wait{EndedBy: Decider, Verbs: verbs{rollout.VerbAdvance}, Regardless: unproven}, true
 	case rollout.ReasonConfigShared:
 		const shared = "change the shared config for every workload that uses it"

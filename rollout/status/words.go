@@ -35,6 +35,15 @@ func Percentage(n v1alpha1.Number) string {
 	return strings.TrimSuffix(string(n), "%") + "%"
 }
 
+// Shares writes the share of the requests that a phase's canary got, was expected to get, and was asked to.
+func Shares(phase v1alpha1.PhaseStatus) string {
+	text := fmt.Sprintf("%s expected, %s asked", Percentage(phase.Achieved), Percentage(phase.Percent))
+	if phase.Measured == "" {
+		return text
+	}
+	return Percentage(phase.Measured) + " measured, " + text
+}
+
 // Span writes a length of time as kubectl writes an age.
 func Span(d time.Duration) string { return duration.HumanDuration(max(0, d)) }
 

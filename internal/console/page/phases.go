@@ -81,6 +81,9 @@ func checksOf(phase v1alpha1.PhaseStatus, present string) (checks []Mark) {
 	jobs("verify", phase.Rules.Verify)
 	if result, judged := status.ResultOf(phase); judged {
 		mark := verdictMark(result.Verdict)
+		if status.Cleared(phase) != "" {
+			mark = clearedMark()
+		}
 		checks = append(checks, Mark{mark.Tone, "analysis: " + strings.ToLower(mark.Label)})
 	} else if phase.Rules.Analysis != "" {
 		checks = append(checks, Mark{Idle, "analysis"})
@@ -102,6 +105,8 @@ func checksOf(phase v1alpha1.PhaseStatus, present string) (checks []Mark) {
 	}
 	return append(checks, gate)
 }
+
+func clearedMark() Mark { return Mark{Good, "Not grossly worse"} }
 
 // traffic is how requests are, or were, shared.
 type traffic struct {
@@ -128,7 +133,7 @@ func shared(title, note string, canary, control rollout.Percent) *traffic {
 // trafficOf shows the split in force while an attempt runs, and afterwards its last one. It is nil if no canary served.
 func trafficOf(r *v1alpha1.Rollout) *traffic {
 	state := record.Load(r)
-	for _, phase := range slices.Backward(state.Phases) {
+	for i, phase := range slices.Backward(state.Phases) {
 		if phase.ServingAt.IsZero() || phase.Name == rollout.StablePhase || phase.Pods.Canary == 0 {
 			continue
 		}
@@ -137,15 +142,15 @@ func trafficOf(r *v1alpha1.Rollout) *traffic {
 			title = "Traffic as it was in " + called(phase.Name)
 		}
 		if _, canary, control := state.Traffic.Split.Weights(); state.Stage.Active() && state.Traffic.Split.Canary {
-			note := fmt.Sprintf("These are the route's weights. In %s: %s asked, %s expected.", called(phase.Name), phase.Percent, phase.Achieved)
+			note := fmt.Sprintf("These are the route's weights. In %s: %s.", called(phase.Name), status.Shares(r.Status.Phases[i]))
 			return shared("Traffic now", note, canary, control)
 		}
 		var control rollout.Percent
 		if phase.Pods.Control > 0 {
 			control = phase.Achieved
 		}
-		return shared(title, fmt.Sprintf("%s asked, %s expected. Pods: %d canary, %d control, %d main.",
-			phase.Percent, phase.Achieved, phase.Pods.Canary, phase.Pods.Control, phase.Pods.Main), phase.Achieved, control)
+		return shared(title, fmt.Sprintf("The bar shows what is expected. The canary: %s. Pods: %d canary, %d control, %d main.",
+			status.Shares(r.Status.Phases[i]), phase.Pods.Canary, phase.Pods.Control, phase.Pods.Main), phase.Achieved, control)
 	}
 	return nil
 }

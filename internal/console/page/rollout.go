@@ -145,6 +145,15 @@ func (p *Rollout) AddEvidence(index int, t trace.Trace) {
 	result, _ := status.ResultOf(phase)
 	e := EvidenceOf(result, unit.Of(record.Request(p.Attempt, index).Templates), t, phase.Evidence.Queries)
 	e.Title, e.At = "Evidence in "+called(phase.Name), phase.Evidence.At.Time
+	if status.CarriesOn(phase) {
+		e.Title = "Evidence up to " + called(phase.Name)
+	}
+	if standing := status.Standing(phase); standing != result.Summary {
+		e.Summary, e.Remaining = standing, ""
+	}
+	if status.Cleared(phase) != "" {
+		e.Mark = clearedMark()
+	}
 	p.Evidence, p.Phases[index].Shown = append(p.Evidence, e), true
 }
 

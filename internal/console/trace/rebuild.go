@@ -37,15 +37,15 @@ type Subject struct {
 
 // OfPhase names the analysis of a phase that was judged. The provider may be nil.
 func OfPhase(provider providers.Provider, r *v1alpha1.Rollout, index int) Subject {
-	phase := r.Status.Phases[index]
+	phase, request := r.Status.Phases[index], record.Request(r, index)
 	s := Subject{
-		Key:  fmt.Sprint(r.Namespace, "/", r.Name, r.UID, phase.Name, phase.ServingAt.Unix(), phase.ReplicaSets),
-		From: phase.ServingAt.Time, Ended: !phase.EndedAt.IsZero(),
+		Key:  fmt.Sprint(r.Namespace, "/", r.Name, r.UID, phase.Name, phase.ServingAt.Unix(), phase.ReplicaSets, request.MaxDuration, len(request.Shares), len(request.Zones)),
+		From: request.Start, Ended: !phase.EndedAt.IsZero(),
 		Until: phase.Evidence.At.Add(time.Second), // Kubernetes has cut the time to the second
 	}
 	s.Stored, _ = status.ResultOf(phase)
 	if provider != nil {
-		s.Start = func() (*analysis.Run, error) { return analysis.New(provider, record.Request(r, index)) }
+		s.Start = func() (*analysis.Run, error) { return analysis.New(provider, request) }
 	}
 	return s
 }

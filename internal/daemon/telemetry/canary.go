@@ -26,7 +26,7 @@ func newCanaryMetrics() canaryMetrics {
 		started:  desc("rollout_start_timestamp_seconds", "When the running rollout began."),
 		deadline: desc("wait_deadline_timestamp_seconds", "When the running rollout stops waiting for what it waits for."),
 		phase:    desc("phase", "1, with the running phase.", "phase"),
-		traffic:  desc("traffic_ratio", "The new version's share of the traffic: asked, or achieved by the pod counts or weights. Neither is measured.", "share"),
+		traffic:  desc("traffic_ratio", "The new version's share of the traffic: asked, achieved by the pod counts or weights, or measured from the requests.", "share"),
 		pods:     desc("pods", "The pods that the running phase calls for, by group.", "group"),
 		verdict:  desc("verdict", "1, with the judge's latest verdict on the running phase.", "verdict"),
 		estimate: desc("metric_value", "The judge's figures for a metric, in its own unit: canary, reference, limit, and the interval's low and high.", "metric", "value"),
@@ -63,7 +63,7 @@ func (s canaryScrape) collect(reported v1alpha1.CanaryStatus, latest *v1alpha1.R
 		s.put(s.rollouts, prometheus.CounterValue, float64(counts[i]), string(result))
 	}
 	if reported.Pipeline != nil {
-		s.shares(reported.Pipeline.Percent, reported.Pipeline.Achieved)
+		s.shares(reported.Pipeline.Percent, reported.Pipeline.Achieved, "")
 	} else if latest != nil && rollout.Stage(latest.Status.Stage).Active() {
 		s.running(latest.Status)
 	}
@@ -82,7 +82,7 @@ func (s canaryScrape) running(reported v1alpha1.RolloutStatus) {
 		s.evidence(phase)
 		// A phase that has failed still has its plan, but its groups are being withdrawn.
 		if phase.Outcome == string(rollout.Running) {
-			s.shares(phase.Percent, phase.Achieved)
+			s.shares(phase.Percent, phase.Achieved, phase.Measured)
 			s.gauge(s.pods, float64(phase.Main), "main")
 			s.gauge(s.pods, float64(phase.Canary), "canary")
 			s.gauge(s.pods, float64(phase.Control), "control")
@@ -91,8 +91,8 @@ func (s canaryScrape) running(reported v1alpha1.RolloutStatus) {
 	}
 }
 
-func (s canaryScrape) shares(asked, achieved v1alpha1.Number) {
-	for share, text := range map[string]v1alpha1.Number{"asked": asked, "achieved": achieved} {
+func (s canaryScrape) shares(asked, achieved, measured v1alpha1.Number) {
+	for share, text := range map[string]v1alpha1.Number{"asked": asked, "achieved": achieved, "measured": measured} {
 		if percent, err := strconv.ParseFloat(string(text), 64); err == nil {
 			s.gauge(s.traffic, percent/100, share)
 		}

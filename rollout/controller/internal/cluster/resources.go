@@ -31,7 +31,7 @@ func trimCanary(full *v1alpha1.Canary) *Canary {
 // trimRollout leaves the evidence and the templates out of an attempt that has ended. They are most of it, and no step reads them.
 func trimRollout(r *v1alpha1.Rollout) *v1alpha1.Rollout {
 	if !rollout.Stage(r.Status.Stage).Active() {
-		r.Spec.Templates = nil
+		r.Spec.Templates, r.Status.Shares, r.Status.Zones = nil, nil, nil
 		for i := range r.Status.Phases {
 			r.Status.Phases[i].Evidence = nil
 		}

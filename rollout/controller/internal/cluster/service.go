@@ -27,6 +27,8 @@ type Service struct {
 	Bridge bridge.Service
 	// Backend is what a group's Service takes from this one or, for a group's, has been given.
 	Backend backend.Settings
+	// NodeLocal says that it has externalTrafficPolicy: Local.
+	NodeLocal bool
 	// MadeFor names the user's Deployment, for a group's Service.
 	MadeFor string
 	// Claimed says that Haldane still owns a field.
@@ -41,6 +43,7 @@ type wireService struct {
 func trimService(full *wireService) *Service {
 	s := &Service{ObjectMeta: identity(full), Selector: full.Spec.Selector, Ports: InnerPorts(full.Spec.Ports), Claimed: len(full.Claims.dropping(Spec, Metadata)) > 0}
 	s.Bridge, s.Backend = bridge.Read(full, &full.Spec), backend.SettingsOf(full.Labels, full.Annotations, &full.Spec)
+	s.NodeLocal = full.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
 	keepGuard(&s.ObjectMeta, full)
 	if full.Labels[hold.Label] == hold.Group {
 		s.MadeFor = full.Annotations[workload.DeploymentAnnotation]
