@@ -38,7 +38,7 @@ type Run struct {
 	collectors []*collector
 	survey     survey
 	notes      notes
-	meter      meter
+	traffic    traffic
 	lookups    map[*feed]lookup
 	details    map[int]detail // by metric
 	layout     layout
@@ -75,7 +75,7 @@ func New(provider providers.Provider, request Request) (_ *Run, err error) {
 	p.settings.Phases, p.settings.MaxDuration = max(request.Phases, 1), cmp.Or(judge.Duration(request.MaxDuration), p.settings.MaxDuration)
 	r := &Run{
 		provider: promql.Joined{Provider: provider}, plan: p, start: request.Start.Truncate(time.Second), end: request.End,
-		discard: request.DiscardRecording, lookups: map[*feed]lookup{}, details: map[int]detail{}, meter: meter{from: request.PhaseStart},
+		discard: request.DiscardRecording, lookups: map[*feed]lookup{}, details: map[int]detail{}, traffic: traffic{from: request.PhaseStart},
 		notes: notes{hadData: make([][roles]bool, len(p.origins)), averaged: make([]string, len(p.origins))},
 	}
 	r.Amend(request.Shares, request.Zones)
@@ -235,7 +235,7 @@ func (r *Run) closeStep() error {
 		return fmt.Errorf("the judge refused the data: %w", err)
 	}
 	r.notes.seeStep(step, r.plan.settings.Metrics)
-	r.meterStep(step)
+	r.countRequests(step)
 	r.verdict = verdict
 	r.next++
 	return nil

@@ -24,8 +24,8 @@ type Served struct {
 	ToAdvance, ToPass time.Duration
 }
 
-// meter sums each group's requests over the steps of the present phase.
-type meter struct {
+// traffic sums each group's requests over the steps of the present phase.
+type traffic struct {
 	from time.Time
 	// heard is sum as it stood when the canary last had data. A pod that misses a scrape makes up for it in the next.
 	sum, heard usage
@@ -45,11 +45,11 @@ func metered(metrics []judge.Metric) int {
 	return slices.IndexFunc(metrics, counts)
 }
 
-// meterStep leaves out a phase's first step, since a pod's counts reach back to its scrape in the step before.
-func (r *Run) meterStep(step judge.Step) {
-	m, metrics := &r.meter, r.plan.settings.Metrics
+// countRequests leaves out a phase's first step, since a pod's counts reach back to its scrape in the step before.
+func (r *Run) countRequests(step judge.Step) {
+	m, metrics := &r.traffic, r.plan.settings.Metrics
 	if r.next == 0 {
-		*m = meter{from: m.from}
+		*m = traffic{from: m.from}
 	}
 	index := metered(metrics)
 	if index < 0 || r.next == 0 || r.grid.at(r.next-1).Before(m.from) {
@@ -68,7 +68,7 @@ func (r *Run) meterStep(step judge.Step) {
 }
 
 func (r *Run) served(result *judge.Result) (served Served) {
-	settings, counts := r.plan.settings, r.meter.heard.counts
+	settings, counts := r.plan.settings, r.traffic.heard.counts
 	all := counts[canary] + counts[control] + counts[mainGroup]
 	if all == 0 {
 		return served
@@ -77,7 +77,7 @@ func (r *Run) served(result *judge.Result) (served Served) {
 		served = Served{Canary: counts[canary], Control: counts[control], Main: counts[mainGroup]}
 	}
 	settings.Step = judge.Duration(r.grid.step)
-	load := judge.Load{Rate: all / (float64(r.meter.heard.steps) * r.grid.step.Seconds()), Usual: map[string]float64{}}
+	load := judge.Load{Rate: all / (float64(r.traffic.heard.steps) * r.grid.step.Seconds()), Usual: map[string]float64{}}
 	for _, m := range result.Metrics {
 		if m.Reference.Value != nil {
 			load.Usual[m.Name] = *m.Reference.Value

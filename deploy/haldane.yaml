@@ -2665,6 +2665,11 @@ spec:
                       - at
                       - result
                       type: object
+                    evidenceFrom:
+                      description: 'EvidenceFrom is the start of the analysis: ServingAt,
+                        or that of an earlier phase whose evidence carries on.'
+                      format: date-time
+                      type: string
                     jobs:
                       description: Jobs lists every run of a job.
                       items:
@@ -2710,6 +2715,11 @@ spec:
                       description: Main is the number of main's pods.
                       format: int32
                       type: integer
+                    measured:
+                      description: Measured is the canary's percentage of the requests
+                        that all groups completed in this phase, where a metric counts
+                        them.
+                      x-kubernetes-preserve-unknown-fields: true
                     name:
                       type: string
                     outcome:
@@ -2724,6 +2734,11 @@ spec:
                       description: ProvenAt is when nothing but the gate was left.
                       format: date-time
                       type: string
+                    provenLater:
+                      description: ProvenLater says that later phases judge each of
+                        its metrics, so that it need only show the canary not grossly
+                        worse.
+                      type: boolean
                     replicaSets:
                       description: ReplicaSets names the pods that the analysis compares.
                       properties:
@@ -2747,6 +2762,9 @@ spec:
                           description: Manual says that the gate waits for a person.
                           type: boolean
                         maxDuration:
+                          description: MaxDuration is how long the judge has in this
+                            phase. One that no template sets grows to what the traffic
+                            needs.
                           type: string
                         postdeploy:
                           items:
@@ -2765,8 +2783,7 @@ spec:
                           type: string
                       type: object
                     servingAt:
-                      description: 'ServingAt is when the groups were ready: the start
-                        of the analysis.'
+                      description: ServingAt is when the groups were ready.
                       format: date-time
                       type: string
                     startedAt:
@@ -2840,6 +2857,29 @@ spec:
                 - message
                 - reason
                 type: object
+              shares:
+                description: Shares say how requests were meant to divide among the
+                  groups while they were judged.
+                items:
+                  description: Share gives each group's weight from a time until the
+                    next share. With no weights, they are not known.
+                  properties:
+                    canary:
+                      format: int32
+                      type: integer
+                    control:
+                      format: int32
+                      type: integer
+                    from:
+                      format: date-time
+                      type: string
+                    main:
+                      format: int32
+                      type: integer
+                  required:
+                  - from
+                  type: object
+                type: array
               stage:
                 description: |-
                   Stage is Clearing, Scaling, Verifying, Promoting, PromotionStalled, Demoting or DemotionStalled,
@@ -2924,6 +2964,13 @@ spec:
                 - message
                 - reason
                 - since
+                type: object
+              zones:
+                additionalProperties:
+                  items:
+                    type: string
+                  type: array
+                description: Zones lists the pods that were judged, by zone.
                 type: object
             type: object
         required:

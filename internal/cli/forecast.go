@@ -33,6 +33,7 @@ type forecast struct {
 	Phases        []forecastPhase `json:"phases"`
 	Peak          peak            `json:"peak"`
 	RollingUpdate rollingUpdate   `json:"rollingUpdate"`
+	Time          []timing        `json:"time,omitempty"`
 	Cautions      []string        `json:"cautions,omitempty"`
 
 	// router and features are what the text says of a router.
@@ -253,7 +254,7 @@ func (f *forecast) write(w io.Writer, indent string) {
 		Say(w, "")
 	}
 	update := f.RollingUpdate
-	notes := append(f.routerNotes(),
+	notes := append(append(f.routerNotes(), f.timeNotes()...),
 		[]string{"Peak:", f.Peak.String()},
 		[]string{"Rolling update:", fmt.Sprintf("main has between %d and %d pods (maxUnavailable %d, maxSurge %d)",
 			update.MinAvailable, update.MaxPods, update.MaxUnavailable, update.MaxSurge)},

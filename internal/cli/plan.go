@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -21,7 +22,8 @@ func planCommand() *cobra.Command {
 		GroupID: GroupFiles,
 		Short:   "Show the phases, pods and shares that a release would have",
 		Long: `Work out a release from a Deployment and its Canary: the pods of each phase, the share of
-traffic that they really give, and the most that the release adds to the cluster.
+traffic that they should give, how long a healthy release takes, and the most that it adds to
+the cluster.
 
 A Deployment without replicas has its autoscaler's minimum, or 1. Where the files hold
 several Canaries, name one.`,
@@ -30,11 +32,15 @@ several Canaries, name one.`,
 	}
 	in, output := inputFlags(cmd), outputFlag(cmd)
 	replicas := cmd.Flags().Int32("replicas", 0, "plan for so many replicas, whatever the files say")
+	rate := cmd.Flags().Float64("rate", 0, "the app's requests a second, for the time that a release takes")
 	namespace := cmd.Flags().StringP("namespace", "n", "", "pick among Canaries of one name in several namespaces")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		t, err := OptionalTarget(cmd, args)
 		if err != nil || len(in.paths) == 0 {
 			return UsageError(cmd, "give each file after its own -f, and at most one Canary's NAME or deployment/NAME")
+		}
+		if cmd.Flags().Changed("rate") && (!(*rate > 0) || math.IsInf(*rate, 1)) {
+			return UsageError(cmd, "--rate must be a number above 0")
 		}
 		manifests, apps, err := in.readValid(cmd)
 		if err != nil {
@@ -57,7 +63,10 @@ several Canaries, name one.`,
 		var f interface{ describe(io.Writer) }
 		if app.Canary.Spec.Pipeline != nil {
 			f = pipedForecastOf(app)
-		} else if f, err = forecastOf(app); err != nil {
+		} else if own, err := forecastOf(app); err == nil {
+			own.time(app, *rate)
+			f = own
+		} else {
 			return err
 		}
 		return output.print(cmd.OutOrStdout(), f, func(w io.Writer) {
@@ -133,7 +142,7 @@ func (f *forecast) describe(w io.Writer) {
 	case len(f.Templates) == 0:
 		Say(w, "%s. Each phase waits for `haldane advance`.", traffic)
 	default:
-		Say(w, "%s. Each phase is judged by %s.", traffic, strings.Join(f.Templates, ", "))
+		Say(w, "%s. The release is judged by %s.", traffic, strings.Join(f.Templates, ", "))
 	}
 	Say(w, "")
 	f.write(w, "")

@@ -33,6 +33,8 @@ func TestSameStateMissesNoField(t *testing.T) {
 			x.SetUint(1)
 		case x.Kind() == reflect.Bool:
 			x.SetBool(true)
+		case x.Kind() == reflect.Map:
+			x.Set(reflect.ValueOf(map[string]string{"shop-1": "east"}))
 		default:
 			x.SetInt(1)
 		}

@@ -22,6 +22,7 @@ type analyser struct {
 	cancel  func()
 	found   *atomic.Pointer[finding]
 	run     *analysis.Run
+	zoning  zoning
 }
 
 // finding is an analysis's word at one time.
@@ -74,7 +75,7 @@ func (r *analyser) stop() {
 	if r.subject != "" {
 		r.cancel()
 	}
-	*r = analyser{}
+	*r = analyser{zoning: r.zoning}
 }
 
 // steer keeps the analysis running that the saved state calls for, and no other.
@@ -104,7 +105,7 @@ func (r *analyser) steer(a *cluster.App, state rollout.State, provider providers
 			}
 			host.WakeAfter(0)
 		})
-	}), found, run}
+	}), found, run, r.zoning}
 }
 
 // follow runs an analysis until it fails or the context ends, and tells of each report. The rollout keeps the deadlines.

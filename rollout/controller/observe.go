@@ -34,7 +34,7 @@ func (s *step) observe(ctx context.Context, problem rollout.Cause) (seen rollout
 	}
 	seen.Main.Approved = revisions.Approved
 	m.room.Observe(ctx, a, &seen)
-	seen.Zones, seen.UnwatchedSince = m.zoning.observe(ctx, a, s.state, &seen), m.analysis.unwatchedSince(a, s.state)
+	seen.Zones, seen.UnwatchedSince = m.analysis.zoning.observe(ctx, a, s.state, &seen), m.analysis.unwatchedSince(a, s.state)
 	if s.state.Stage.Active() {
 		seen.Service.Uneven = unevenService(a)
 	}

@@ -38,7 +38,6 @@ type memory struct {
 	config   configs.Memory
 	pipeline pipelines.Record
 	analysis analyser
-	zoning   zoning
 }
 
 func (c *controller) memoryOf(t task) *memory {

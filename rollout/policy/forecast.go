@@ -1,8 +1,12 @@
 package policy
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/rollout"
@@ -94,4 +98,18 @@ func (f *Forecast) lastOf(chain []judge.Phase, settings judge.Settings, part rol
 		return 0
 	}
 	return time.Duration(max(cleared.Phases[last], proven.Phases[last]))
+}
+
+// Describe says what a healthy release takes, in a clause that follows the rate.
+func (f Forecast) Describe() string {
+	if f.Overdue != "" {
+		return "a healthy release has too few requests for a verdict in " + f.Overdue
+	}
+	text := "a healthy release takes about " + duration.HumanDuration(f.Total)
+	if f.Requests > 0 {
+		// Two digits are as many as the estimate has.
+		unit := math.Pow(10, max(0, math.Floor(math.Log10(f.Requests))-1))
+		text += fmt.Sprintf("; %s needs about %.0f requests to the canary", f.Metric, unit*math.Round(f.Requests/unit))
+	}
+	return text
 }

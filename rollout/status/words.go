@@ -47,6 +47,14 @@ func Shares(phase v1alpha1.PhaseStatus) string {
 // Span writes a length of time as kubectl writes an age.
 func Span(d time.Duration) string { return duration.HumanDuration(max(0, d)) }
 
+// PerSecond writes a rate.
+func PerSecond(rate float64) string {
+	if rate >= 10 || rate == 0 {
+		return fmt.Sprintf("%.0f requests a second", rate)
+	}
+	return fmt.Sprintf("%.2g requests a second", rate)
+}
+
 // Count writes a number with its noun.
 func Count[N int | int32](n N, noun string) string {
 	if n != 1 {

@@ -23,6 +23,8 @@ type App struct {
 	Replicas int
 	// Autoscaler names the Deployment's HorizontalPodAutoscaler.
 	Autoscaler string
+	// Templates finds those that the files hold.
+	Templates policy.TemplateSource
 }
 
 // surroundings are the objects that a Canary can refer to.
@@ -88,6 +90,10 @@ func (x index[T]) find(from config.Origin, name string) (m config.Manifest[T], f
 // fit checks a Canary against those of its Deployment, Service and autoscaler that are in the files.
 func (v *reviewer) fit(canary config.Manifest[v1alpha1.Canary], settings policy.Settings) App {
 	app := App{Canary: canary.Object, Settings: settings, Replicas: 1}
+	app.Templates = func(name string) *v1alpha1.AnalysisTemplate {
+		written, _ := v.templates.find(canary.Origin, name)
+		return written.Object
+	}
 	name, workload := canary.Object.Spec.Deployment, policy.Workload{Deployment: &appsv1.DeploymentSpec{}}
 	deployment, deployed := v.deployments.find(canary.Origin, name)
 	neighbour := canary.Origin

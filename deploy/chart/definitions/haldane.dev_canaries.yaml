@@ -124,9 +124,9 @@ spec:
                     x-kubernetes-list-type: set
                 type: object
               controlUpTo:
-                description: 'ControlUpTo is the highest percentage at which a control
-                  runs; 0 for none. The default is the most that is allowed: 33, or
-                  50 with a router.'
+                default: 25
+                description: ControlUpTo is the highest percentage at which a control
+                  runs; 0 for none. At most 33, or 50 with a router.
                 x-kubernetes-preserve-unknown-fields: true
               deployment:
                 description: Deployment names the Deployment to manage, in the same

@@ -47,8 +47,8 @@ func brokenReleases() []broken {
 	return []broken{
 		{"30% more errors", fault{errors: 0.3}, [...]float64{40.4, 16.5, 12.0}},
 		{"3 times as slow", fault{slower: 2}, [...]float64{338, 107, 103}},
-		{"0.4% more errors", fault{errors: 0.004}, [...]float64{15.8, 14.6, 8.2}},
-		{"35% slower", fault{slower: 0.35}, [...]float64{652, 478, 2124}},
+		{"0.4% more errors", fault{errors: 0.004}, [...]float64{15.8, 16.5, 16.1}},
+		{"35% slower", fault{slower: 0.35}, [...]float64{652, 478, 8584}},
 	}
 }
 
