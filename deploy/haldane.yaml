@@ -1234,6 +1234,10 @@ spec:
                       description: Replaces is the resource version that the object
                         had before.
                       type: string
+                    waiting:
+                      description: Waiting says that admission holds this edit of
+                        a ConfigMap back until main's new pods would not read it.
+                      type: boolean
                   required:
                   - admitted
                   - kind
@@ -3262,6 +3266,8 @@ webhooks:
 - name: configmap.haldane.dev
   clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /guard-config}}
   admissionReviewVersions: [v1]
+  # An edit waits until main names copies. That takes a moment, or as long as a change of leader.
+  timeoutSeconds: 30
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [configmaps], scope: Namespaced}
   sideEffects: NoneOnDryRun

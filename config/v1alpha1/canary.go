@@ -225,6 +225,9 @@ type IncomingWrite struct {
 	Replaces string `json:"replaces"`
 	// Admitted is when the write was let through.
 	Admitted metav1.Time `json:"admitted"`
+	// Waiting says that admission holds this edit of a ConfigMap back until main's new pods would not read it.
+	// +optional
+	Waiting bool `json:"waiting,omitzero"`
 }
 
 // CanaryList is a list of Canaries.

@@ -163,7 +163,7 @@ func (s *Server) runReplicaSet(r *Object) {
 		s.put(withStatus(podOf(r, s.podName(r)), status))
 	}
 	// The status is one round behind, so that it shows a pod being replaced.
-	status := fields{"replicas": int64(len(pods)), "availableReplicas": int64(len(pods))}
+	status := fields{"observedGeneration": r.GetGeneration(), "replicas": int64(len(pods)), "availableReplicas": int64(len(pods))}
 	if crashes || mounts {
 		status["availableReplicas"] = int64(0)
 	}

@@ -23,7 +23,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
-// guardConfig lets every edit of a tracked ConfigMap through. That it answers at all shows that the daemon is there to hold the edit.
+// guardConfig lets an edit of a tracked ConfigMap through once main's new pods would not read it.
 func (w Webhooks) guardConfig(ctx context.Context, request Request) Response {
 	stored, update := &unstructured.Unstructured{}, &unstructured.Unstructured{}
 	if err := errors.Join(stored.UnmarshalJSON(request.OldObject.Raw), update.UnmarshalJSON(request.Object.Raw)); err != nil {
@@ -31,7 +31,7 @@ func (w Webhooks) guardConfig(ctx context.Context, request Request) Response {
 	}
 	warnings := hold.KeepGuard(stored, update)
 	if !reflect.DeepEqual(podconfig.Content(stored.Object), podconfig.Content(update.Object)) {
-		if err := w.mark(ctx, request, hold.GuardedFor(stored)...); err != nil {
+		if err := w.announceEdit(ctx, request, editPatience, hold.GuardedFor(stored)); err != nil {
 			return failed(err)
 		}
 	}

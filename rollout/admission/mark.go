@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/status"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
@@ -30,7 +31,10 @@ func (w Webhooks) mark(ctx context.Context, request Request, deployments ...stri
 	if err := json.Unmarshal(request.OldObject.Raw, &stored); err != nil {
 		return err
 	}
-	write := v1alpha1.IncomingWrite{Kind: request.Kind.Kind, Name: request.Name, Replaces: stored.Metadata.ResourceVersion, Admitted: metav1.Now()}
+	write := v1alpha1.IncomingWrite{
+		Kind: request.Kind.Kind, Name: request.Name, Replaces: stored.Metadata.ResourceVersion, Admitted: metav1.Now(),
+		Waiting: request.Kind.Kind == podconfig.ConfigMap,
+	}
 	// In mid-rollout the controller writes the same status, at times several times in a row.
 	patiently := wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Jitter: 4}
 	for _, deployment := range deployments {
@@ -42,17 +46,14 @@ func (w Webhooks) mark(ctx context.Context, request Request, deployments ...stri
 }
 
 func (w Webhooks) markOnce(ctx context.Context, namespace, deployment string, write v1alpha1.IncomingWrite) error {
-	var canaries v1alpha1.CanaryList
-	if err := w.Client.List(ctx, &canaries, client.InNamespace(namespace), client.MatchingFields{"spec.deployment": deployment}); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	for _, canary := range canaries.Items {
+	canaries, err := w.canariesOf(ctx, namespace, deployment)
+	for _, canary := range canaries {
 		canary.Status = status.Mark(&canary, write)
 		if err := w.Client.Status().Update(ctx, &canary); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
-	return nil
+	return client.IgnoreNotFound(err)
 }
 
 // markingTemplate marks the Canary of a Deployment whose new template a check lets through.

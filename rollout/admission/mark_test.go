@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -14,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/rollout/hold"
 )
 
 func TestANewTemplateMarksItsCanaryFirst(t *testing.T) {
@@ -50,4 +53,40 @@ func TestANewTemplateMarksItsCanaryFirst(t *testing.T) {
 
 	c.failing = "list Canary"
 	assertRefused(t, c.ask("/check-hold", change(t, running, held)), http.StatusInternalServerError, "try again")
+}
+
+func TestAnEditWaitsForTheController(t *testing.T) {
+	stored := with(t, configNamed(t, "ConfigMap", "settings"), "metadata annotations "+hold.ManagedFor, "shop")
+	edit := change(t, stored, with(t, stored, "data key", "edited"))
+	dryRun := edit
+	dryRun.DryRun = new(true)
+	synctest.Test(t, func(t *testing.T) {
+		c, began := newCluster(t), time.Now()
+		assert.True(t, c.ask("/guard-config", edit).Allowed, "with no Canary")
+
+		var marked v1alpha1.Canary
+		answerAfter := 3 * time.Second
+		c.Client = interceptor.NewClient(c.Client.(client.WithWatch), interceptor.Funcs{
+			SubResourceUpdate: func(_ context.Context, _ client.Client, _ string, o client.Object, _ ...client.SubResourceUpdateOption) error {
+				marked = *o.(*v1alpha1.Canary)
+				return nil
+			},
+			List: func(_ context.Context, _ client.WithWatch, list client.ObjectList, _ ...client.ListOption) error {
+				if time.Since(began) >= answerAfter && len(marked.Status.Incoming) > 0 {
+					marked.Status.Incoming[0].Waiting = false
+				}
+				list.(*v1alpha1.CanaryList).Items = []v1alpha1.Canary{marked}
+				return nil
+			},
+		})
+		assert.True(t, c.ask("/guard-config", dryRun).Allowed)
+		assert.Empty(t, marked.Status.Incoming)
+		assert.Zero(t, time.Since(began))
+
+		assert.True(t, c.ask("/guard-config", edit).Allowed)
+		assert.InDelta(t, answerAfter, time.Since(began), float64(time.Second/2))
+
+		answerAfter = time.Hour
+		assertRefused(t, c.ask("/guard-config", edit), http.StatusInternalServerError, "ConfigMap settings was not changed")
+	})
 }

@@ -72,7 +72,14 @@ func (c *controller) reconcile(ctx context.Context, t task) error {
 	if err := m.snapshot.Load(ctx, a); err != nil {
 		return err
 	}
-	switch piped := pipelines.Find(a, &m.pipeline, &m.routed); {
+	piped := pipelines.Find(a, &m.pipeline, &m.routed)
+	if a.Main == nil || piped != nil {
+		// No rollout of Haldane's would judge the edit.
+		if err := a.LetEditsIn(ctx); err != nil || a.Client.Wrote() {
+			return err
+		}
+	}
+	switch {
 	case a.Main == nil:
 		return c.withoutMain(ctx, a, m, piped)
 	case piped == nil:

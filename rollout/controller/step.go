@@ -38,7 +38,7 @@ func (c *controller) stepRollout(ctx context.Context, a *cluster.App, m *memory)
 	if a.Latest() != nil {
 		s.state = record.Load(a.Latest())
 	}
-	for _, chore := range []func(context.Context) error{s.tidy, s.repairApproval, s.adopt, s.stepReleases, s.bridge, s.stepConfig, s.heal} {
+	for _, chore := range []func(context.Context) error{s.tidy, s.repairApproval, s.adopt, s.stepReleases, s.bridge, s.stepConfig, s.heal, s.letEditsIn} {
 		if err := a.Complain(chore(ctx)); err != nil {
 			return err
 		}
@@ -125,6 +125,14 @@ func (s *step) bridge(ctx context.Context) (err error) {
 func (s *step) stepConfig(ctx context.Context) (err error) {
 	s.config, err = configs.Step(ctx, s.app, &s.memory.config, s.state, s.controller.RestartAnnotations)
 	return err
+}
+
+// letEditsIn comes after heal, since Kubernetes may have made a ReplicaSet that the watch has yet to bring.
+func (s *step) letEditsIn(ctx context.Context) error {
+	if s.config.EditsWait {
+		return nil
+	}
+	return s.app.LetEditsIn(ctx)
 }
 
 // advance observes, steps the state machine, saves its state, acts, and reports.

@@ -24,6 +24,10 @@ func (w *world) configure(what string, args []string) {
 	switch what {
 	case "set": // a name, a colour, and perhaps more of its metadata
 		w.apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, %s}, data: {colour: %s}}`, args[0], strings.Join(args[2:], " "), args[1])
+	case "announce": // an edit of a ConfigMap, which may never be stored
+		w.admit(podconfig.ConfigMap, args[0])
+	case "edit": // a name and a colour. As with admission, it is stored the moment that the controller lets it in.
+		w.edit(args)
 	case "secret":
 		w.apply(`{apiVersion: v1, kind: Secret, metadata: {name: %s}, data: {key: c2VjcmV0}}`, args[0])
 	case "deploy": // a tag, how the config is used, its name, and perhaps a pod annotation
@@ -60,6 +64,20 @@ func (w *world) configure(what string, args []string) {
 	default:
 		require.Fail(w.t, "unknown event", what)
 	}
+}
+
+// edit has main lose a pod before the controller can take another step.
+func (w *world) edit(args []string) {
+	w.admit(podconfig.ConfigMap, args[0])
+	letIn := func() bool { return !editWaits(typed[v1alpha1.Canary](w.api.Get("Canary", "shop")).Status) }
+	w.runUntil(letIn)
+	require.True(w.t, letIn(), "the edit is never let in")
+	w.configure("set", args)
+	w.configure("lose-pod", nil)
+}
+
+func editWaits(status v1alpha1.CanaryStatus) bool {
+	return slices.ContainsFunc(status.Incoming, func(write v1alpha1.IncomingWrite) bool { return write.Waiting })
 }
 
 func (w *world) deployWith(tag, use, name, annotation string) {

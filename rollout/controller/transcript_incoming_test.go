@@ -10,11 +10,11 @@ import (
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
-// admit marks the Canary as admission does before a new template is stored.
-func (w *world) admit() {
+// admit marks the Canary as admission does before a new template or an edit is stored.
+func (w *world) admit(kind, name string) {
 	canary := typed[v1alpha1.Canary](w.api.Get("Canary", "shop"))
 	write := v1alpha1.IncomingWrite{
-		Kind: "Deployment", Name: "shop", Replaces: w.api.Get("Deployment", "shop").GetResourceVersion(), Admitted: metav1.Now(),
+		Kind: kind, Name: name, Replaces: w.api.Get(kind, name).GetResourceVersion(), Admitted: metav1.Now(), Waiting: kind == "ConfigMap",
 	}
 	marked, err := json.Marshal(status.Mark(&canary, write))
 	require.NoError(w.t, err)

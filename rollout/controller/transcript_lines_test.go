@@ -90,7 +90,7 @@ func factsOf(kind string, o *fakeapi.Object) []fact {
 	switch kind {
 	case "Canary":
 		s := typed[v1alpha1.Canary](o).Status
-		return []fact{{"state", s.State}, {"phase", s.Phase}, {"reason", s.Reason}, {"incoming", len(s.Incoming)}}
+		return []fact{{"state", s.State}, {"phase", s.Phase}, {"reason", s.Reason}, {"incoming", len(s.Incoming)}, {"waiting", editWaits(s)}}
 	case "Rollout":
 		return rolloutFacts(typed[v1alpha1.Rollout](o).Status)
 	case "Command":

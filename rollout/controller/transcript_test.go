@@ -179,7 +179,9 @@ func (w *world) Settle() {
 }
 
 // run lets Kubernetes act and the watches hear of it before each step, until no step is due.
-func (w *world) run() {
+func (w *world) run() { w.runUntil(func() bool { return false }) }
+
+func (w *world) runUntil(done func() bool) {
 	w.api.RunControllers()
 	if w.controller == nil {
 		w.start()
@@ -190,6 +192,9 @@ func (w *world) run() {
 		w.startPods()
 		w.api.Deliver(w.delayed...)
 		synctest.Wait()
+		if done() {
+			return
+		}
 		due := w.due()
 		if len(due) == 0 {
 			return

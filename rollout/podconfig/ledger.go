@@ -126,6 +126,13 @@ func (l Ledger) Held() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.Edits)), func(name string) bool { return !l.Edits[name].Held })
 }
 
+// Reaches reports whether a container of these pods would read a held edit if it restarted.
+func (l Ledger) Reaches(pods []Pod) bool {
+	return slices.ContainsFunc(pods, func(pod Pod) bool {
+		return slices.ContainsFunc(pod.Uses, func(ref Ref) bool { return ref.Kind == ConfigMap && l.Edits[ref.Name].Held })
+	})
+}
+
 // Differences names the ConfigMaps that are in both, with other content.
 func (s Snapshot) Differences(other Snapshot) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s)), func(name string) bool { return other[name] == "" || other[name] == s[name] })

@@ -31,6 +31,8 @@ type Observed struct {
 	Releasing []string
 	// Arriving says that more of the same apply may be on its way.
 	Arriving bool
+	// Editing names the ConfigMaps whose edits admission has announced, and that are not yet in Config.
+	Editing []string
 
 	// Paused says that the Deployment is, and Lagging that Kubernetes has yet to see its last write.
 	Paused, Lagging bool
@@ -110,6 +112,8 @@ type ReplicaSet struct {
 	// Uses is what it names now. Copies maps what it was made with to what it has been pointed at.
 	Uses   []Ref
 	Copies Names
+	// Lagging says that Kubernetes has yet to see that.
+	Lagging bool
 }
 
 // Pod is one of main's that has not been told to stop.

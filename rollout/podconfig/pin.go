@@ -14,6 +14,8 @@ type pinner struct {
 	copies Names
 	// holding says that the user's objects are not all as main needs them.
 	holding bool
+	// expecting says that main is to name copies only because they may soon not be.
+	expecting bool
 }
 
 // pin decides whether the ledger is pinned, and on what.
@@ -26,8 +28,9 @@ func (p *pinner) pin() {
 		(p.Template == Changed && (len(copies) > 0 || onCopy)) ||
 		// With nothing to point at, Kubernetes cannot be made to replace such a pod.
 		(onCopy && !pointed && len(copies) == 0)
+	p.expecting = !p.holding && len(copies) > 0 && p.expectsEdit()
 	switch {
-	case p.holding, unclean && !pointed && len(copies) > 0:
+	case p.holding, p.expecting, unclean && !pointed && len(copies) > 0:
 		p.next.Pinned, p.copies = true, copies
 	case pointed && (unclean || !p.next.Pinned):
 		// Kubernetes replaces the pods once the pause ends.
@@ -152,7 +155,7 @@ func (p *pinner) steerOldSets() (actions []Action) {
 	return actions
 }
 
-// oldCopies adds a copy of whatever has changed or gone since the ReplicaSet's revision was approved.
+// oldCopies adds a copy of whatever has changed or gone since the ReplicaSet's revision was approved, or is about to.
 func (p *pinner) oldCopies(set ReplicaSet) Names {
 	if !p.Managed || set.Idle || set.Approved || set.Applied {
 		return set.Copies
@@ -166,7 +169,8 @@ func (p *pinner) oldCopies(set ReplicaSet) Names {
 	for _, ref := range set.Uses {
 		switch digest := content[ref.Name]; {
 		case ref.Kind == ConfigMap && isDigest(digest):
-			if p.content(ref.Name) != digest && p.content(ref.Name) != Live && p.obtainable(ref.Name, digest) {
+			changed := p.content(ref.Name) != digest || slices.Contains(p.Editing, ref.Name)
+			if changed && p.content(ref.Name) != Live && p.obtainable(ref.Name, digest) {
 				copies[ref] = CopyName(p.Deployment, ref.Name, digest)
 			}
 		case !p.exists(ref) && p.exists(asideOf(ref)) && !p.Applied.has(ref):

@@ -25,6 +25,10 @@ type Decision struct {
 	Stale []string
 	// Exposed says that a new pod of main would still read an edit, since its ReplicaSet has yet to be pointed at the copies.
 	Exposed bool
+	// EditsWait says that admission must still hold back the edits that it has announced. So it must while there is anything to write.
+	EditsWait bool
+	// Expecting says that nothing is held yet, and main names copies only for what may be on its way.
+	Expecting bool
 	// OnCopies says that main still names a copy.
 	OnCopies bool
 	// Wake is when to step again if nothing changes, or zero.
@@ -108,7 +112,9 @@ func Step(seen Observed, now time.Time) Decision {
 		decision.Actions = p.clearUp()
 	}
 	set := seen.approvedSet()
-	decision.Exposed = set != nil && len(p.copies) > 0 && len(p.next.Edits) > 0 && !maps.Equal(set.Copies, p.copies)
+	decision.Exposed = set != nil && len(p.copies) > 0 && len(p.next.Edits)+len(seen.Editing) > 0 && !maps.Equal(set.Copies, p.copies)
+	decision.EditsWait = decision.Exposed || (p.next.Pinned && seen.Lagging) || slices.ContainsFunc(seen.ReplicaSets, func(set ReplicaSet) bool { return set.Lagging })
+	decision.Expecting = p.expecting
 	decision.OnCopies = p.next.Pinned || slices.ContainsFunc(seen.ReplicaSets, func(set ReplicaSet) bool {
 		return !set.Idle && namesCopy(set.Uses, seen.Approved)
 	})

@@ -13,6 +13,8 @@ import (
 const (
 	// LivePatience is how long a ConfigMap that was changed alone waits for a template: Helm and kubectl write it first.
 	LivePatience = 2 * time.Minute
+	// templatePatience is how much of that time main stays on its copies, so that no pod starts with half of one apply.
+	templatePatience = 5 * time.Second
 	// clockSlack allows for a node's clock, and for times that are cut to the second.
 	clockSlack = time.Second
 )
@@ -172,6 +174,16 @@ func (t *tracker) goLive(name string) {
 // holdsEdit reports whether a ConfigMap has content that main must not read.
 func (t *tracker) holdsEdit() bool {
 	return slices.ContainsFunc(t.next.Held(), func(name string) bool { return t.content(name) != t.next.Approved[name] && !t.lost(name) })
+}
+
+// expectsEdit reports whether an approved ConfigMap is about to change, or has only just done so with main on its copies.
+func (t *tracker) expectsEdit() (expects bool) {
+	for name, edit := range t.next.Edits {
+		if due := time.Unix(edit.Seen, 0).Add(templatePatience); t.Ledger.Pinned && !edit.Held && !t.lost(name) && t.now.Before(due) {
+			expects, t.wake = true, rollout.Earliest(t.now, t.wake, due)
+		}
+	}
+	return expects || slices.ContainsFunc(t.Editing, func(name string) bool { return t.next.Approved[name] != "" })
 }
 
 func (t *tracker) forget() {

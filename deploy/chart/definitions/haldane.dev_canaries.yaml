@@ -638,6 +638,10 @@ spec:
                       description: Replaces is the resource version that the object
                         had before.
                       type: string
+                    waiting:
+                      description: Waiting says that admission holds this edit of
+                        a ConfigMap back until main's new pods would not read it.
+                      type: boolean
                   required:
                   - admitted
                   - kind

@@ -86,6 +86,8 @@ webhooks:
 # While the daemon is down, the data of a ConfigMap that is part of a revision cannot be changed.
 - name: configmap.haldane.dev
   {{- include "haldane.webhook" (list . "/guard-config") | nindent 2 }}
+  # An edit waits until main names copies. That takes a moment, or as long as a change of leader.
+  timeoutSeconds: 30
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [configmaps], scope: Namespaced}
   {{- include "haldane.guarded" (list . `object.?data != oldObject.?data || object.?binaryData != oldObject.?binaryData`) | nindent 2 }}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/haldane-dev/haldane/lab/internal/kubelet"
 )
@@ -20,17 +21,28 @@ type approvals struct {
 	mu sync.Mutex
 	// ever has all that the sequence approved. Main may run only those in now.
 	ever, now []version
-	// A pod that reads the user's ConfigMap before editEnds may have been made before the daemon heard of the edit.
-	editEnds time.Time
-	started  map[types.UID]version
+	started   map[types.UID]version
+	// born has the resource version with which each pod was created, and edits each content of the ConfigMap of fixed name, oldest first.
+	born  map[types.UID]string
+	edits []edit
 
-	// starts counts the containers that started in main and the control. Of these, early read an edit in that moment.
-	starts, early int
-	unapproved    []string
+	// starts counts the containers that started in main and the control.
+	starts   int
+	suspects []suspect
+}
+
+type edit struct{ resourceVersion, config string }
+
+// suspect is a start of what was not approved.
+type suspect struct {
+	pod     types.UID
+	finding string
+	// approved has the contents with which it would have been.
+	approved []string
 }
 
 func newApprovals(s style, first version) *approvals {
-	a := &approvals{style: s, started: map[types.UID]version{}}
+	a := &approvals{style: s, started: map[types.UID]version{}, born: map[types.UID]string{}}
 	a.approve(first)
 	return a
 }
@@ -58,11 +70,16 @@ func (a *approvals) applying(v version) {
 	}
 }
 
-// editing says until when the daemon may not have heard of an edit in place.
-func (a *approvals) editing(until time.Time) {
+func (a *approvals) sawPod(pod types.UID, resourceVersion string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.editEnds = until
+	a.born[pod] = resourceVersion
+}
+
+func (a *approvals) sawEdit(e edit) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.edits = append(a.edits, e)
 }
 
 // rests says that all of main runs a version, so that it has no reason to start an older one. It may go back to earlier live config,
@@ -105,11 +122,41 @@ func (a *approvals) sawStart(start kubelet.Launch, at time.Time) {
 		return
 	}
 	a.starts++
-	switch {
-	case slices.Contains(a.now, v):
-	case group == mainGroup && at.Before(a.editEnds) && slices.ContainsFunc(a.now, func(ok version) bool { return a.style.sameButForConfig(ok, v) }):
-		a.early++
-	default:
-		a.unapproved = append(a.unapproved, fmt.Sprintf("%s: %s started %s with %s", clock(at), group, start.Pod.Name, v))
+	if slices.Contains(a.now, v) {
+		return
 	}
+	found := suspect{pod: start.Pod.UID, finding: fmt.Sprintf("%s: %s started %s with %s", clock(at), group, start.Pod.Name, v)}
+	for _, ok := range a.now {
+		if group == mainGroup && a.style.sameButForConfig(ok, v) {
+			found.approved = append(found.approved, ok.config)
+		}
+	}
+	a.suspects = append(a.suspects, found)
+}
+
+func (a *approvals) suspected(pod types.UID) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.ContainsFunc(a.suspects, func(s suspect) bool { return s.pod == pod })
+}
+
+// verdict counts apart the pods of main that were created while the ConfigMap was still as approved, and started after an edit.
+// The lab has one etcd, whose resource versions put all writes in order.
+func (a *approvals) verdict() (starts, early int, unapproved []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, s := range a.suspects {
+		var atBirth string
+		for _, e := range a.edits {
+			if order, err := resourceversion.CompareResourceVersion(e.resourceVersion, a.born[s.pod]); err == nil && order < 0 {
+				atBirth = e.config
+			}
+		}
+		if slices.Contains(s.approved, atBirth) {
+			early++
+		} else {
+			unapproved = append(unapproved, s.finding)
+		}
+	}
+	return a.starts, early, unapproved
 }

@@ -69,6 +69,12 @@ func (t *trial) settle(ctx context.Context) error {
 		case v1alpha1.StateRolledBack:
 			return t.runsOnlyApproved()
 		}
+		if slices.ContainsFunc(t.managed.pods(mainGroup), func(pod *corev1.Pod) bool {
+			_, allowed := t.approvals.runs(pod.UID)
+			return !allowed && t.approvals.suspected(pod.UID)
+		}) {
+			return errors.New("a pod of main that has read the edit is still there")
+		}
 		return t.atGate(status)
 	})
 }

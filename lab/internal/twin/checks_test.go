@@ -75,7 +75,14 @@ func TestWhatWasNotApprovedIsFound(t *testing.T) {
 	image.image, config.config, secret.secret, both.image, both.config = "v2", "c2", "s2", "v2", "c2"
 	tracked, live := style{naming: checksum, hashedSecret: true}, style{naming: inPlace, use: folder}
 	applying := func(v version) func(*approvals) { return func(a *approvals) { a.applying(v) } }
-	editing := func(until int64) func(*approvals) { return func(a *approvals) { a.editing(at(until)) } }
+	// The pod is created with resource version 10.
+	editedAt := func(resourceVersion string) func(*approvals) {
+		return func(a *approvals) {
+			a.sawEdit(edit{"1", "c1"})
+			a.sawEdit(edit{resourceVersion, "c2"})
+			a.sawPod("", "10")
+		}
+	}
 	promoted := func(a *approvals) { a.approve(image); a.rests(image) }
 	for name, c := range map[string]struct {
 		style  style
@@ -84,26 +91,27 @@ func TestWhatWasNotApprovedIsFound(t *testing.T) {
 		runs   version
 		found  bool
 	}{
-		"the approved version":            {tracked, applying(both), mainGroup, first, false},
-		"a canary":                        {tracked, applying(both), canaryGroup, both, false},
-		"a held image":                    {tracked, applying(image), mainGroup, image, true},
-		"held config":                     {tracked, applying(config), mainGroup, config, true},
-		"held config in the control":      {tracked, editing(11), controlGroup, config, true},
-		"a held Secret":                   {tracked, applying(secret), mainGroup, secret, true},
-		"a Secret edited in place":        {live, applying(secret), mainGroup, secret, false},
-		"live config":                     {live, applying(config), mainGroup, config, false},
-		"config that came with an image":  {live, applying(both), mainGroup, config, true},
-		"config in the moment of an edit": {tracked, editing(11), mainGroup, config, false},
-		"an image in that moment":         {tracked, editing(11), mainGroup, both, true},
-		"config after that moment":        {tracked, editing(10), mainGroup, config, true},
-		"a promoted version":              {tracked, promoted, mainGroup, image, false},
-		"an older version":                {tracked, promoted, mainGroup, first, true},
-		"a return to it":                  {tracked, func(a *approvals) { promoted(a); a.applying(first) }, mainGroup, first, false},
+		"the approved version":           {tracked, applying(both), mainGroup, first, false},
+		"a canary":                       {tracked, applying(both), canaryGroup, both, false},
+		"a held image":                   {tracked, applying(image), mainGroup, image, true},
+		"held config":                    {tracked, applying(config), mainGroup, config, true},
+		"held config in the control":     {tracked, editedAt("11"), controlGroup, config, true},
+		"a held Secret":                  {tracked, applying(secret), mainGroup, secret, true},
+		"a Secret edited in place":       {live, applying(secret), mainGroup, secret, false},
+		"live config":                    {live, applying(config), mainGroup, config, false},
+		"config that came with an image": {live, applying(both), mainGroup, config, true},
+		"a pod from before an edit":      {tracked, editedAt("11"), mainGroup, config, false},
+		"a held image in such a pod":     {tracked, editedAt("11"), mainGroup, both, true},
+		"a pod from just after the edit": {tracked, editedAt("9"), mainGroup, config, true},
+		"a promoted version":             {tracked, promoted, mainGroup, image, false},
+		"an older version":               {tracked, promoted, mainGroup, first, true},
+		"a return to it":                 {tracked, func(a *approvals) { promoted(a); a.applying(first) }, mainGroup, first, false},
 	} {
 		a := newApprovals(c.style, first)
 		c.before(a)
 		a.sawStart(started(c.group, c.runs), at(10))
-		assert.Equal(t, c.found, len(a.unapproved) > 0, name)
+		_, _, unapproved := a.verdict()
+		assert.Equal(t, c.found, len(unapproved) > 0, name)
 	}
 }
 

@@ -42,10 +42,6 @@ func (t *trial) do(ctx context.Context, o operation) error {
 
 // apply writes a release to both apps, step by step. A pipeline that is refused stops there.
 func (t *trial) apply(ctx context.Context, o operation) error {
-	if t.style.naming != hashed && (o.release.config != t.applied.config || t.refused) {
-		t.approvals.editing(time.Now().Add(patience * t.lag))
-		defer func() { t.approvals.editing(time.Now().Add(t.lag / 2)) }()
-	}
 	t.approvals.applying(o.release.version)
 	t.applied, t.refused = o.release, false
 	step := func(write func(*app) error) error {
@@ -76,8 +72,9 @@ func (t *trial) writeManaged(ctx context.Context, write func(*app) error) error 
 			return nil
 		}
 		conflict := strings.Contains(err.Error(), `with "haldane"`)
+		unanswered := strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "controller did not get ready")
 		switch {
-		case t.dead && (conflict || strings.Contains(err.Error(), "failed calling webhook")):
+		case t.dead && (conflict || unanswered):
 			t.refused = true
 		case conflict && time.Now().Before(deadline) && remote.Sleep(ctx, t.lag/8) == nil:
 			t.conflicts++

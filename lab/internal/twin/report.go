@@ -20,7 +20,7 @@ type Result struct {
 	// Story has the app's style, and each operation with its time.
 	Story                []string
 	Operations, Requests int
-	// Starts counts the containers started in main and the control. Early read an edit in place before the daemon had heard of it.
+	// Starts counts the containers started in main and the control. Early read an edit in place that came after their pod was created.
 	Starts, Early int
 	// Conflicts counts the server-side applies that met a field which Haldane had only just written.
 	Conflicts int
@@ -75,7 +75,7 @@ func (report Report) Print(out io.Writer, leastSequences int) (missed []string) 
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	row := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) }
 	row("\n%d twin sequences of %d operations, in %s", len(report.Results), total.Operations, report.Took.Round(time.Second))
-	row("%d pods of main read an edited ConfigMap before the daemon had heard of the edit", total.Early)
+	row("%d pods of main were created before an edit of their ConfigMap, and started after it", total.Early)
 	row("%d server-side applies met a conflict with Haldane, and were tried again", total.Conflicts)
 	row("\nfailed requests, after\tmanaged\ttwin")
 	for _, e := range []exposure{ordinary, shared, groupsOnly, lost, unmended} {

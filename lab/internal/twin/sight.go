@@ -14,25 +14,42 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 )
 
-// sight is the lab as three watches show it. Sequences that asked the API server would spend more than all their pods.
+// sight is the lab as its watches show it. Sequences that asked the API server would spend more than all their pods.
 type sight struct{ pods, deployments, canaries cache.Indexer }
 
 func (l *lab) watch(ctx context.Context) {
-	start := func(source cache.ListerWatcher, example runtime.Object) cache.Indexer {
+	start := func(source cache.ListerWatcher, example runtime.Object) cache.SharedIndexInformer {
 		informer := cache.NewSharedIndexInformer(source, example, 0, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
 		go informer.RunWithContext(ctx)
-		return informer.GetIndexer()
+		return informer
 	}
 	all := func(kind string) cache.Indexer {
 		api := l.dynamic.Resource(resourceOf(kind))
 		return start(&cache.ListWatch{
 			ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return api.List(ctx, o) },
 			WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) { return api.Watch(ctx, o) },
-		}, &object{})
+		}, &object{}).GetIndexer()
 	}
-	l.sight = sight{
-		pods:        start(cache.NewListWatchFromClient(l.Client.CoreV1().RESTClient(), "pods", metav1.NamespaceAll, fields.Everything()), &corev1.Pod{}),
-		deployments: all("Deployment"), canaries: all("Canary"),
+	core := l.Client.CoreV1().RESTClient()
+	pods := start(cache.NewListWatchFromClient(core, "pods", metav1.NamespaceAll, fields.Everything()), &corev1.Pod{})
+	settings := start(cache.NewListWatchFromClient(core, "configmaps", metav1.NamespaceAll, fields.OneTermEqualSelector("metadata.name", "settings")), &corev1.ConfigMap{})
+	// Adding a handler fails only once the informer has stopped.
+	_, _ = pods.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: l.sawPod})
+	_, _ = settings.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: l.sawSettings, UpdateFunc: func(_, edited any) { l.sawSettings(edited) }})
+	l.sight = sight{pods: pods.GetIndexer(), deployments: all("Deployment"), canaries: all("Canary")}
+}
+
+func (l *lab) sawPod(created any) {
+	pod := created.(*corev1.Pod)
+	if of, managed := l.approvals.Load(pod.Namespace); managed {
+		of.(*approvals).sawPod(pod.UID, pod.ResourceVersion)
+	}
+}
+
+func (l *lab) sawSettings(written any) {
+	settings := written.(*corev1.ConfigMap)
+	if of, managed := l.approvals.Load(settings.Namespace); managed {
+		of.(*approvals).sawEdit(edit{settings.ResourceVersion, settings.Data[configKey]})
 	}
 }
 

@@ -177,9 +177,7 @@ func (t *trial) testify(result *Result) {
 	for _, m := range t.meters {
 		result.Requests += m.managed.requests
 	}
-	t.approvals.mu.Lock()
-	defer t.approvals.mu.Unlock()
-	result.Starts, result.Early, result.Unapproved = t.approvals.starts, t.approvals.early, slices.Clone(t.approvals.unapproved)
+	result.Starts, result.Early, result.Unapproved = t.approvals.verdict()
 	result.Conflicts = t.conflicts
 	result.Operations, result.Story = len(t.operations), []string{t.style.String()}
 	for _, s := range t.stretches {

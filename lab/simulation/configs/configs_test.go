@@ -76,8 +76,9 @@ func TestSimulationFindsPlantedBugs(t *testing.T) {
 		finding string
 	}{
 		"pods that started between two writes stay": {misseeing(func(seen *podconfig.Observed) { seen.Pods = nil }), "never approved|cannot start|names a copy"},
+		"an edit is let in at once":                 {misseeing(func(seen *podconfig.Observed) { seen.Editing = nil }), "main creates .* never approved"},
 		"an edit alone is never held":               {misseeing(func(seen *podconfig.Observed) { seen.Judged = false }), "never approved|what was applied"},
-		"the ReplicaSet is never repointed":         {without[podconfig.Point], "never approved|cannot start|come to rest"},
+		"the ReplicaSet is never repointed":         {without[podconfig.Point], "never approved|cannot start|come to rest|never let in"},
 		"copies are left behind":                    {without[podconfig.DeleteCopy], "leaked: .*-kept-"},
 		"retired ReplicaSets are left behind":       {without[podconfig.DeleteReplicaSet], "leaked"},
 	} {

@@ -19,12 +19,19 @@ type daemon struct {
 	step   func(podconfig.Observed, time.Time) podconfig.Decision
 	// cached is the config as its watch last delivered it.
 	cached map[podconfig.Ref]object
+	// editing is the ConfigMap whose edit admission has announced, and replaced its content. letIn says that the edit may be stored.
+	editing  []string
+	replaced string
+	letIn    bool
 	// write makes one, unless the daemon has died.
 	write func(what any, do func()) (ok bool)
 }
 
 // reconcile keeps the controller's order, and reports whether it had anything to write.
 func (d *daemon) reconcile() (busy bool) {
+	if len(d.editing) > 0 && d.cached[configMap(d.editing[0])].content != d.replaced {
+		d.editing = nil
+	}
 	if d.canary && d.deployment.Adoptable() {
 		d.write("adopt", func() { d.change(d.deployment.Adopt(d.deployment.Template, nil)) })
 		return true
@@ -41,7 +48,14 @@ func (d *daemon) reconcile() (busy bool) {
 	if decision.Ledger != nil || len(decision.Actions) > 0 || decision.Exposed {
 		return decision.Ledger != nil || len(decision.Actions) > 0
 	}
-	return d.heal(decision.Copies) || d.stepRollout(decision)
+	if d.heal(decision.Copies) {
+		return true
+	}
+	if len(d.editing) > 0 && !d.letIn && !decision.EditsWait {
+		d.write("let the edit in", func() { d.letIn = true })
+		return true
+	}
+	return d.stepRollout(decision)
 }
 
 // heal stands in for hold.Deployment.Heal, which finishes a rolling update that a hold has paused.
@@ -70,7 +84,8 @@ func (d *daemon) observeConfig() podconfig.Observed {
 	seen := podconfig.Observed{
 		Deployment: "shop", Managed: adopted, Ledger: approval.Config, Approved: approved.Uses, Applied: applied.Uses, Judged: d.judged && d.canary,
 		Config: map[podconfig.Ref]podconfig.Object{}, Records: slices.Sorted(maps.Keys(d.records)), Paused: d.deployment.Paused, Lagging: d.lagging,
-		Groups: d.groups[rollout.Control].Exists, Attempt: podconfig.AttemptOf(d.state), Revisions: podconfig.RevisionsOf(d.state, history(approval)),
+		Editing: d.editing,
+		Groups:  d.groups[rollout.Control].Exists, Attempt: podconfig.AttemptOf(d.state), Revisions: podconfig.RevisionsOf(d.state, history(approval)),
 	}
 	if applied.hash != approved.hash {
 		seen.Template = podconfig.Changed
@@ -250,7 +265,9 @@ func (d *daemon) perform(action rollout.Action, held hold.Deployment) (busy bool
 	}
 	switch a := action.(type) {
 	case rollout.UpdateMain:
-		toMain(held.Update(a.Record))
+		if change := held.Update(a.Record); change.Approves == "" || len(d.editing) == 0 {
+			toMain(change)
+		}
 	case rollout.Rewrite:
 		toMain(held.Rewrite(d.templateOf(a.Revision), a.Revision, a.Command))
 	case rollout.Unmanage:

@@ -25,7 +25,9 @@ type trial struct {
 	story  []string
 	broken string
 	dead   bool
-	tally  tally
+	// unannounced says that a ConfigMap was created or deleted since all was last quiet, which admission does not hold back.
+	unannounced bool
+	tally       tally
 }
 
 // tally shows that the events reach what they are meant to.
@@ -40,6 +42,7 @@ func newTrial(seed uint64, step func(podconfig.Observed, time.Time) podconfig.De
 		deployment: hold.Deployment{Name: "shop", UID: "shop", Template: tr.template(1)}, parsed: known,
 		config: map[podconfig.Ref]object{}, records: map[string]string{}, groups: map[rollout.Role]rollout.Group{},
 	}
+	tr.created = tr.checkNewPod
 	tr.say("> %+v, used as %s, hashed names %t, judged %t", tr.size, tr.use, tr.hashed, tr.judged)
 	tr.applyConfig(1, "c1")
 	for tr.kubernetes() {
@@ -81,8 +84,25 @@ func (tr *trial) template(version int) workload.Template {
 func (tr *trial) applyConfig(version int, content string) {
 	configMap, secret := tr.refs(version)
 	tr.say("> apply %s with %s", configMap, content)
+	before, exists := tr.config[configMap]
+	if approval, _ := tr.deployment.Approval(); exists && before.content != content && approval.Config.Approved[configMap.Name] != "" {
+		tr.announce(configMap)
+	} else if !exists && tr.canary {
+		tr.unannounced = true
+	}
 	tr.put(configMap, content, "")
 	tr.put(secret, "", "")
+}
+
+// announce is admission, which holds an edit back until the daemon lets it in.
+func (tr *trial) announce(edited podconfig.Ref) {
+	tr.cached = tr.config
+	tr.editing, tr.replaced, tr.letIn = []string{edited.Name}, tr.config[edited].content, false
+	for i := 0; !tr.letIn && tr.broken == ""; i++ {
+		tr.refute(i > 200, "the edit is never let in")
+		tr.proceed(1)
+	}
+	tr.proceed(tr.IntN(3))
 }
 
 // holdsEditsAlone says that a ConfigMap which is changed alone gets a canary. The other apps change theirs only with the template.
@@ -126,6 +146,7 @@ func (tr *trial) apply(version int, content string) {
 		writes = append(writes, func() {
 			configMap, secret := tr.refs(last)
 			tr.say("> prune %s and %s", configMap, secret)
+			tr.unannounced = true
 			tr.prune(configMap)
 			tr.prune(secret)
 		})
@@ -145,6 +166,7 @@ func (tr *trial) edit() {
 	case !tr.holdsEditsAlone():
 	case tr.use == "optional" && tr.IntN(3) == 0:
 		tr.say("> delete %s", configMap)
+		tr.unannounced = true
 		tr.prune(configMap)
 	default:
 		tr.applyConfig(version, fmt.Sprint("c", 1+tr.IntN(4)))
@@ -245,11 +267,18 @@ func (tr *trial) settle() {
 		}
 		if busy := tr.reconcile(); !tr.kubernetes() && !busy {
 			tr.check()
+			tr.unannounced = false
 			tr.now = tr.now.Add(5 * time.Second)
 			return
 		}
 	}
 	tr.refute(true, "the writes never end")
+}
+
+// checkNewPod holds at every moment, since no edit is stored while main would make a pod that reads it.
+func (tr *trial) checkNewPod(p *pod) {
+	runs := tr.parse(p.template).image + " " + tr.readBy(p.template)
+	tr.refute(!tr.unannounced && tr.readBy(p.template) != "" && !tr.earned[runs], "main creates %s to run %s, which was never approved", p.name, runs)
 }
 
 // check is the first promise for config, and the sixth.
@@ -275,6 +304,7 @@ func (tr *trial) comeToRest() {
 	tr.applyConfig(version, cmp.Or(approval.Config.Approved[configMap.Name], "none is on record"))
 	if approval.Config.Approved[configMap.Name] == podconfig.Absent {
 		tr.remove(configMap)
+		tr.unannounced = true
 	}
 	tr.applyTemplate(tr.template(version))
 	tr.wait()

@@ -55,6 +55,8 @@ type world struct {
 	command rollout.Command
 	made    int
 	parsed  map[workload.Template]parsed
+	// created is told of each new pod.
+	created func(*pod)
 }
 
 // parsed keeps what follows from a template, since parsing is slow.
@@ -193,6 +195,7 @@ func (w *world) fillSets() (moved bool) {
 		case len(pods) < set.desired:
 			w.made++
 			w.pods = append(w.pods, &pod{name: fmt.Sprint("pod-", w.made), set: set, template: set.template, created: w.now})
+			w.created(w.pods[len(w.pods)-1])
 			moved = true
 		case len(pods) > set.desired:
 			w.delete(pods[max(0, slices.IndexFunc(pods, func(p *pod) bool { return p.read == "" }))])

@@ -126,6 +126,9 @@ func Adopt(ctx context.Context, a *cluster.App, restartAnnotations []string) (er
 // Update writes the state machine's record.
 func Update(ctx context.Context, a *cluster.App, record rollout.Record) error {
 	change := a.Held().Update(record)
+	if change.Approves != "" && len(a.Editing()) > 0 {
+		return nil // main's new pods would read the edit, which makes another revision anyway
+	}
 	if record.Health == rollout.HealthStable && change.Paused == nil && change.Replicas == nil && statusIsDue(a) {
 		return nil // that write wakes the app, and would only make this one conflict
 	}

@@ -112,6 +112,8 @@ type PodConfig struct {
 	// Copies is set while it is pointed at them. RawHash is then that of the template as it is now.
 	Copies  podconfig.Names
 	RawHash string
+	// Lagging says that Kubernetes has yet to see that it is, and so may still make a pod from the template before.
+	Lagging bool
 }
 
 // readPodConfig also returns the hash of the template that the ReplicaSet was made from.

@@ -179,9 +179,10 @@ type wireReplicaSet struct {
 		Template wireTemplate `json:"template"`
 	} `json:"spec"`
 	Status struct {
-		Replicas          int                          `json:"replicas"`
-		AvailableReplicas int                          `json:"availableReplicas"`
-		Conditions        []appsv1.ReplicaSetCondition `json:"conditions"`
+		Replicas           int                          `json:"replicas"`
+		AvailableReplicas  int                          `json:"availableReplicas"`
+		ObservedGeneration int64                        `json:"observedGeneration"`
+		Conditions         []appsv1.ReplicaSetCondition `json:"conditions"`
 	} `json:"status"`
 }
 
@@ -211,6 +212,7 @@ func (c *Cluster) trimReplicaSet(raw *wireReplicaSet) *ReplicaSet {
 		r.Ports = pods.Spec.Ports()
 		r.PodConfig, r.Hash = readPodConfig(workload.ParseTemplate(raw.Spec.Template.Value), repointed, r.Idle)
 	}
+	r.Lagging = repointed != "" && raw.Status.ObservedGeneration < raw.Metadata.Generation
 	if r.Idle {
 		r.PodLabels, r.Ports = nil, nil
 	}

@@ -2,12 +2,15 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
@@ -45,7 +48,7 @@ func (a *App) stillComing(ctx context.Context, write v1alpha1.IncomingWrite) (bo
 	if cached := cache.find(a.Namespace, write.Name); cached != nil && status.Overtaken(write, cached.GetResourceVersion()) {
 		return false, nil
 	}
-	if a.Now.Sub(write.Admitted.Time) < status.IncomingPatience {
+	if write.Waiting || a.Now.Sub(write.Admitted.Time) < status.IncomingPatience {
 		return true, nil
 	}
 	// Either the write was refused, or the watch is behind.
@@ -54,4 +57,28 @@ func (a *App) stillComing(ctx context.Context, write v1alpha1.IncomingWrite) (bo
 		return false, err
 	}
 	return status.Overtaken(write, stored.ResourceVersion), nil
+}
+
+// Editing names the ConfigMaps whose edits are still to come.
+func (a *App) Editing() (names []string) {
+	for _, write := range a.Incoming {
+		if write.Kind == podconfig.ConfigMap {
+			names = append(names, write.Name)
+		}
+	}
+	return names
+}
+
+// LetEditsIn answers admission, which holds an edit of a ConfigMap back until then.
+func (a *App) LetEditsIn(ctx context.Context) error {
+	if a.Canary == nil || !slices.ContainsFunc(a.Incoming, func(write v1alpha1.IncomingWrite) bool { return write.Waiting }) {
+		return nil
+	}
+	answered := a.Canary.DeepCopy()
+	for i, write := range answered.Status.Incoming {
+		if write.Waiting {
+			answered.Status.Incoming[i].Waiting, answered.Status.Incoming[i].Admitted = false, metav1.NewTime(a.Now)
+		}
+	}
+	return a.Client.UpdateStatus(ctx, answered)
 }

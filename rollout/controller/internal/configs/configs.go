@@ -14,12 +14,9 @@ import (
 	"github.com/haldane-dev/haldane/rollout/podconfig"
 )
 
-const (
-	// arrivalPatience is how long the rest of an apply may take to follow its first write, before a rollout is started on it.
-	arrivalPatience = 2 * time.Second
-	// podPoll is how often main's pods are looked at while a container that restarts would read an edit. They are not watched.
-	podPoll = 30 * time.Second
-)
+// arrivalPatience is how long the rest of an apply may take to follow its first write, before a rollout is started on it.
+// A step's time is cut to the second, so up to one of these is lost.
+const arrivalPatience = 3 * time.Second
 
 // Memory is kept between one app's steps, and can be lost. It holds no ConfigMap's data.
 type Memory struct {
@@ -27,6 +24,7 @@ type Memory struct {
 	// applied sums up the template and the ConfigMaps as they were last seen, and arrived is when their last change counts as whole.
 	applied string
 	arrived time.Time
+	pods    podList
 }
 
 // Result is what the rest of the step needs to know.
@@ -34,6 +32,8 @@ type Result struct {
 	// Arriving says that no rollout may go on yet, and Exposed that main must not even be healed, since a new pod would read an edit.
 	// The app is woken when either ends.
 	Arriving, Exposed bool
+	// EditsWait says that admission must still hold back the edits that it has announced.
+	EditsWait bool
 	// OnCopies says that main still names a copy, and Stale which of its pods must be replaced.
 	OnCopies bool
 	Stale    []string
@@ -54,18 +54,20 @@ func Step(ctx context.Context, a *cluster.App, m *Memory, last rollout.State, re
 	}
 	decision := podconfig.Step(seen, a.Now)
 	a.WakeAt(decision.Wake)
-	result := Result{Arriving: seen.Arriving, Exposed: decision.Exposed, OnCopies: decision.OnCopies, Stale: decision.Stale, Written: map[string]time.Time{}}
+	result := Result{
+		Arriving: seen.Arriving || (decision.Expecting && !seen.Attempt.Active), Exposed: decision.Exposed, EditsWait: decision.EditsWait,
+		OnCopies: decision.OnCopies, Stale: decision.Stale, Written: map[string]time.Time{},
+	}
 	for _, name := range seen.Ledger.Held() {
 		result.Written[name] = seen.Config[podconfig.Ref{Kind: podconfig.ConfigMap, Name: name}].Written
-		a.Host.WakeAfter(podPoll)
 	}
 	a.Content, a.Copies = decision.Wanted, decision.Copies
 
 	// What is refused must not hold up a rollback.
 	switch err := a.Complain(performAll(ctx, a, decision.Actions)); {
 	case cluster.Refused(err):
-		a.Host.WakeAfter(podPoll)
-		result.Exposed, result.Stale, a.Copies = false, nil, nil
+		a.Host.WakeAfter(approval.RefusedRetry)
+		result.Exposed, result.EditsWait, result.Stale, a.Copies = false, false, nil, nil
 		if decision.Exposed {
 			result.Obstacle = rollout.Because(rollout.ReasonMainConfigMissing, "main cannot be kept on its approved config: %s", rollout.Clip(err.Error()))
 		}

@@ -1,12 +1,10 @@
 package configs
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -23,7 +21,7 @@ func observe(ctx context.Context, a *cluster.App, m *Memory, last rollout.State,
 	control := groups.Observe(a, rollout.Control, nil)
 	seen = podconfig.Observed{
 		Deployment: a.Name, Managed: a.Adopted, Applied: a.Main.Uses, Paused: a.Main.Spec.Paused, Lagging: a.Main.Lagging,
-		ReplicaSets: replicaSetsOf(a), Groups: control.Exists || control.Running > 0, Attempt: podconfig.AttemptOf(last),
+		ReplicaSets: replicaSetsOf(a), Groups: control.Exists || control.Running > 0, Attempt: podconfig.AttemptOf(last), Editing: a.Editing(),
 	}
 	for _, record := range a.Cluster.Records.ByKey(a.Key()) {
 		seen.Records = append(seen.Records, record.Name)
@@ -35,9 +33,7 @@ func observe(ctx context.Context, a *cluster.App, m *Memory, last rollout.State,
 	if seen.Config, err = m.observeConfig(ctx, a, seen); err != nil {
 		return seen, err
 	}
-	if seen.Ledger.Pinned || len(a.Kept()) > 0 {
-		seen.Pods, err = podsOf(ctx, a)
-	}
+	seen.Pods, err = m.pods.observe(ctx, a, seen)
 	seen.Arriving = a.Adopted && m.arriving(a, seen)
 	return seen, err
 }
@@ -70,7 +66,7 @@ func replicaSetsOf(a *cluster.App) (sets []podconfig.ReplicaSet) {
 	for _, r := range a.ReplicaSets {
 		sets = append(sets, podconfig.ReplicaSet{
 			Name: r.Name, Revision: workload.RevisionName(r.Hash), Idle: r.Idle, Created: r.CreationTimestamp.Time, Uses: r.Uses, Copies: r.Copies,
-			Approved: a.Adopted && r.Hash == a.Approval.Hash, Applied: r.Hash == applied, Current: r.RawHash == applied,
+			Approved: a.Adopted && r.Hash == a.Approval.Hash, Applied: r.Hash == applied, Current: r.RawHash == applied, Lagging: r.Lagging,
 		})
 	}
 	return sets
@@ -85,16 +81,16 @@ func (m *Memory) arriving(a *cluster.App, seen podconfig.Observed) bool {
 			content = append(content, seen.Config[podconfig.Ref{Kind: podconfig.ConfigMap, Name: name}].Digest)
 		}
 	}
-	applied, now := podconfig.Digest(content...), time.Now()
+	applied := podconfig.Digest(content...)
 	if m.applied != "" && m.applied != applied && len(content) > 1 && m.arrived.IsZero() && a.Release == nil {
-		m.arrived = now.Add(arrivalPatience)
+		m.arrived = a.Now.Add(arrivalPatience)
 	}
 	m.applied = applied
-	if !now.Before(m.arrived) {
+	if !a.Now.Before(m.arrived) {
 		m.arrived = time.Time{}
 		return false
 	}
-	a.Host.WakeAfter(m.arrived.Sub(now))
+	a.WakeAt(m.arrived)
 	return true
 }
 
@@ -195,29 +191,4 @@ func markShared(ctx context.Context, a *cluster.App, ledger podconfig.Ledger, co
 		config[ref] = object
 	}
 	return nil
-}
-
-// podsOf asks the API server, since main's pods are not watched.
-func podsOf(ctx context.Context, a *cluster.App) (pods []podconfig.Pod, err error) {
-	all, err := a.MainPods(ctx)
-	for _, full := range all {
-		pod := podconfig.Pod{
-			Name: full.Name, ReplicaSet: metav1.GetControllerOfNoCopy(&full).Name, Uses: podconfig.UsesOfSpec(&full.Spec).All,
-			Started: full.CreationTimestamp.Time, Waiting: full.Status.Phase == corev1.PodPending, Ready: !cluster.ReadPod(&full).ReadySince.IsZero(),
-		}
-		pod.Waiting = pod.Waiting || slices.ContainsFunc(full.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Running == nil })
-		for _, container := range slices.Concat(full.Status.InitContainerStatuses, full.Status.ContainerStatuses) {
-			pod.Waiting = pod.Waiting || container.State.Waiting != nil
-			if started := startOf(container.State); started.After(pod.Started) {
-				pod.Started = started
-			}
-		}
-		pods = append(pods, pod)
-	}
-	return pods, err
-}
-
-func startOf(state corev1.ContainerState) time.Time {
-	running, ended := cmp.Or(state.Running, &corev1.ContainerStateRunning{}), cmp.Or(state.Terminated, &corev1.ContainerStateTerminated{})
-	return cmp.Or(running.StartedAt, ended.StartedAt).Time
 }
