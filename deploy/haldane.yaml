@@ -1217,26 +1217,26 @@ spec:
                 description: Incoming lists the writes that admission has let through,
                   and that this status is not yet about.
                 items:
-                  description: IncomingWrite is an update, to the Deployment or to
-                    its config, that may start a rollout.
+                  description: IncomingWrite is a write, to the Deployment or to its
+                    config, that may start a rollout.
                   properties:
                     admitted:
                       description: Admitted is when the write was let through.
                       format: date-time
                       type: string
                     kind:
-                      description: Kind is Deployment or ConfigMap.
+                      description: Kind is Deployment, ConfigMap, Secret or ServiceAccount.
                       type: string
                     name:
                       description: Name is that of the object.
                       type: string
                     replaces:
                       description: Replaces is the resource version that the object
-                        had before.
+                        had before, and is empty for one that is created.
                       type: string
                     waiting:
-                      description: Waiting says that admission holds this edit of
-                        a ConfigMap back until main's new pods would not read it.
+                      description: Waiting says that admission holds this change to
+                        config back until main's new pods name a copy.
                       type: boolean
                   required:
                   - admitted
@@ -3062,6 +3062,8 @@ rules:
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [apps], resources: [statefulsets, daemonsets], verbs: [list]}
 - {apiGroups: [batch], resources: [cronjobs], verbs: [list]}
+# To stand in for a ServiceAccount that is pruned while main needs it. The copy has no rights. Only names are watched.
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list, watch, create, delete]}
 # To keep a copy of a Secret that is pruned while main needs it. Only names are watched.
 - {apiGroups: [""], resources: [secrets], verbs: [list, watch, create, delete]}
 # Only dry runs, to learn the defaults that an upgrade of Kubernetes has added.
@@ -3558,21 +3560,23 @@ webhooks:
   rules:
   - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [clusterschedules], scope: Cluster}
 # Keeps a copy of what is pruned while main needs it. Secrets are listed only where the daemon may copy them.
+# Such a delete, like the creation of an optional ConfigMap, waits a moment for main to name copies.
 - name: config.haldane.dev
   clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /watch-config}}
   admissionReviewVersions: [v1]
   sideEffects: NoneOnDryRun
   failurePolicy: Ignore
-  timeoutSeconds: 3
+  timeoutSeconds: 5
   rules:
-  - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [configmaps, secrets], scope: Namespaced}
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps], scope: Namespaced}
+  - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [configmaps, serviceaccounts, secrets], scope: Namespaced}
   namespaceSelector:
     matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "haldane-system"]}]
   matchConditions:
   - name: not-the-daemon
     expression: request.userInfo.username != 'system:serviceaccount:haldane-system:haldane'
   - name: not-helms-own
-    expression: oldObject.?type.orValue('') != 'helm.sh/release.v1'
+    expression: oldObject == null || oldObject.?type.orValue('') != 'helm.sh/release.v1'
 - name: record.haldane.dev
   clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /guard-record}}
   admissionReviewVersions: [v1]

@@ -106,6 +106,8 @@ type Main struct {
 	RejectedEarlier bool
 	// Pinned says that it must stay paused for the sake of its config, and OnCopies that it still names copies of that.
 	Pinned, OnCopies bool
+	// Trouble tells its owner what it lacks in order to start pods as before.
+	Trouble string
 	// Pods are observed only during a restart, and while one is stale.
 	Pods []Pod
 }

@@ -215,17 +215,17 @@ type CanaryStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// IncomingWrite is an update, to the Deployment or to its config, that may start a rollout.
+// IncomingWrite is a write, to the Deployment or to its config, that may start a rollout.
 type IncomingWrite struct {
-	// Kind is Deployment or ConfigMap.
+	// Kind is Deployment, ConfigMap, Secret or ServiceAccount.
 	Kind string `json:"kind"`
 	// Name is that of the object.
 	Name string `json:"name"`
-	// Replaces is the resource version that the object had before.
+	// Replaces is the resource version that the object had before, and is empty for one that is created.
 	Replaces string `json:"replaces"`
 	// Admitted is when the write was let through.
 	Admitted metav1.Time `json:"admitted"`
-	// Waiting says that admission holds this edit of a ConfigMap back until main's new pods would not read it.
+	// Waiting says that admission holds this change to config back until main's new pods name a copy.
 	// +optional
 	Waiting bool `json:"waiting,omitzero"`
 }

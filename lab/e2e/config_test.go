@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,10 +13,14 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/haldane-dev/haldane/rollout/hold"
+	"github.com/haldane-dev/haldane/rollout/podconfig"
 )
 
 func configScenarios() []scenario {
-	return []scenario{chartsRejectedConfigNeverReachesMain, configAloneGetsACanary, prunedConfigIsReadFromCopies}
+	return []scenario{chartsRejectedConfigNeverReachesMain, configAloneGetsACanary, prunedConfigIsReadFromCopies, podThatFollowsAnEditDoesNotReadIt}
 }
 
 // reading has the pods need a ConfigMap, and perhaps a Secret.
@@ -32,7 +37,7 @@ func reading(configMap string, secret ...string) func(*appsv1.Deployment) {
 // namesNoCopy is for an app that is said to be stable.
 func (a *app) namesNoCopy() {
 	a.Helper()
-	assert.NotContains(a, a.kubectl("get", "configmaps,secrets", "--output=name"), "-kept-")
+	assert.NotContains(a, a.kubectl("get", "configmaps,secrets,serviceaccounts", "--output=name"), "-kept-")
 	assert.NotContains(a, a.kubectl("get", "replicasets", "--output=jsonpath={.items[*].spec}"), "-kept-")
 	pods, err := a.lab.Client.CoreV1().Pods(a.shop.Namespace).List(a.Context(), metav1.ListOptions{})
 	require.NoError(a, err)
@@ -104,22 +109,55 @@ func configAloneGetsACanary(a *app) {
 	a.apply(configText("ConfigMap", "settings", "LEVEL: other"), "--server-side")
 }
 
+// Each write is followed at once by a scale, as a chart's is. To create or delete an optional ConfigMap is an edit too.
+func podThatFollowsAnEditDoesNotReadIt(a *app) {
+	a.shop.Replicas, a.shop.Edit = 1, readsSettings
+	a.managed(byHand)
+	a.untilNoPodIsFresh()
+	settings := a.lab.Client.CoreV1().ConfigMaps(a.shop.Namespace)
+	bad := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "settings"}, Data: map[string]string{"LEVEL": "bad"}}
+	_, err := settings.Create(a.Context(), bad, metav1.CreateOptions{})
+	require.NoError(a, err)
+	assert.True(a, a.deployment().Spec.Paused)
+	a.until("the ConfigMap is live, and guarded", func() bool { return !a.deployment().Spec.Paused && a.settings().Labels[hold.Label] != "" })
+
+	began := time.Now()
+	_, err = settings.Patch(a.Context(), "settings", types.MergePatchType, []byte(`{"data": {"LEVEL": "worse"}}`), metav1.PatchOptions{})
+	require.NoError(a, err)
+	a.Logf("the edit took %s", time.Since(began))
+	require.NoError(a, a.patch(`{"spec": {"replicas": 2, "template": {"metadata": {"annotations": {"checksum": "worse"}}}}}`))
+	a.atGate("canary-25")
+	assert.Contains(a, a.kubectl("get", "pods", "--selector=!haldane.dev/group", "--output=jsonpath={..configMapRef.name}"), "settings-kept-")
+	assert.Equal(a, 2, a.pods.ever("main v1"), "no pod had to be replaced")
+}
+
 // Argo CD prunes before it applies.
 func prunedConfigIsReadFromCopies(a *app) {
 	version := func(n string) {
 		a.apply(configText("ConfigMap", "settings-"+n, "LEVEL: '"+n+"'") + configText("Secret", "db-"+n, "KEY: "+secretValue))
-		a.shop.Edit = reading("settings-"+n, "db-"+n)
+		a.apply(fmt.Sprintf(`---
+{apiVersion: v1, kind: List, items: [
+  {apiVersion: v1, kind: Secret, metadata: {name: registry-%[1]s}, type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "{}"}},
+  {apiVersion: v1, kind: ServiceAccount, metadata: {name: shop-%[1]s}, imagePullSecrets: [{name: registry-%[1]s}]}]}`, n))
+		a.shop.Edit = func(d *appsv1.Deployment) {
+			reading("settings-"+n, "db-"+n)(d)
+			d.Spec.Template.Spec.ServiceAccountName = "shop-" + n
+		}
 	}
 	a.shop.Replicas, a.shop.Env = 1, nil
 	version("1")
 	a.managed(byHand)
-	a.kubectl("delete", "configmap/settings-1", "secret/db-1")
+	a.kubectl("delete", "configmap/settings-1", "secret/db-1", "secret/registry-1", "serviceaccount/shop-1")
 	version("2")
 	a.release("v2")
 	a.atGate("canary-25")
 	a.steer("abort")
 	a.scale(2)
 	a.runs("2 main v1")
+	a.says("no roles")
+	pullSecret := podconfig.AsideName("registry-1")
+	assert.Contains(a, a.kubectl("get", "pods", "--output=jsonpath={..imagePullSecrets}"), pullSecret)
+	a.kubectl("get", "secret", pullSecret)
 	assert.NotRegexp(a, `(?m)/(settings|db)-1$`, a.kubectl("get", "configmaps,secrets", "--output=name"))
 	assert.NotRegexp(a, secretValue+"|cHctNGMxZDll", a.kubectl("get", "haldane,deployments,replicasets,controllerrevisions,events", "--output=yaml"))
 

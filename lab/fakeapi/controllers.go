@@ -163,7 +163,8 @@ func (s *Server) runReplicaSet(r *Object) {
 		s.put(withStatus(podOf(r, s.podName(r)), status))
 	}
 	// The status is one round behind, so that it shows a pod being replaced.
-	status := fields{"observedGeneration": r.GetGeneration(), "replicas": int64(len(pods)), "availableReplicas": int64(len(pods))}
+	status := fields{"observedGeneration": r.GetGeneration(), "replicas": int64(len(pods))}
+	status["availableReplicas"] = int64(len(slices.DeleteFunc(pods, func(pod *Object) bool { return child(pod.Object, "status")["phase"] == "Pending" })))
 	if crashes || mounts {
 		status["availableReplicas"] = int64(0)
 	}

@@ -37,7 +37,7 @@ func (w Webhooks) Routes() map[string]Handler {
 		"/check-schedule":  decoding(checkSchedule),
 		"/stamp-command":   decoding(w.stampCommand),
 		"/stamp-release":   decoding(w.stampRelease),
-		"/watch-config":    w.setAside,
+		"/watch-config":    w.watchConfig,
 		"/guard-config":    w.guardConfig,
 		"/bridge-service":  w.bridgeService,
 		"/guard-group":     guardGroup,

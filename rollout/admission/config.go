@@ -38,50 +38,87 @@ func (w Webhooks) guardConfig(ctx context.Context, request Request) Response {
 	return Patched(request.Object.Raw, update.Object, warnings...)
 }
 
-// setAside copies a Secret or a live ConfigMap that an approved version uses, as it is deleted. It never refuses.
-// The other ConfigMaps are on record already.
-func (w Webhooks) setAside(ctx context.Context, request Request) Response {
-	config := &unstructured.Unstructured{}
+// watchConfig is told of config that is about to be created or deleted. It never refuses.
+func (w Webhooks) watchConfig(ctx context.Context, request Request) Response {
 	// The request has no name where a whole collection is deleted, as with its namespace.
-	if err := json.Unmarshal(request.OldObject.Raw, config); err != nil || request.Name == "" || request.Operation != admissionv1.Delete {
+	if request.Name == "" || request.Operation == admissionv1.Update {
 		return Allowed()
+	}
+	managed := &unstructured.UnstructuredList{}
+	managed.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("DeploymentList"))
+	if w.Client.List(ctx, managed, client.InNamespace(request.Namespace), client.MatchingLabels{hold.Label: hold.Managed}) != nil {
+		return Allowed()
+	}
+	var tracking []string
+	others := slices.DeleteFunc(managed.Items, func(d unstructured.Unstructured) bool {
+		approval, _ := hold.ReadApproval(d.GetUID(), d.GetAnnotations())
+		tracks := request.Kind.Kind == podconfig.ConfigMap && approval.Config.Approved[request.Name] != ""
+		if tracks {
+			tracking = append(tracking, d.GetName())
+		}
+		return tracks
+	})
+	keptFor, warnings := w.setAside(ctx, request, others)
+	_ = w.announceEdit(ctx, request, briefPatience, append(tracking, keptFor...)) // the controller catches up, and replaces a pod that came too soon
+	return Allowed(warnings...)
+}
+
+// setAside copies a Secret, a ServiceAccount or a live ConfigMap that an approved version uses, as it is deleted.
+// The other ConfigMaps are on record already.
+func (w Webhooks) setAside(ctx context.Context, request Request, managed []unstructured.Unstructured) (keptFor, warnings []string) {
+	config := &unstructured.Unstructured{}
+	if request.Operation != admissionv1.Delete || json.Unmarshal(request.OldObject.Raw, config) != nil {
+		return nil, nil
 	}
 	// Whoever deletes a copy wants it gone, as with a leaked Secret. To delete a token revokes it.
 	if config.GetLabels()[podconfig.KeptLabel] != "" || config.Object["type"] == string(corev1.SecretTypeServiceAccountToken) {
-		return Allowed()
+		return nil, nil
 	}
 	ref := podconfig.Ref{Kind: request.Kind.Kind, Name: request.Name}
-	users := w.approvedUsers(ctx, request.Namespace, ref)
+	uses := func(pod any) bool {
+		return slices.Contains(podconfig.Used(pod), ref) || (pullsImages(config) && slices.Contains(w.accountsPullSecrets(ctx, request.Namespace, pod), ref))
+	}
+	users := slices.DeleteFunc(managed, func(d unstructured.Unstructured) bool {
+		approved, _ := status.ReadApproved(ctx, w.Client, &d) // one that cannot be read is empty, and uses nothing
+		return !uses(approved.Fields()["spec"])
+	})
 	if len(users) == 0 {
-		return Allowed()
+		return nil, nil
 	}
 	if request.dryRun() {
 		w.Client = client.NewDryRunClient(w.Client)
 	}
-	return Allowed(deletionWarning(ref, users, w.copyFor(ctx, config, users)))
+	keptFor, err := w.copyFor(ctx, config, users)
+	if err != nil {
+		keptFor = nil
+	}
+	return keptFor, []string{deletionWarning(ref, users, uses, err)}
 }
 
-// approvedUsers returns the Deployments whose approved versions use config that is not on record.
-func (w Webhooks) approvedUsers(ctx context.Context, namespace string, ref podconfig.Ref) []unstructured.Unstructured {
-	managed := &unstructured.UnstructuredList{}
-	managed.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("DeploymentList"))
-	if w.Client.List(ctx, managed, client.InNamespace(namespace), client.MatchingLabels{hold.Label: hold.Managed}) != nil {
+func pullsImages(config *unstructured.Unstructured) bool {
+	return config.Object["type"] == string(corev1.SecretTypeDockerConfigJson) || config.Object["type"] == string(corev1.SecretTypeDockercfg)
+}
+
+// accountsPullSecrets lists those of the pod's ServiceAccount, which may have been pruned first.
+func (w Webhooks) accountsPullSecrets(ctx context.Context, namespace string, pod any) []podconfig.Ref {
+	fields, _ := pod.(map[string]any)
+	name, _ := fields["serviceAccountName"].(string)
+	if name == "" {
 		return nil
 	}
-	return slices.DeleteFunc(managed.Items, func(d unstructured.Unstructured) bool {
-		approval, _ := hold.ReadApproval(d.GetUID(), d.GetAnnotations())
-		if ref.Kind == podconfig.ConfigMap && approval.Config.Approved[ref.Name] != "" {
-			return true
+	for _, name := range []string{name, podconfig.AsideName(name)} {
+		account := &unstructured.Unstructured{}
+		account.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(podconfig.ServiceAccount))
+		if w.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, account) == nil {
+			return podconfig.PullSecretsOf(account.Object)
 		}
-		approved, _ := status.ReadApproved(ctx, w.Client, &d) // one that cannot be read is empty, and uses nothing
-		return !slices.Contains(podconfig.Used(approved.Fields()["spec"]), ref)
-	})
+	}
+	return nil
 }
 
-// copyFor replaces an earlier copy, which may hold older data.
-func (w Webhooks) copyFor(ctx context.Context, config *unstructured.Unstructured, users []unstructured.Unstructured) error {
+// copyFor replaces an earlier copy, which may hold older data. It returns the names of the users.
+func (w Webhooks) copyFor(ctx context.Context, config *unstructured.Unstructured, users []unstructured.Unstructured) (names []string, _ error) {
 	var owners []metav1.OwnerReference
-	var names []string
 	for _, deployment := range users {
 		owners, names = append(owners, ownedBy(&deployment)), append(names, deployment.GetName())
 	}
@@ -89,27 +126,27 @@ func (w Webhooks) copyFor(ctx context.Context, config *unstructured.Unstructured
 	kept.SetOwnerReferences(owners)
 	kept.SetAnnotations(map[string]string{workload.DeploymentAnnotation: strings.Join(names, ",")})
 	if err := w.Client.Create(ctx, kept); !apierrors.IsAlreadyExists(err) {
-		return err
+		return names, err
 	}
 	if err := w.Client.Delete(ctx, kept); client.IgnoreNotFound(err) != nil {
-		return err
+		return names, err
 	}
 	// After a dry run's delete, the earlier copy is still there.
-	return client.IgnoreAlreadyExists(w.Client.Create(ctx, kept))
+	return names, client.IgnoreAlreadyExists(w.Client.Create(ctx, kept))
 }
 
 // deletionWarning says what becomes of deleted config that the users' approved versions need.
-func deletionWarning(ref podconfig.Ref, users []unstructured.Unstructured, copyErr error) string {
+func deletionWarning(ref podconfig.Ref, users []unstructured.Unstructured, uses func(pod any) bool, copyErr error) string {
 	needs, aside := fmt.Sprintf("the approved version of Deployment %s still uses %s", users[0].GetName(), ref), podconfig.AsideName(ref.Name)
-	movedOn := func(d unstructured.Unstructured) bool {
-		return !slices.Contains(podconfig.Used(podconfig.PodOf(d.Object)), ref)
-	}
+	movedOn := func(d unstructured.Unstructured) bool { return !uses(podconfig.PodOf(d.Object)) }
 	switch {
 	case copyErr != nil:
 		return needs + ", and Haldane could not keep it; restore it"
+	case ref.Kind == podconfig.ServiceAccount:
+		return fmt.Sprintf("%s; while a template that does without it is held, main's new pods run as %s, which has no roles and no cloud identity", needs, aside)
 	case slices.ContainsFunc(users, movedOn):
 		return fmt.Sprintf("%s, so Haldane keeps it as %s until the new one is promoted; delete that to be rid of it now", needs, aside)
 	}
-	return fmt.Sprintf("%s; Haldane keeps it as %s, which main reads only if a template that does without it comes within %.0f minutes",
+	return fmt.Sprintf("%s; Haldane keeps it as %s, which main goes on reading only if a template that does without it comes within %.0f minutes",
 		needs, aside, podconfig.AsidePatience.Minutes())
 }

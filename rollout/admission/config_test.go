@@ -130,3 +130,22 @@ func TestAnEditOfASecretIsNotCopied(t *testing.T) {
 	assert.Empty(t, warningOf(c, change(t, secret, secret)))
 	assert.Empty(t, c.written)
 }
+
+func TestAPrunedServiceAccountIsKeptWithItsPullSecretAndNoRights(t *testing.T) {
+	account := parse(t, `{apiVersion: v1, kind: ServiceAccount, metadata: {name: shop, annotations: {eks.amazonaws.com/role-arn: admin}},
+  automountServiceAccountToken: false, secrets: [{name: token}], imagePullSecrets: [{name: registry}]}`)
+	registry := with(t, configNamed(t, "Secret", "registry"), "type", string(corev1.SecretTypeDockerConfigJson))
+	main := with(t, shop(t, "v1"), "spec template spec serviceAccountName", "shop")
+	main = with(t, with(t, main, approvalField, approvalOf(main)), "spec template spec serviceAccountName", "renamed")
+	for _, order := range [][]*unstructured.Unstructured{{account, registry}, {registry, account}} {
+		c := newCluster(t, main, account, registry)
+		for _, pruned := range order {
+			assert.Contains(t, warningOf(c, change(t, pruned, nil)), podconfig.AsideName(pruned.GetName()))
+			require.NoError(t, c.Delete(t.Context(), pruned))
+		}
+		kept := copyOf(c, account)
+		assert.Equal(t, map[string]string{"haldane.dev/deployment": "shop"}, kept.GetAnnotations())
+		assert.Equal(t, []any{false, nil}, []any{kept.Object["automountServiceAccountToken"], kept.Object["secrets"]})
+		assert.Contains(t, podconfig.PullSecretsOf(kept.Object), podconfig.Ref{Kind: podconfig.Secret, Name: copyOf(c, registry).GetName()})
+	}
+}

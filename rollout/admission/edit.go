@@ -14,13 +14,15 @@ import (
 const (
 	// editPatience covers a change of leader, and ends before the API server gives the webhook up.
 	editPatience = 27 * time.Second
-	editPoll     = 50 * time.Millisecond
+	// briefPatience is for config that is created or deleted, whose webhook fails open.
+	briefPatience = 4 * time.Second
+	editPoll      = 50 * time.Millisecond
 )
 
 // announceEdit marks the Deployments' Canaries, and waits until the controller of each has answered there that main's
 // ReplicaSets name copies. That controller may be another replica's, or another shard's.
 func (w Webhooks) announceEdit(ctx context.Context, request Request, patience time.Duration, deployments []string) error {
-	if request.dryRun() {
+	if request.dryRun() || len(deployments) == 0 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -29,7 +31,9 @@ func (w Webhooks) announceEdit(ctx context.Context, request Request, patience ti
 		return err
 	}
 	waiting := func(canary v1alpha1.Canary) bool {
-		return slices.ContainsFunc(canary.Status.Incoming, func(write v1alpha1.IncomingWrite) bool { return write.Waiting && write.Name == request.Name })
+		return slices.ContainsFunc(canary.Status.Incoming, func(write v1alpha1.IncomingWrite) bool {
+			return write.Waiting && write.Kind == request.Kind.Kind && write.Name == request.Name
+		})
 	}
 	for _, deployment := range deployments {
 		slowing := wait.Backoff{Duration: editPoll, Factor: 1.2, Steps: 12}

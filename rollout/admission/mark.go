@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
-	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/status"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
@@ -28,12 +28,12 @@ func (w Webhooks) mark(ctx context.Context, request Request, deployments ...stri
 			ResourceVersion string `json:"resourceVersion"`
 		} `json:"metadata"`
 	}
-	if err := json.Unmarshal(request.OldObject.Raw, &stored); err != nil {
+	if err := json.Unmarshal(request.OldObject.Raw, &stored); err != nil && request.Operation != admissionv1.Create {
 		return err
 	}
 	write := v1alpha1.IncomingWrite{
 		Kind: request.Kind.Kind, Name: request.Name, Replaces: stored.Metadata.ResourceVersion, Admitted: metav1.Now(),
-		Waiting: request.Kind.Kind == podconfig.ConfigMap,
+		Waiting: request.Kind.Kind != "Deployment",
 	}
 	// In mid-rollout the controller writes the same status, at times several times in a row.
 	patiently := wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Jitter: 4}

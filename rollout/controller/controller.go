@@ -22,6 +22,7 @@ import (
 	"github.com/haldane-dev/haldane/providers"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/controller/jobcall"
+	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/record"
 )
 
@@ -86,7 +87,7 @@ func Run(ctx context.Context, options Options) error {
 	if ctx.Err() != nil {
 		return nil
 	}
-	c.Log.Info("managing Canaries", zap.Bool("watchingSecretNames", len(c.cluster.Config) > 1))
+	c.Log.Info("managing Canaries", zap.Bool("watchingSecretNames", c.cluster.Config[podconfig.Secret].Cache != nil))
 	c.Listener.Leading(c)
 	defer c.Listener.Leading(nil)
 	var running sync.WaitGroup

@@ -28,6 +28,13 @@ func (w *world) configure(what string, args []string) {
 		w.admit(podconfig.ConfigMap, args[0])
 	case "edit": // a name and a colour. As with admission, it is stored the moment that the controller lets it in.
 		w.edit(args)
+	case "account": // its name, which its pull Secret has too
+		w.configure("secret", args)
+		w.apply(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: %[1]s}, imagePullSecrets: [{name: %[1]s}]}`, args[0])
+	case "run-as":
+		w.applyThroughHold(`metadata: {name: shop}, spec: {template: {spec: {serviceAccountName: %s}}}`, args[0])
+	case "unschedulable": // the scheduler's words on a pod of main
+		w.strand(strings.Join(args, " "))
 	case "secret":
 		w.apply(`{apiVersion: v1, kind: Secret, metadata: {name: %s}, data: {key: c2VjcmV0}}`, args[0])
 	case "deploy": // a tag, how the config is used, its name, and perhaps a pod annotation
@@ -41,6 +48,7 @@ func (w *world) configure(what string, args []string) {
 		text, err := aside.MarshalJSON()
 		require.NoError(w.t, err)
 		w.apply("%s", text)
+		w.announce(args[0], args[1])
 		w.api.Delete(args[0], args[1])
 	case "annotate":
 		w.annotate(args[0], args[1])
@@ -68,12 +76,23 @@ func (w *world) configure(what string, args []string) {
 
 // edit has main lose a pod before the controller can take another step.
 func (w *world) edit(args []string) {
-	w.admit(podconfig.ConfigMap, args[0])
-	letIn := func() bool { return !editWaits(typed[v1alpha1.Canary](w.api.Get("Canary", "shop")).Status) }
-	w.runUntil(letIn)
-	require.True(w.t, letIn(), "the edit is never let in")
+	w.announce(podconfig.ConfigMap, args[0])
 	w.configure("set", args)
 	w.configure("lose-pod", nil)
+}
+
+// announce returns as soon as the controller lets a write in.
+func (w *world) announce(kind, name string) {
+	w.admit(kind, name)
+	letIn := func() bool { return !editWaits(typed[v1alpha1.Canary](w.api.Get("Canary", "shop")).Status) }
+	w.runUntil(letIn)
+	require.True(w.t, letIn(), "the write is never let in")
+}
+
+func (w *world) strand(why string) {
+	i := slices.IndexFunc(w.api.List("Pod"), func(pod *fakeapi.Object) bool { return pod.GetLabels()[workload.GroupLabel] == "" })
+	w.apply(`{apiVersion: v1, kind: Pod, metadata: {name: %s},
+		status: {phase: Pending, conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, message: %q}]}}`, w.api.List("Pod")[i].GetName(), why)
 }
 
 func editWaits(status v1alpha1.CanaryStatus) bool {
@@ -118,6 +137,10 @@ func (w *world) startPods() {
 		}
 		colour := "none"
 		for _, ref := range podconfig.Used(pod.Object["spec"]) {
+			if ref.Kind == podconfig.ServiceAccount {
+				colour += " as " + ref.Name
+				continue
+			}
 			if config := w.api.Get(ref.Kind, ref.Name); config != nil {
 				colour = cmp.Or(typed[corev1.ConfigMap](config).Data["colour"], "secret")
 			}

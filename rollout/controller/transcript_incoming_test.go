@@ -14,7 +14,7 @@ import (
 func (w *world) admit(kind, name string) {
 	canary := typed[v1alpha1.Canary](w.api.Get("Canary", "shop"))
 	write := v1alpha1.IncomingWrite{
-		Kind: kind, Name: name, Replaces: w.api.Get(kind, name).GetResourceVersion(), Admitted: metav1.Now(), Waiting: kind == "ConfigMap",
+		Kind: kind, Name: name, Replaces: w.api.Get(kind, name).GetResourceVersion(), Admitted: metav1.Now(), Waiting: kind != "Deployment",
 	}
 	marked, err := json.Marshal(status.Mark(&canary, write))
 	require.NoError(w.t, err)

@@ -25,7 +25,7 @@ const (
 	Recorded = "record"
 	// Copied is a ConfigMap made from one.
 	Copied = "copy"
-	// Aside is the copy of a Secret or a live ConfigMap that admission makes as it is deleted.
+	// Aside is the copy of a Secret, a ServiceAccount or a live ConfigMap that admission makes as it is deleted.
 	Aside = "aside"
 	// Restored is what the first release put back under the user's own name. Nothing makes one any more.
 	Restored = "restored"
@@ -56,15 +56,37 @@ var keptSuffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 // IsCopy goes by the name.
 func IsCopy(ref Ref) bool { return keptSuffix().MatchString(ref.Name) }
 
-// NewAside returns an immutable copy with no owner. It has none of the original's labels or annotations, by which a tool would claim or prune it.
+// NewAside returns a copy with no owner. It has none of the original's labels or annotations, by which a tool would claim or prune it.
 func NewAside(original *unstructured.Unstructured) *unstructured.Unstructured {
 	copied := &unstructured.Unstructured{Object: Content(original.Object)}
 	copied.Object["immutable"] = true
+	if original.GetKind() == ServiceAccount {
+		copied.Object = accountCopy(original.Object)
+	}
 	copied.SetGroupVersionKind(original.GroupVersionKind())
 	copied.SetNamespace(original.GetNamespace())
 	copied.SetName(AsideName(original.GetName()))
 	copied.SetLabels(map[string]string{KeptLabel: Aside})
 	return copied
+}
+
+// accountCopy has only what a pod needs to start. Roles and cloud identities go by the name, so the copy has none.
+// Each pull Secret may be pruned too, and the kubelet passes over one that is missing.
+func accountCopy(account map[string]any) map[string]any {
+	copied, secrets := map[string]any{}, []any{}
+	if mounts, set := account["automountServiceAccountToken"]; set {
+		copied["automountServiceAccountToken"] = mounts
+	}
+	for _, secret := range PullSecretsOf(account) {
+		secrets = append(secrets, map[string]any{"name": secret.Name}, map[string]any{"name": AsideName(secret.Name)})
+	}
+	copied["imagePullSecrets"] = secrets
+	return copied
+}
+
+// PullSecretsOf lists those of a ServiceAccount, which Kubernetes gives to each of its pods that names none.
+func PullSecretsOf(account map[string]any) []Ref {
+	return Used(map[string]any{"imagePullSecrets": account["imagePullSecrets"]})
 }
 
 // RepointedKey is the annotation of a ReplicaSet that has been pointed at copies. It maps what it named to their names.

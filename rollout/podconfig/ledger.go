@@ -29,6 +29,8 @@ type Ledger struct {
 	Earlier map[string]Snapshot `json:"earlier,omitzero"`
 	// Edits are the changes to approved ConfigMaps.
 	Edits map[string]Edit `json:"edits,omitzero"`
+	// Deleted has the Unix time at which config went that is set aside, and that the Deployment's own template uses too.
+	Deleted map[string]int64 `json:"deleted,omitzero"`
 	// Pinned says that main's ReplicaSet may point at copies. The Deployment then stays paused, whatever its template is.
 	Pinned bool `json:"pinned,omitzero"`
 	// Revert is the content that an undo has yet to write back to the user's ConfigMaps.
@@ -80,7 +82,7 @@ func (l Ledger) Approve(previous string, content Snapshot) Ledger {
 	if len(l.Approved) > 0 {
 		next.Earlier[previous] = l.Approved
 	}
-	next.Approved, next.Edits, next.Pinned, next.Revert = content, nil, false, nil
+	next.Approved, next.Edits, next.Deleted, next.Pinned, next.Revert = content, nil, nil, false, nil
 	return next.compact()
 }
 

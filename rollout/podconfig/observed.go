@@ -31,8 +31,8 @@ type Observed struct {
 	Releasing []string
 	// Arriving says that more of the same apply may be on its way.
 	Arriving bool
-	// Editing names the ConfigMaps whose edits admission has announced, and that are not yet in Config.
-	Editing []string
+	// Editing is what admission has announced an edit or the deletion of, where Config does not show that yet.
+	Editing []Ref
 
 	// Paused says that the Deployment is, and Lagging that Kubernetes has yet to see its last write.
 	Paused, Lagging bool
@@ -85,9 +85,9 @@ func RevisionsOf(last rollout.State, history []rollout.Revision) (names []string
 	return names
 }
 
-// Object is a ConfigMap or a Secret.
+// Object is a ConfigMap, a Secret or a ServiceAccount.
 type Object struct {
-	// Digest is that of a ConfigMap's content, or Live. It is empty for a Secret.
+	// Digest is that of a ConfigMap's content, or Live. It is empty for the other kinds.
 	Digest string
 	// Written is when its content last changed, as far as that is known.
 	Written, Created time.Time
@@ -97,6 +97,8 @@ type Object struct {
 	// Kept is the value of KeptLabel, where it is kept for this app. ForOthers says that another app needs it too.
 	Kept      string
 	ForOthers bool
+	// PullSecrets are a ServiceAccount's. They are needed only while a Secret is kept.
+	PullSecrets []Ref
 }
 
 // ReplicaSet is one of main's.
@@ -151,6 +153,18 @@ func (o Observed) content(name string) string {
 func (o Observed) exists(ref Ref) bool {
 	_, exists := o.Config[ref]
 	return exists
+}
+
+// withPullSecrets adds those of each ServiceAccount, or of its copy where it is gone.
+func (o Observed) withPullSecrets(refs []Ref) []Ref {
+	all := slices.Clone(refs)
+	for _, ref := range refs {
+		if ref.Kind == ServiceAccount && !o.exists(ref) {
+			ref = asideOf(ref)
+		}
+		all = append(all, o.Config[ref].PullSecrets...)
+	}
+	return all
 }
 
 // lost reports whether a ConfigMap without which the approved version cannot start is gone.

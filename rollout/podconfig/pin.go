@@ -20,6 +20,7 @@ type pinner struct {
 
 // pin decides whether the ledger is pinned, and on what.
 func (p *pinner) pin() {
+	p.noteDeletions()
 	set, copies := p.approvedSet(), p.approvedCopies()
 	pointed := set != nil && len(set.Copies) > 0
 	onCopy := slices.ContainsFunc(p.approvedPods(), func(pod Pod) bool { return namesCopy(pod.Uses, p.Approved) })
@@ -27,10 +28,17 @@ func (p *pinner) pin() {
 	p.holding = p.holdsEdit() || slices.ContainsFunc(slices.Collect(maps.Keys(copies)), p.pruned) ||
 		(p.Template == Changed && (len(copies) > 0 || onCopy)) ||
 		// With nothing to point at, Kubernetes cannot be made to replace such a pod.
-		(onCopy && !pointed && len(copies) == 0)
-	p.expecting = !p.holding && len(copies) > 0 && p.expectsEdit()
+		(onCopy && !pointed && len(copies) == 0) ||
+		// Nor could its rolling update start one.
+		(onCopy && slices.ContainsFunc(p.Approved.All, p.revoked))
+	p.expecting = !p.holding && len(copies) > 0 && (p.expectsEdit() || slices.ContainsFunc(p.Approved.All, p.going))
 	switch {
-	case p.holding, p.expecting, unclean && !pointed && len(copies) > 0:
+	case p.holding, p.expecting:
+		p.next.Pinned, p.copies = true, copies
+	case onCopy && p.next.Pinned && len(p.next.Edits) > 0 && len(p.next.Held()) == 0 && !p.Attempt.Active:
+		// The edit is live. Only the pods that came meanwhile are replaced, since a rolling update would take it to all the others.
+		p.holding = true
+	case unclean && !pointed && len(copies) > 0:
 		p.next.Pinned, p.copies = true, copies
 	case pointed && (unclean || !p.next.Pinned):
 		// Kubernetes replaces the pods once the pause ends.
@@ -44,7 +52,7 @@ func (p *pinner) pin() {
 
 // pruned reports whether config is gone. That of an optional ConfigMap is an edit like any other.
 func (p *pinner) pruned(ref Ref) bool {
-	return !p.exists(ref) && (ref.Kind == Secret || p.next.Approved[ref.Name] == "" || p.Approved.needs(ref.Name))
+	return !p.exists(ref) && !p.going(ref) && (ref.Kind != ConfigMap || p.next.Approved[ref.Name] == "" || p.Approved.needs(ref.Name))
 }
 
 func (p *pinner) unpin() {
@@ -54,10 +62,6 @@ func (p *pinner) unpin() {
 
 // approvedCopies names a copy for each of the approved ConfigMaps, and for whatever else has been pruned.
 func (p *pinner) approvedCopies() Names {
-	var pointed Names
-	if set := p.approvedSet(); set != nil {
-		pointed = set.Copies
-	}
 	copies := Names{}
 	for _, ref := range p.Approved.All {
 		aside := asideOf(ref)
@@ -66,9 +70,10 @@ func (p *pinner) approvedCopies() Names {
 			if p.obtainable(ref.Name, digest) && (digest != Absent || !p.Approved.needs(ref.Name)) {
 				copies[ref] = CopyName(p.Deployment, ref.Name, digest)
 			}
-		case p.exists(ref) || !p.exists(aside):
-		case !p.Applied.has(ref) || pointed[ref] != "":
-			// To delete what the new template uses too was meant, as with a leaked Secret.
+		case p.going(ref):
+			copies[ref] = aside.Name
+		case p.exists(ref) || !p.exists(aside) || p.revoked(ref):
+		case !p.Applied.has(ref) || p.pointed(ref):
 			copies[ref] = aside.Name
 		}
 	}
@@ -169,7 +174,7 @@ func (p *pinner) oldCopies(set ReplicaSet) Names {
 	for _, ref := range set.Uses {
 		switch digest := content[ref.Name]; {
 		case ref.Kind == ConfigMap && isDigest(digest):
-			changed := p.content(ref.Name) != digest || slices.Contains(p.Editing, ref.Name)
+			changed := p.content(ref.Name) != digest || slices.Contains(p.Editing, ref)
 			if changed && p.content(ref.Name) != Live && p.obtainable(ref.Name, digest) {
 				copies[ref] = CopyName(p.Deployment, ref.Name, digest)
 			}

@@ -15,9 +15,11 @@ import (
 const (
 	ConfigMap = "ConfigMap"
 	Secret    = "Secret"
+	// ServiceAccount counts, since no pod can be created once its own is pruned.
+	ServiceAccount = "ServiceAccount"
 )
 
-// Ref names a ConfigMap or a Secret in the pod's namespace.
+// Ref names a ConfigMap, a Secret or a ServiceAccount in the pod's namespace.
 type Ref struct{ Kind, Name string }
 
 func (r Ref) String() string { return r.Kind + " " + r.Name }
@@ -38,7 +40,8 @@ func places() (places []Ref) {
 	return append(places,
 		Ref{ConfigMap, "volumes.configMap.name"}, Ref{Secret, "volumes.secret.secretName"},
 		Ref{ConfigMap, "volumes.projected.sources.configMap.name"}, Ref{Secret, "volumes.projected.sources.secret.name"},
-		Ref{Secret, "volumes.csi.nodePublishSecretRef.name"}, Ref{Secret, "volumes.azureFile.secretName"}, Ref{Secret, pullSecrets})
+		Ref{Secret, "volumes.csi.nodePublishSecretRef.name"}, Ref{Secret, "volumes.azureFile.secretName"}, Ref{Secret, pullSecrets},
+		Ref{ServiceAccount, "serviceAccountName"}, Ref{ServiceAccount, "serviceAccount"})
 }
 
 // pullSecrets are not needed: a pod starts without them where it can pull otherwise.

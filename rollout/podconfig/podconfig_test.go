@@ -25,7 +25,7 @@ func TestEveryKindOfReferenceIsKnown(t *testing.T) {
 		} else if of.Kind() == reflect.Struct {
 			for field := range of.Fields() {
 				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-				if name == "secretName" {
+				if name == "secretName" || strings.HasPrefix(path+name, "serviceAccount") {
 					want = append(want, path+name)
 				}
 				walk(field.Type, strings.TrimSuffix(path+name, ".")+".")

@@ -94,6 +94,9 @@ func (p *pinner) clearUp() (actions []Action) {
 	for _, pod := range p.Pods {
 		named = append(named, pod.Uses...)
 	}
+	for _, ref := range named {
+		named = append(named, p.Config[ref].PullSecrets...)
+	}
 	for _, ref := range slices.SortedFunc(maps.Keys(p.Config), compareRefs) {
 		switch object := p.Config[ref]; {
 		case object.Kept == "":
@@ -132,7 +135,7 @@ func (p *pinner) awaited(aside Ref) bool {
 	due := made.Add(AsidePatience)
 	// The copy is made just before the delete, so only a younger original has been applied again.
 	wanted := func(ref Ref) bool { return asideOf(ref) == aside && !p.Config[ref].Created.After(made) }
-	if !p.Managed || !p.now.Before(due) || !slices.ContainsFunc(used, wanted) {
+	if !p.Managed || !p.now.Before(due) || !slices.ContainsFunc(p.withPullSecrets(used), wanted) {
 		return false
 	}
 	p.wake = rollout.Earliest(p.now, p.wake, due)

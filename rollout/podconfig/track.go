@@ -183,7 +183,7 @@ func (t *tracker) expectsEdit() (expects bool) {
 			expects, t.wake = true, rollout.Earliest(t.now, t.wake, due)
 		}
 	}
-	return expects || slices.ContainsFunc(t.Editing, func(name string) bool { return t.next.Approved[name] != "" })
+	return expects || slices.ContainsFunc(t.Editing, func(ref Ref) bool { return ref.Kind == ConfigMap && t.next.Approved[ref.Name] != "" })
 }
 
 func (t *tracker) forget() {

@@ -21,7 +21,7 @@ func Mark(canary *v1alpha1.Canary, write v1alpha1.IncomingWrite) v1alpha1.Canary
 	i := slices.IndexFunc(marked.Incoming, func(w v1alpha1.IncomingWrite) bool { return w.Kind == write.Kind && w.Name == write.Name })
 	if i < 0 {
 		marked.Incoming = append(marked.Incoming, write)
-	} else if !Overtaken(write, marked.Incoming[i].Replaces) {
+	} else if write.Replaces == "" || !Overtaken(write, marked.Incoming[i].Replaces) {
 		marked.Incoming[i] = write
 	}
 	marked = awaitIncoming(marked)
@@ -33,6 +33,9 @@ func Mark(canary *v1alpha1.Canary, write v1alpha1.IncomingWrite) v1alpha1.Canary
 // Overtaken reports whether an object of this resource version comes after the write. A write is stored only on top of
 // the version that admission saw, so it is then either in the object, or must pass admission again.
 func Overtaken(write v1alpha1.IncomingWrite, version string) bool {
+	if write.Replaces == "" {
+		return version != ""
+	}
 	order, err := resourceversion.CompareResourceVersion(version, write.Replaces)
 	return err == nil && order > 0
 }

@@ -61,8 +61,8 @@ func (s Stepped) state() (v1alpha1.CanaryState, rollout.Cause) {
 		if seen.Obstacle.Reason != "" && seen.Obstacle.Reason != cause.Reason {
 			cause.Message += "; also, " + seen.Obstacle.Message
 		}
-		if seen.Main.Fault.Kind == rollout.CreateFailed {
-			cause.Message += "; also, main needs mending, since " + seen.Main.Fault.Message
+		if seen.Main.Trouble != "" {
+			cause.Message += "; also, " + seen.Main.Trouble
 		}
 		if slices.ContainsFunc(seen.Main.Pods, func(p rollout.Pod) bool { return p.Stale }) {
 			cause.Message += "; pods of main that may have read its config are still being replaced"

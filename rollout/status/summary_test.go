@@ -15,7 +15,7 @@ func TestARollbackSaysThatMainCannotStartAPod(t *testing.T) {
 	_, cause := s.state()
 	assert.Equal(t, "aborted", cause.Message)
 
-	s.Seen.Main.Fault = rollout.Fault{Kind: rollout.CreateFailed, Message: "its pods cannot be created: no such ServiceAccount"}
+	s.Seen.Main.Trouble = "main needs mending, since its pods cannot be created: no such ServiceAccount"
 	_, cause = s.state()
 	assert.Equal(t, "aborted; also, main needs mending, since its pods cannot be created: no such ServiceAccount", cause.Message)
 }

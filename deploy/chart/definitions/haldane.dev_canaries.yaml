@@ -621,26 +621,26 @@ spec:
                 description: Incoming lists the writes that admission has let through,
                   and that this status is not yet about.
                 items:
-                  description: IncomingWrite is an update, to the Deployment or to
-                    its config, that may start a rollout.
+                  description: IncomingWrite is a write, to the Deployment or to its
+                    config, that may start a rollout.
                   properties:
                     admitted:
                       description: Admitted is when the write was let through.
                       format: date-time
                       type: string
                     kind:
-                      description: Kind is Deployment or ConfigMap.
+                      description: Kind is Deployment, ConfigMap, Secret or ServiceAccount.
                       type: string
                     name:
                       description: Name is that of the object.
                       type: string
                     replaces:
                       description: Replaces is the resource version that the object
-                        had before.
+                        had before, and is empty for one that is created.
                       type: string
                     waiting:
-                      description: Waiting says that admission holds this edit of
-                        a ConfigMap back until main's new pods would not read it.
+                      description: Waiting says that admission holds this change to
+                        config back until main's new pods name a copy.
                       type: boolean
                   required:
                   - admitted

@@ -54,6 +54,8 @@
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [apps], resources: [statefulsets, daemonsets], verbs: [list]}
 - {apiGroups: [batch], resources: [cronjobs], verbs: [list]}
+# To stand in for a ServiceAccount that is pruned while main needs it. The copy has no rights. Only names are watched.
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list, watch, create, delete]}
 {{- if .Values.keepPrunedSecrets }}
 # To keep a copy of a Secret that is pruned while main needs it. Only names are watched.
 - {apiGroups: [""], resources: [secrets], verbs: [list, watch, create, delete]}

@@ -301,13 +301,15 @@ webhooks:
   rules:
   - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [clusterschedules], scope: Cluster}
 # Keeps a copy of what is pruned while main needs it. Secrets are listed only where the daemon may copy them.
+# Such a delete, like the creation of an optional ConfigMap, waits a moment for main to name copies.
 - name: config.haldane.dev
   {{- include "haldane.webhook" (list . "/watch-config") | nindent 2 }}
   sideEffects: NoneOnDryRun
   failurePolicy: Ignore
-  timeoutSeconds: 3
+  timeoutSeconds: 5
   rules:
-  - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [configmaps{{ if or .Values.keepPrunedSecrets .Values.releases.enabled }}, secrets{{ end }}], scope: Namespaced}
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps], scope: Namespaced}
+  - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [configmaps, serviceaccounts{{ if or .Values.keepPrunedSecrets .Values.releases.enabled }}, secrets{{ end }}], scope: Namespaced}
   {{- if not .Values.watchNamespace }}
   namespaceSelector:
     matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ quote .Release.Namespace }}]}]
@@ -315,7 +317,7 @@ webhooks:
   matchConditions:
   {{- include "haldane.notTheDaemon" . | nindent 2 }}
   - name: not-helms-own
-    expression: oldObject.?type.orValue('') != 'helm.sh/release.v1'
+    expression: oldObject == null || oldObject.?type.orValue('') != 'helm.sh/release.v1'
 - name: record.haldane.dev
   {{- include "haldane.webhook" (list . "/guard-record") | nindent 2 }}
   sideEffects: None

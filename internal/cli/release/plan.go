@@ -243,7 +243,7 @@ func actsOnMain(object *unstructured.Unstructured) bool {
 // mayShareConfig tells a workload that must be listed even if unchanged, or the daemon would take it for another app's.
 func mayShareConfig(object *unstructured.Unstructured) bool {
 	watched := isKind(object, "apps", "Deployment") || isKind(object, "apps", "StatefulSet") || isKind(object, "apps", "DaemonSet") || isKind(object, "batch", "CronJob")
-	return watched && len(podconfig.Used(podconfig.PodOf(object.Object))) > 0
+	return watched && slices.ContainsFunc(podconfig.Used(podconfig.PodOf(object.Object)), func(ref podconfig.Ref) bool { return ref.Kind != podconfig.ServiceAccount })
 }
 
 func unchanged(live, result *unstructured.Unstructured) bool {

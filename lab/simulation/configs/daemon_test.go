@@ -19,9 +19,9 @@ type daemon struct {
 	step   func(podconfig.Observed, time.Time) podconfig.Decision
 	// cached is the config as its watch last delivered it.
 	cached map[podconfig.Ref]object
-	// editing is the ConfigMap whose edit admission has announced, and replaced its content. letIn says that the edit may be stored.
-	editing  []string
-	replaced string
+	// editing is the config whose edit or deletion admission has announced, and replaced what it was. letIn says that the edit may be stored.
+	editing  []podconfig.Ref
+	replaced object
 	letIn    bool
 	// write makes one, unless the daemon has died.
 	write func(what any, do func()) (ok bool)
@@ -29,7 +29,7 @@ type daemon struct {
 
 // reconcile keeps the controller's order, and reports whether it had anything to write.
 func (d *daemon) reconcile() (busy bool) {
-	if len(d.editing) > 0 && d.cached[configMap(d.editing[0])].content != d.replaced {
+	if len(d.editing) > 0 && d.cached[d.editing[0]] != d.replaced {
 		d.editing = nil
 	}
 	if d.canary && d.deployment.Adoptable() {

@@ -17,7 +17,7 @@ import (
 type trial struct {
 	daemon
 	*rand.Rand
-	// use is how its pods read the ConfigMap. hashed gives each version's ConfigMap and Secret names of their own.
+	// use is how its pods read the ConfigMap. hashed gives each version's ConfigMap, Secret and ServiceAccount names of their own.
 	use    string
 	hashed bool
 	// earned holds each image, with the content of its ConfigMap, that main may run.
@@ -25,9 +25,7 @@ type trial struct {
 	story  []string
 	broken string
 	dead   bool
-	// unannounced says that a ConfigMap was created or deleted since all was last quiet, which admission does not hold back.
-	unannounced bool
-	tally       tally
+	tally  tally
 }
 
 // tally shows that the events reach what they are meant to.
@@ -71,6 +69,12 @@ func (tr *trial) refs(version int) (configMap, secret podconfig.Ref) {
 	return podconfig.Ref{Kind: podconfig.ConfigMap, Name: fmt.Sprint("settings-", version)}, podconfig.Ref{Kind: podconfig.Secret, Name: fmt.Sprint("db-", version)}
 }
 
+// account has the name of the version's Secret.
+func (tr *trial) account(version int) podconfig.Ref {
+	_, secret := tr.refs(version)
+	return podconfig.Ref{Kind: podconfig.ServiceAccount, Name: secret.Name}
+}
+
 func (tr *trial) template(version int) workload.Template {
 	configMap, secret := tr.refs(version)
 	form := map[string]string{
@@ -78,26 +82,38 @@ func (tr *trial) template(version int) workload.Template {
 		"optional": `"envFrom": [{"configMapRef": {"name": %q, "optional": true}}, {"secretRef": {"name": %q}}]}]`,
 		"folder":   `"volumeMounts": [{"name": "a"}]}], "volumes": [{"name": "a", "configMap": {"name": %q}}, {"name": "b", "secret": {"secretName": %q}}]`,
 	}[tr.use]
-	return workload.ParseTemplate(fmt.Appendf(nil, `{"spec": {"containers": [{"image": "v%d", `+form+`}}`, version, configMap.Name, secret.Name))
+	return workload.ParseTemplate(fmt.Appendf(nil, `{"spec": {"serviceAccountName": %q, "containers": [{"image": "v%d", `+form+`}}`,
+		tr.account(version).Name, version, configMap.Name, secret.Name))
 }
 
 func (tr *trial) applyConfig(version int, content string) {
 	configMap, secret := tr.refs(version)
 	tr.say("> apply %s with %s", configMap, content)
-	before, exists := tr.config[configMap]
-	if approval, _ := tr.deployment.Approval(); exists && before.content != content && approval.Config.Approved[configMap.Name] != "" {
+	if tr.canary && tr.config[configMap].content != content {
 		tr.announce(configMap)
-	} else if !exists && tr.canary {
-		tr.unannounced = true
 	}
 	tr.put(configMap, content, "")
 	tr.put(secret, "", "")
+	tr.put(tr.account(version), "", "")
+}
+
+// prune deletes the user's object. Admission first sets a Secret or a ServiceAccount aside that the approved version uses.
+func (tr *trial) prune(ref podconfig.Ref) {
+	approval, adopted := tr.deployment.Approval()
+	if _, exists := tr.config[ref]; exists && adopted && slices.Contains(tr.parse(approval.Inline()).All, ref) {
+		if aside := (podconfig.Ref{Kind: ref.Kind, Name: podconfig.AsideName(ref.Name)}); ref.Kind != podconfig.ConfigMap {
+			tr.remove(aside)
+			tr.put(aside, "", podconfig.Aside)
+		}
+		tr.announce(ref)
+	}
+	tr.remove(ref)
 }
 
 // announce is admission, which holds an edit back until the daemon lets it in.
 func (tr *trial) announce(edited podconfig.Ref) {
 	tr.cached = tr.config
-	tr.editing, tr.replaced, tr.letIn = []string{edited.Name}, tr.config[edited].content, false
+	tr.editing, tr.replaced, tr.letIn = []podconfig.Ref{edited}, tr.config[edited], false
 	for i := 0; !tr.letIn && tr.broken == ""; i++ {
 		tr.refute(i > 200, "the edit is never let in")
 		tr.proceed(1)
@@ -146,9 +162,9 @@ func (tr *trial) apply(version int, content string) {
 		writes = append(writes, func() {
 			configMap, secret := tr.refs(last)
 			tr.say("> prune %s and %s", configMap, secret)
-			tr.unannounced = true
 			tr.prune(configMap)
 			tr.prune(secret)
+			tr.prune(tr.account(last))
 		})
 	}
 	for _, i := range tr.Perm(len(writes)) {
@@ -166,7 +182,6 @@ func (tr *trial) edit() {
 	case !tr.holdsEditsAlone():
 	case tr.use == "optional" && tr.IntN(3) == 0:
 		tr.say("> delete %s", configMap)
-		tr.unannounced = true
 		tr.prune(configMap)
 	default:
 		tr.applyConfig(version, fmt.Sprint("c", 1+tr.IntN(4)))
@@ -267,7 +282,6 @@ func (tr *trial) settle() {
 		}
 		if busy := tr.reconcile(); !tr.kubernetes() && !busy {
 			tr.check()
-			tr.unannounced = false
 			tr.now = tr.now.Add(5 * time.Second)
 			return
 		}
@@ -278,7 +292,7 @@ func (tr *trial) settle() {
 // checkNewPod holds at every moment, since no edit is stored while main would make a pod that reads it.
 func (tr *trial) checkNewPod(p *pod) {
 	runs := tr.parse(p.template).image + " " + tr.readBy(p.template)
-	tr.refute(!tr.unannounced && tr.readBy(p.template) != "" && !tr.earned[runs], "main creates %s to run %s, which was never approved", p.name, runs)
+	tr.refute(tr.readBy(p.template) != "" && !tr.earned[runs], "main creates %s to run %s, which was never approved", p.name, runs)
 }
 
 // check is the first promise for config, and the sixth.
@@ -303,8 +317,7 @@ func (tr *trial) comeToRest() {
 	tr.say("> the approved files are applied")
 	tr.applyConfig(version, cmp.Or(approval.Config.Approved[configMap.Name], "none is on record"))
 	if approval.Config.Approved[configMap.Name] == podconfig.Absent {
-		tr.remove(configMap)
-		tr.unannounced = true
+		tr.prune(configMap)
 	}
 	tr.applyTemplate(tr.template(version))
 	tr.wait()

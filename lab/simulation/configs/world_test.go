@@ -14,7 +14,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
-// object is a ConfigMap, whose content is its own digest, or a Secret.
+// object is a ConfigMap, whose content is its own digest, a Secret or a ServiceAccount.
 type object struct {
 	content, kept    string
 	created, written time.Time
@@ -92,17 +92,6 @@ func (w *world) put(ref podconfig.Ref, content, kept string) {
 func (w *world) remove(ref podconfig.Ref) {
 	w.config = maps.Clone(w.config)
 	delete(w.config, ref)
-}
-
-// prune deletes the user's object. Admission first sets a Secret aside that the approved version uses.
-func (w *world) prune(ref podconfig.Ref) {
-	approval, adopted := w.deployment.Approval()
-	if _, exists := w.config[ref]; exists && adopted && ref.Kind == podconfig.Secret && slices.Contains(w.parse(approval.Inline()).All, ref) {
-		aside := podconfig.Ref{Kind: ref.Kind, Name: podconfig.AsideName(ref.Name)}
-		w.remove(aside)
-		w.put(aside, "", podconfig.Aside)
-	}
-	w.remove(ref)
 }
 
 // applyTemplate goes through admission.

@@ -127,6 +127,7 @@ func New(lifetime context.Context, options Options) *Cluster {
 		return every
 	})
 	c.watchConfig(podconfig.ConfigMap)
+	c.watchConfig(podconfig.ServiceAccount)
 	c.watchRecords()
 	c.wakeOnChange()
 	return c

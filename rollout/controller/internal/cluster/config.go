@@ -67,7 +67,7 @@ func (c *Cluster) watchRecords() {
 	c.Records.OnChange(c.wakeKeptFor)
 }
 
-// usingConfig is the key of the Deployments whose own template names a ConfigMap or a Secret.
+// usingConfig is the key of the Deployments whose own template names this config.
 func usingConfig(namespace string, ref podconfig.Ref) string {
 	return ref.Kind + "/" + namespace + "/" + ref.Name
 }
@@ -105,7 +105,7 @@ func (c *Cluster) wakeForConfig(ref podconfig.Ref, o *metav1.ObjectMeta) {
 	}
 }
 
-// PodConfig is what a ReplicaSet's pods name of ConfigMaps and Secrets.
+// PodConfig is what a ReplicaSet's pods name of config.
 type PodConfig struct {
 	// Uses is nil for one that is idle, unless it names a copy.
 	Uses []podconfig.Ref
@@ -128,7 +128,7 @@ func readPodConfig(template workload.Template, repointed string, idle bool) (con
 	return config, podconfig.Renamed(template, podconfig.Originals(config.Copies)).Hash()
 }
 
-// Config returns what is cached of a ConfigMap or a Secret, or nil where it does not exist or its kind is not watched.
+// Config returns what is cached of this config, or nil where it does not exist or its kind is not watched.
 func (a *App) Config(ref podconfig.Ref) *metav1.ObjectMeta {
 	if kind, watched := a.Cluster.Config[ref.Kind]; watched {
 		return kind.Get(a.Namespace, ref.Name)
@@ -144,7 +144,7 @@ func (a *App) Lacks(ref podconfig.Ref) bool {
 
 // Kept lists the copies that are kept for the app.
 func (a *App) Kept() (copies []podconfig.Ref) {
-	for _, kind := range []string{podconfig.ConfigMap, podconfig.Secret} {
+	for _, kind := range []string{podconfig.ConfigMap, podconfig.Secret, podconfig.ServiceAccount} {
 		if cache, watched := a.Cluster.Config[kind]; watched {
 			for _, copied := range cache.ByKey(a.Key()) {
 				copies = append(copies, podconfig.Ref{Kind: kind, Name: copied.Name})

@@ -45,7 +45,9 @@ func (a *App) stillComing(ctx context.Context, write v1alpha1.IncomingWrite) (bo
 	if cache == nil {
 		return false, nil
 	}
-	if cached := cache.find(a.Namespace, write.Name); cached != nil && status.Overtaken(write, cached.GetResourceVersion()) {
+	cached := cache.find(a.Namespace, write.Name)
+	deleted := cached == nil && write.Replaces != "" && kind != a.Cluster.Deployments.GVK
+	if deleted || (cached != nil && status.Overtaken(write, cached.GetResourceVersion())) {
 		return false, nil
 	}
 	if write.Waiting || a.Now.Sub(write.Admitted.Time) < status.IncomingPatience {
@@ -59,17 +61,17 @@ func (a *App) stillComing(ctx context.Context, write v1alpha1.IncomingWrite) (bo
 	return status.Overtaken(write, stored.ResourceVersion), nil
 }
 
-// Editing names the ConfigMaps whose edits are still to come.
-func (a *App) Editing() (names []string) {
+// Editing lists the config whose edit or deletion is still to come.
+func (a *App) Editing() (refs []podconfig.Ref) {
 	for _, write := range a.Incoming {
-		if write.Kind == podconfig.ConfigMap {
-			names = append(names, write.Name)
+		if write.Kind != a.Cluster.Deployments.GVK.Kind {
+			refs = append(refs, podconfig.Ref{Kind: write.Kind, Name: write.Name})
 		}
 	}
-	return names
+	return refs
 }
 
-// LetEditsIn answers admission, which holds an edit of a ConfigMap back until then.
+// LetEditsIn answers admission, which holds a change to config back until then.
 func (a *App) LetEditsIn(ctx context.Context) error {
 	if a.Canary == nil || !slices.ContainsFunc(a.Incoming, func(write v1alpha1.IncomingWrite) bool { return write.Waiting }) {
 		return nil

@@ -162,10 +162,19 @@ func point(ctx context.Context, a *cluster.App, action podconfig.Point) error {
 	})
 	for ref, name := range action.Copies {
 		if err == nil && before[ref] == "" && name == podconfig.AsideName(ref.Name) {
-			a.Tell(rollout.Because(rollout.ReasonConfigKept, "%s was pruned; main reads the copy %s for as long as the approved version needs it", ref, name))
+			a.Host.Announce(a, prunedNotice(ref, name))
 		}
 	}
 	return err
+}
+
+func prunedNotice(ref podconfig.Ref, copied string) rollout.Notice {
+	if ref.Kind == podconfig.ServiceAccount {
+		return rollout.Notice{Warning: true, Cause: rollout.Because(rollout.ReasonConfigKept,
+			"%s was deleted, so while a template without it is held, main's new pods run as the copy %s, which has no roles and no cloud identity; "+
+				"if the app needs those, apply it again", ref, copied)}
+	}
+	return rollout.Notice{Cause: rollout.Because(rollout.ReasonConfigKept, "%s was deleted; main reads the copy %s while a template that does without it is held", ref, copied)}
 }
 
 // letGo never deletes what someone has applied since it was put back.

@@ -1,4 +1,4 @@
-// Package configs keeps main on the approved ConfigMaps, and on the Secrets that were pruned, as [podconfig.Step] decides.
+// Package configs keeps main on the approved ConfigMaps, and on what else was pruned, as [podconfig.Step] decides.
 package configs
 
 import (
@@ -20,7 +20,7 @@ const arrivalPatience = 3 * time.Second
 
 // Memory is kept between one app's steps, and can be lost. It holds no ConfigMap's data.
 type Memory struct {
-	read map[string]reading
+	read map[podconfig.Ref]reading
 	// applied sums up the template and the ConfigMaps as they were last seen, and arrived is when their last change counts as whole.
 	applied string
 	arrived time.Time
@@ -39,6 +39,8 @@ type Result struct {
 	Stale    []string
 	// Obstacle says why main cannot be kept from an edit.
 	Obstacle rollout.Cause
+	// Fault says why a pod of main does not start after a rejection.
+	Fault rollout.Fault
 	// Written has when each of the ConfigMaps whose edit is held was last changed.
 	Written map[string]time.Time
 }
@@ -56,7 +58,7 @@ func Step(ctx context.Context, a *cluster.App, m *Memory, last rollout.State, re
 	a.WakeAt(decision.Wake)
 	result := Result{
 		Arriving: seen.Arriving || (decision.Expecting && !seen.Attempt.Active), Exposed: decision.Exposed, EditsWait: decision.EditsWait,
-		OnCopies: decision.OnCopies, Stale: decision.Stale, Written: map[string]time.Time{},
+		OnCopies: decision.OnCopies, Stale: decision.Stale, Fault: m.pods.fault, Written: map[string]time.Time{},
 	}
 	for _, name := range seen.Ledger.Held() {
 		result.Written[name] = seen.Config[podconfig.Ref{Kind: podconfig.ConfigMap, Name: name}].Written

@@ -94,7 +94,7 @@ func (m *Memory) arriving(a *cluster.App, seen podconfig.Observed) bool {
 	return true
 }
 
-// reading is what one version of a ConfigMap was found to be.
+// reading is what one version of an object was found to be.
 type reading struct {
 	version string
 	podconfig.Object
@@ -108,19 +108,20 @@ func (m *Memory) observeConfig(ctx context.Context, a *cluster.App, seen podconf
 			refs = append(refs, original)
 		}
 	}
-	found, read := map[podconfig.Ref]podconfig.Object{}, map[string]reading{}
+	found, read := map[podconfig.Ref]podconfig.Object{}, map[podconfig.Ref]reading{}
+	keepsSecret := slices.ContainsFunc(a.Kept(), func(ref podconfig.Ref) bool { return ref.Kind == podconfig.Secret })
 	for _, ref := range refs {
 		cached := a.Config(ref)
 		if _, done := found[ref]; done || cached == nil {
 			continue
 		}
 		var object podconfig.Object
-		if ref.Kind == podconfig.ConfigMap && a.Adopted {
-			known, err := m.readConfigMap(ctx, a, cached)
+		if (ref.Kind == podconfig.ConfigMap && a.Adopted) || (ref.Kind == podconfig.ServiceAccount && keepsSecret) {
+			known, err := m.readObject(ctx, a, ref, cached)
 			if err != nil {
 				return nil, err
 			}
-			read[ref.Name], object = known, known.Object
+			read[ref], object = known, known.Object
 		}
 		if keptFor := cluster.KeptFor(cached); slices.Contains(keptFor, a.Name) {
 			object.Kept, object.ForOthers = cached.Labels[podconfig.KeptLabel], neededByOthers(a, ref, keptFor)
@@ -132,15 +133,18 @@ func (m *Memory) observeConfig(ctx context.Context, a *cluster.App, seen podconf
 	return found, markShared(ctx, a, seen.Ledger, found)
 }
 
-// readConfigMap fetches each version once, since only names are watched.
-func (m *Memory) readConfigMap(ctx context.Context, a *cluster.App, cached *metav1.ObjectMeta) (reading, error) {
-	known := m.read[cached.Name]
+// readObject fetches each version once, since only names are watched.
+func (m *Memory) readObject(ctx context.Context, a *cluster.App, ref podconfig.Ref, cached *metav1.ObjectMeta) (reading, error) {
+	known := m.read[ref]
 	if known.version == cached.ResourceVersion {
 		return known, nil
 	}
-	full, err := a.Client.Fetch(ctx, a.Cluster.Config[podconfig.ConfigMap].GVK, cached.Name)
+	full, err := a.Client.Fetch(ctx, a.Cluster.Config[ref.Kind].GVK, ref.Name)
 	if err != nil {
 		return reading{}, err
+	}
+	if ref.Kind == podconfig.ServiceAccount {
+		return reading{full.GetResourceVersion(), podconfig.Object{PullSecrets: podconfig.PullSecretsOf(full.Object)}}, nil
 	}
 	object := podconfig.Read(full, cluster.FieldManager)
 	if full.GetLabels()[hold.Label] == hold.Bypassed {

@@ -16,6 +16,7 @@ import (
 func (r Result) Overlay(a *cluster.App, last rollout.State, seen rollout.Observed) rollout.Observed {
 	main := &seen.Main
 	main.Pinned, main.OnCopies = a.Adopted && a.Approval.Config.Pinned, r.OnCopies
+	main.Trouble = r.trouble(a, main.Fault)
 	for _, earlier := range main.History {
 		template := rollout.TemplateName(earlier.Name)
 		if template != earlier.Name && slices.Contains(main.Retained, template) {
@@ -32,6 +33,26 @@ func (r Result) Overlay(a *cluster.App, last rollout.State, seen rollout.Observe
 		seen.Release.Fault = cmp.Or(seen.Release.Fault, r.editedDuring(a, last))
 	}
 	return seen
+}
+
+// trouble says what a release has taken from main, and what to do. created is why its pods cannot be created, if they cannot.
+func (r Result) trouble(a *cluster.App, created rollout.Fault) string {
+	fault := r.Fault
+	if created.Kind == rollout.CreateFailed {
+		fault = created
+	}
+	switch {
+	case fault.Kind != "" && fault.Shortage == rollout.NoShortage:
+		return "main needs mending, since " + fault.Message + "; if the release removed something that the approved version needs, apply that again"
+	case fault.Kind != "":
+		return "main needs mending, since " + fault.Message
+	}
+	for ref, copied := range a.Copies {
+		if ref.Kind == podconfig.ServiceAccount {
+			return prunedNotice(ref, copied).Message
+		}
+	}
+	return ""
 }
 
 // pruned reports whether a ConfigMap that a revision had is gone, so that an undo could not start its pods.
@@ -51,6 +72,8 @@ func missing(a *cluster.App, held bool) rollout.Cause {
 		copied := a.Copies[need]
 		switch {
 		case !a.Lacks(need) || a.Approved.Annotation(release.DigestKey) == release.Placeholder:
+		case need.Kind == podconfig.ServiceAccount && held:
+			// The canary goes on with no control if it must, since its promotion is a cure too.
 		case copied == "" || a.Lacks(podconfig.Ref{Kind: need.Kind, Name: copied}):
 			return rollout.Because(rollout.ReasonMainConfigMissing,
 				"the approved version needs %s, which is gone, so main cannot start a new pod; restore it", need)
