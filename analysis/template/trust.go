@@ -71,7 +71,7 @@ func (a *argument) mark(ambient map[string]string) {
 		a.value = namespaceMark
 	case isAmbient && a.value == known && strings.HasSuffix(a.Name, "Service"):
 		a.value = serviceMark
-	case a.value == known:
+	case a.value == known && (isAmbient || a.Default != nil):
 	case a.Type == v1alpha1.ArgumentName && a.value == "exported_"+known: // the same label, as a scrape renames it
 	case a.Type == v1alpha1.ArgumentMatchers && a.Default != nil && known == "": // more matchers only narrow
 		a.value = ""

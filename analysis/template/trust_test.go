@@ -39,6 +39,13 @@ func TestTraefikIsTrustedUnlessAnArgumentCouldWidenIt(t *testing.T) {
 	assert.False(t, trustedWith(t, BuiltIn("http"), "namespaceLabel=stage"))
 }
 
+func TestMatchersThatHaveNoDefaultAreTheUsersEvenIfEmpty(t *testing.T) {
+	template := &v1alpha1.AnalysisTemplate{}
+	require.NoError(t, yaml.UnmarshalStrict([]byte(`{metadata: {name: t}, spec: {args: [{name: scope, type: matchers}], labels: {namespace: ""},
+  metrics: [{name: m, gauge: {query: 'lag{$(scope)}'}, tolerance: {relative: 20%}}]}}`), template))
+	assert.False(t, trustedWith(t, template, "scope="))
+}
+
 func TestAClusterTemplateIsTrustedOnlyWithWhatItsAdminChose(t *testing.T) {
 	const args = `args: [{name: namespace}, {name: deployment}, {name: text, default: a}, {name: pattern, type: regex, default: a}, {name: word, type: name, default: a},
   {name: id, type: number, default: "1"}, {name: filter, type: matchers, default: ""}, {name: scope, type: matchers, default: 'a="b"'}]`

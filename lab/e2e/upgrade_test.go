@@ -256,10 +256,10 @@ func pushedReleaseGoesOn(a *app) {
 		a.until("the Release is promoted", func() bool {
 			return a.kubectl("get", "release/shop-release-1", "--output=jsonpath={.status.state}") == "Promoted"
 		})
-		template := a.template()
-		a.haldane(0, "release", "create", "-f", manifests, "--images=shop:v2", "--wait", "--timeout="+patience.String())
-		assert.Equal(a, template, a.template(), "the same manifests got other digests")
 	})
+	template := a.template()
+	a.haldane(0, "release", "create", "-f", manifests, "--images=shop:v2", "--wait", "--timeout="+patience.String())
+	assert.Equal(a, template, a.template(), "the same manifests got other digests")
 }
 
 func rejectedRevisionStaysHeld(a *app) {

@@ -119,7 +119,7 @@ func TestOneNamespaceCannotFillAProvidersQueue(t *testing.T) {
 	for range concurrency {
 		busy.Go(func() { fetch("busy") })
 	}
-	for range concurrency / 2 {
+	for range concurrency * 3 / 4 {
 		<-stuck
 	}
 	fetch("quiet")

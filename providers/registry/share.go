@@ -20,10 +20,10 @@ type shares struct {
 	byNamespace sync.Map
 }
 
-// size is a quarter of the provider's concurrency, or a second's worth of its rate. One analysis sends four at once.
+// size leaves the others a quarter of the provider's concurrency, and is at most a second's worth of its rate. One analysis sends four at once.
 func (s *shares) size() int64 {
 	rate := cmp.Or(s.endpoint.RequestsPerSecond, math.Inf(1))
-	return int64(max(4, min(float64(cmp.Or(s.endpoint.Concurrency, 256)/4), rate)))
+	return int64(max(4, min(float64(cmp.Or(s.endpoint.Concurrency, 256)*3/4), rate)))
 }
 
 // take waits for a namespace's turn to send up to four queries at once. A query on behalf of none needs none.
