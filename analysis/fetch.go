@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/providers"
 )
 
@@ -46,7 +47,8 @@ func (r *Run) fetch(ctx context.Context, from time.Time, steps int) ([][][]readi
 		for _, f := range c.asked() {
 			result := results[0]
 			results, f.sent = results[1:], result.Sent
-			if errors.Is(result.Err, providers.ErrTooManySeries) {
+			splits := !f.routing.found && len(f.routing.choices) > 0 && r.details[f.metric] == eachSeries
+			if errors.Is(result.Err, providers.ErrTooManySeries) || splits && errors.Is(result.Err, providers.ErrTooLarge) {
 				crowded = crowdedError{cmp.Or(crowded.error, result.Err), append(crowded.metrics, f.metric)}
 				continue
 			}
@@ -105,6 +107,9 @@ func (d detail) apply(f *feed) providers.Query {
 	if !(reading{feed: f}).counts() {
 		return query
 	}
+	if !f.routing.found {
+		query.Keep = f.routing.labels()
+	}
 	if query.Summed = d > eachSeries; query.Summed {
 		query.Keep = slices.Concat(zoneLabels(), f.marksBad)
 	}
@@ -123,9 +128,11 @@ func (r *Run) coarsen(err error) bool {
 	crowded, _ := errors.AsType[crowdedError](err)
 	changed := false
 	for _, metric := range slices.Compact(slices.Sorted(slices.Values(crowded.metrics))) {
-		if r.details[metric] < sumsByPod {
-			r.details[metric], changed = r.details[metric]+1, true
+		next := sumsByPod
+		if language := r.plan.origins[metric].spec.Language; r.details[metric] == eachSeries && cmp.Or(language, v1alpha1.LanguagePromQL) == v1alpha1.LanguagePromQL {
+			next = sumsByRoute // other stores gave those in the first place
 		}
+		r.details[metric], changed = next, changed || r.details[metric] != next
 	}
 	return changed
 }

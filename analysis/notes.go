@@ -85,8 +85,8 @@ func (r *Run) warnings() []string {
 			warnings = append(warnings, name+": "+absence)
 		}
 		if r.details[f.metric] == sumsByPod && f.part != eventsPart && len(f.routing.choices) > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s: its routes are not compared one by one, because its pods have over %d of them in all; "+
-				"if a label holds raw paths, export the route's pattern instead", name, maxSeries))
+			warnings = append(warnings, fmt.Sprintf("%s: its routes are not compared one by one, because its pods have too many of them; "+
+				"if a label holds raw paths, export the route's pattern instead", name))
 		}
 		if averaged := r.notes.averaged[f.metric]; averaged != "" {
 			warnings = append(warnings, name+": "+averaged)

@@ -114,6 +114,7 @@ type Query struct {
 	// MaxSeries, if set, lets the provider refuse with ErrTooManySeries a metric that has more counters or histograms than that.
 	MaxSeries int
 	// Summed lets the store add up the counters or histograms of one source that agree in the labels to Keep.
+	// A store that always adds them up keeps those labels only if Summed is not set.
 	Summed bool
 	Keep   []string
 }

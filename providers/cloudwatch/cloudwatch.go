@@ -102,7 +102,7 @@ func (p provider) metricData(ctx context.Context, sent string, from, to time.Tim
 			return false, fmt.Errorf("the data may be partial, for it came with: %s", quote(messages[0].Code+" "+messages[0].Value))
 		}
 		if len(labels) >= mostSeries {
-			return false, fmt.Errorf("the data may be partial, for CloudWatch stops at %d series: narrow the query with WHERE", mostSeries)
+			return false, fmt.Errorf("%w: the data may be partial, for CloudWatch stops at %d series: narrow the query with WHERE", providers.ErrTooLarge, mostSeries)
 		}
 		results = append(results, next.MetricDataResults...)
 		return true, nil
@@ -113,7 +113,7 @@ func (p provider) metricData(ctx context.Context, sent string, from, to time.Tim
 // collect puts each value at the end of its minute. A result's label is the values of groupBy, with spaces between.
 func collect(points gather.Points, results []result, groupBy []string, wanted gather.Filter) error {
 	for _, r := range results {
-		values := []string{r.Label}
+		values := []string{r.Label}[:min(len(groupBy), 1)]
 		if len(groupBy) > 1 {
 			values = strings.Fields(r.Label)
 		}

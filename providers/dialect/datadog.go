@@ -103,8 +103,12 @@ func (q DatadogQuery) Narrow(matchers []providers.Matcher, groupBy []string, per
 		return "", fmt.Errorf("%q is not the key of a Datadog tag: start with a letter", groupBy[i])
 	}
 	var text strings.Builder
+	var by string
+	if len(groupBy) > 0 {
+		by = " by {" + strings.Join(groupBy, ",") + "}"
+	}
 	for i, term := range q.Terms {
-		fmt.Fprintf(&text, "%s%s:%s{%s} by {%s}%s", q.around[i], term.aggregator, term.Metric, term.within(tags), strings.Join(groupBy, ","), term.timing(period))
+		fmt.Fprintf(&text, "%s%s:%s{%s}%s%s", q.around[i], term.aggregator, term.Metric, term.within(tags), by, term.timing(period))
 	}
 	return strings.TrimSpace(text.String() + q.around[len(q.Terms)]), nil
 }

@@ -56,7 +56,7 @@ func TestAQueryThatCannotBeNarrowedIsRefused(t *testing.T) {
 		{providers.Datadog, providers.Gauge, "avg:x{a:b) OR (a:c}", "scope"},
 		{providers.Datadog, providers.Counter, "avg:x{*}", "one sum"},
 		{providers.Datadog, providers.Counter, "sum:x{*}.as_rate()", "one sum"},
-		{providers.Datadog, providers.Histogram, "sum:x{*}", "use a gauge"},
+		{providers.Datadog, providers.Histogram, "sum:x{*}", "use a mean"},
 		{providers.CloudWatch, providers.Gauge, "SELECT AVG(x) FROM n GROUP BY a", "leave out GROUP BY"},
 		{providers.CloudWatch, providers.Gauge, "SELECT AVG(x) FROM n WHERE a = 'b' OR a = 'c'", "Metrics Insights"},
 		{providers.CloudWatch, providers.Counter, "SELECT AVG(x) FROM n", "SUM or COUNT"},

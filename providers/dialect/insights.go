@@ -69,6 +69,9 @@ func (q Insights) Narrow(equal []providers.Matcher, groupBy []string) string {
 	if len(conditions) > 0 {
 		text += " WHERE " + strings.Join(conditions, " AND ")
 	}
+	if len(groupBy) == 0 {
+		return text
+	}
 	keys := make([]string, len(groupBy))
 	for i, key := range groupBy {
 		keys[i] = `"` + escaper.Replace(key) + `"`

@@ -34,21 +34,36 @@ func NewFilter(matchers []providers.Matcher) (Filter, error) {
 }
 
 // Split parts a query's matchers into the plain equalities that any store applies, and a filter for the rest.
-// The store must group by the labels that the filter reads, of which the pod's is the first.
+// The store must group by the pod's label, by those that the filter reads and, unless it may sum them up, by those to keep.
 func Split(query providers.Query) (equal []providers.Matcher, groupBy []string, rest Filter, err error) {
 	var others []providers.Matcher
-	groupBy = []string{query.PodLabel}
+	group := func(label string) {
+		if label != "" && !slices.Contains(groupBy, label) {
+			groupBy = append(groupBy, label)
+		}
+	}
+	group(query.PodLabel)
 	for _, m := range query.Matchers {
 		if m.Operator == providers.Equal && m.Value != "" {
 			equal = append(equal, m)
 			continue
 		}
-		if others = append(others, m); !slices.Contains(groupBy, m.Label) {
-			groupBy = append(groupBy, m.Label)
-		}
+		others = append(others, m)
+		group(m.Label)
+	}
+	for _, label := range Kept(query) {
+		group(label)
 	}
 	rest, err = NewFilter(others)
 	return equal, groupBy, rest, err
+}
+
+// Kept lists the labels by which a query splits each pod's counts. Asked again as Summed, it would have fewer series.
+func Kept(query providers.Query) []string {
+	if query.Summed {
+		return nil
+	}
+	return query.Keep
 }
 
 // Periods returns the span of the periods that end in a query's window. They are aligned to the Unix epoch,
@@ -95,6 +110,9 @@ func (p Points) Series(query providers.Query, deltas bool) []providers.Series {
 // PerPeriod is Series for a store whose every point covers one period, and counts its events.
 func (p Points) PerPeriod(query providers.Query) ([]providers.Series, error) {
 	all := p.Series(query, true)
+	if len(Kept(query)) > 0 && query.MaxSeries > 0 && len(all) > query.MaxSeries {
+		return nil, providers.ErrTooManySeries
+	}
 	if id, twice := Repeated(all); twice {
 		return nil, fmt.Errorf("%.200s has two values for one period", id)
 	}
