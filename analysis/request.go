@@ -36,6 +36,8 @@ type Request struct {
 	MaxDuration time.Duration
 	// Phases is how many analyses share the budget for false rollbacks. Zero is one.
 	Phases int
+	// PastFail goes on recording after a fail, for a caller that wants only the recording.
+	PastFail bool
 	// DiscardRecording keeps the run's memory from growing with its age. Recording then has no steps.
 	DiscardRecording bool
 }

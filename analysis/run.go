@@ -35,6 +35,7 @@ type Run struct {
 	plan       plan
 	start, end time.Time
 	discard    bool
+	pastFail   bool
 	collectors []*collector
 	survey     survey
 	notes      notes
@@ -75,7 +76,7 @@ func New(provider providers.Provider, request Request) (_ *Run, err error) {
 	p.settings.Phases, p.settings.MaxDuration = max(request.Phases, 1), cmp.Or(judge.Duration(request.MaxDuration), p.settings.MaxDuration)
 	r := &Run{
 		provider: promql.Joined{Provider: provider}, plan: p, start: request.Start.Truncate(time.Second), end: request.End,
-		discard: request.DiscardRecording, lookups: map[*feed]lookup{}, details: map[int]detail{}, traffic: traffic{from: request.PhaseStart},
+		discard: request.DiscardRecording, pastFail: request.PastFail, lookups: map[*feed]lookup{}, details: map[int]detail{}, traffic: traffic{from: request.PhaseStart},
 		notes: notes{hadData: make([][roles]bool, len(p.origins)), averaged: make([]string, len(p.origins))},
 	}
 	r.Amend(request.Shares, request.Zones)
@@ -141,7 +142,9 @@ func (r *Run) advance(ctx context.Context, now time.Time) (_ Report, broken erro
 // Recording returns all that the judge has seen. It shares memory with the run, and is good until the next Advance.
 func (r *Run) Recording() judge.Recording {
 	if r.recording == nil {
-		return *judge.NewRecording("", r.plan.settings)
+		settings := r.plan.settings
+		settings.Step = cmp.Or(settings.Step, judge.Duration(fallbackStep)) // without one it could not be replayed
+		return *judge.NewRecording("", settings)
 	}
 	return *r.recording
 }
@@ -236,7 +239,9 @@ func (r *Run) closeStep() error {
 	}
 	r.notes.seeStep(step, r.plan.settings.Metrics)
 	r.countRequests(step)
-	r.verdict = verdict
+	if !r.pastFail {
+		r.verdict = verdict
+	}
 	r.next++
 	return nil
 }

@@ -132,7 +132,9 @@ func (b *backtest) tryPhases(ctx context.Context) (byPhase []results, err error)
 	const stage = "healthy releases"
 	for i, percent := range b.Percentages {
 		b.Progress(stage, i, len(b.Percentages))
-		all, err := b.run(ctx, b.trials, b.whole(percent))
+		e := b.whole(percent)
+		e.watchAdvance = true
+		all, err := b.run(ctx, b.trials, e)
 		if err != nil {
 			return nil, err
 		}
@@ -140,6 +142,7 @@ func (b *backtest) tryPhases(ctx context.Context) (byPhase []results, err error)
 		byPhase, b.report.Phases = append(byPhase, all), append(b.report.Phases, Phase{
 			Percentage: percent, CanaryPods: l.canary, Share: l.share(b.report.Pods),
 			Outcomes: all.outcomes(), TimeToPass: all.timesTo(judge.Pass, b.Settings.Step), HeldBy: all.heldBy(),
+			TimeToAdvance: all.timesToAdvance(b.Settings.Step),
 		})
 		if l.short {
 			b.warn("%d pods are too few to give the canary its real share at %g%%, so a rollout would have more evidence there", b.report.Pods, percent)
@@ -176,13 +179,16 @@ func (b *backtest) countRollbacks(byPhase []results) {
 	b.report.FalseRollbacks = f
 }
 
-// choosePhase finds the first phase to use. Where none will do, it returns the one that comes nearest, to try
+// choosePhase finds the first phase and the last to use, and returns the last. Where none will do, it returns the one that comes nearest, to try
 // other tolerances at: of equals, the one with the most traffic that still has a control.
 func (b *backtest) choosePhase() float64 {
 	best := 0
 	for i, phase := range b.report.Phases {
+		if phase.TimeToAdvance.P90 > 0 && b.report.FirstPhase == nil {
+			b.report.FirstPhase = new(phase.Percentage)
+		}
 		if 10*phase.Pass >= 9*phase.Trials {
-			best, b.report.FirstPhase = i, new(phase.Percentage)
+			best, b.report.LastPhase = i, new(phase.Percentage)
 			break
 		}
 		if b.Percentages[i] <= b.ControlUpTo && phase.Pass >= b.report.Phases[best].Pass {

@@ -54,11 +54,11 @@ func routed(percentages ...float64) Options {
 	return Options{Percentages: percentages, ControlUpTo: 25, Plan: plan, Trials: 20, Seed: 1}
 }
 
-func TestTheFirstPhaseIsTheLowestWithEnoughTraffic(t *testing.T) {
+func TestTheLastPhaseIsTheLowestWithEnoughTraffic(t *testing.T) {
 	history := historyOf(t, errorsMetric(), 100, 8, serving(2000, 0.001))
 	report, err := Run(t.Context(), history, routed(0.1, 25))
 	require.NoError(t, err)
-	assert.Equal(t, new(25.0), report.FirstPhase)
+	assert.Equal(t, new(25.0), report.LastPhase)
 	assert.Equal(t, Outcomes{Trials: 20, Inconclusive: 20}, report.Phases[0].Outcomes)
 	assert.Zero(t, report.Phases[0].TimeToPass)
 	assert.Equal(t, "errors: NeedsEvidence", report.Phases[0].HeldBy)
@@ -101,7 +101,7 @@ func TestATooNarrowToleranceIsWidened(t *testing.T) {
 		return judge.Sample{Pod: fmt.Sprint("pod", pod), Value: 100 + float64(pod) + random.NormFloat64()}
 	}), routed(25))
 	require.NoError(t, err)
-	assert.Nil(t, report.FirstPhase)
+	assert.Nil(t, report.LastPhase)
 	require.NotNil(t, report.Tolerances[0].Suggested)
 	assert.Greater(t, report.Tolerances[0].Suggested.Relative, 0.05)
 	assert.GreaterOrEqual(t, report.WithAdvice.Pass, 19)

@@ -31,7 +31,7 @@ type Source struct {
 }
 
 // past is the store as a history reads it. It answers by itself for the canary that an analysis must have, and a
-// history has not. So no verdict ends the run.
+// history has not.
 type past struct {
 	providers.Provider
 	end time.Time
@@ -83,12 +83,33 @@ func (p past) Missing(ctx context.Context, query providers.Query) ([]string, err
 	return p.Provider.Missing(ctx, query)
 }
 
-// Fetch reads a history once, as an analysis reads main's pods.
+// errTooManyStrata says that a history would be over the limit, but might not be if each pod had one sample a step.
+var errTooManyStrata = errors.New("too many strata")
+
+// Fetch reads a history once, as an analysis reads main's pods. One that is too long to hold route by route is read without them.
 func Fetch(ctx context.Context, provider providers.Provider, source Source, progress func(done, total int)) (*History, error) {
+	history, err := fetch(ctx, provider, source, progress)
+	if !errors.Is(err, errTooManyStrata) {
+		return history, err
+	}
+	source.Templates = slices.Clone(source.Templates)
+	for i := range source.Templates {
+		source.Templates[i] = *source.Templates[i].DeepCopy()
+		for j := range source.Templates[i].Spec.Metrics {
+			source.Templates[i].Spec.Metrics[j].Strata = []string{}
+		}
+	}
+	if history, err = fetch(ctx, provider, source, progress); err == nil {
+		history.Warnings = append(history.Warnings, "the history is too long to hold each route by itself, as a rollout would: choose a shorter one to try that")
+	}
+	return history, err
+}
+
+func fetch(ctx context.Context, provider providers.Provider, source Source, progress func(done, total int)) (*History, error) {
 	from := source.From.Truncate(time.Second)
 	run, err := analysis.New(past{provider, source.To}, analysis.Request{
 		Templates: source.Templates, Canary: analysis.Group{Matchers: []providers.Matcher{nobody()}}, Main: source.Pods,
-		Namespace: source.Pods.Namespace, Start: from, End: source.To,
+		Namespace: source.Pods.Namespace, Start: from, End: source.To, PastFail: true,
 	})
 	if err != nil {
 		return nil, err
@@ -116,11 +137,14 @@ func check(run *analysis.Run, report analysis.Report, source Source) error {
 	if report.Result.Reason == judge.ReasonQueryFailed {
 		return fmt.Errorf("could not read the history: %s", report.Result.Summary)
 	}
-	samples := 0
+	samples, split := 0, false
 	for _, metric := range run.Recording().Metrics {
 		for _, series := range metric.Main {
-			samples += series.Len()
+			samples, split = samples+series.Len(), split || series.Stratum != ""
 		}
+	}
+	if split && float64(samples)*source.To.Sub(source.From).Seconds() > maxSamples*report.Through.Sub(source.From).Seconds() {
+		return errTooManyStrata
 	}
 	if samples > maxSamples || report.Step > 0 && source.To.Sub(source.From)/report.Step > judge.MaxSteps {
 		return fmt.Errorf("the history is over the limit of %d samples or %d steps, after %s: choose a shorter one, fewer pods, or a longer step",

@@ -15,8 +15,10 @@ type Report struct {
 	Pods           int            `json:"pods"`
 	FalseRollbacks FalseRollbacks `json:"falseRollbacks"`
 	Phases         []Phase        `json:"phases"`
-	// FirstPhase is the lowest percentage at which nine in ten healthy releases pass, if there is one.
+	// FirstPhase is the lowest percentage from which nine in ten healthy releases go on, if there is one.
+	// LastPhase is the lowest at which as many pass, as a release's last phase must.
 	FirstPhase *float64 `json:"firstPhase"`
+	LastPhase  *float64 `json:"lastPhase"`
 	// TriedAt is the percentage at which regressions and other tolerances were tried.
 	TriedAt     float64      `json:"triedAt"`
 	Regressions []Regression `json:"regressions"`
@@ -71,7 +73,9 @@ type Phase struct {
 	CanaryPods int     `json:"canaryPods"`
 	Share      float64 `json:"share"`
 	Outcomes
-	TimeToPass Times `json:"timeToPass"`
+	// TimeToAdvance is how long the phase takes if it is not the last.
+	TimeToAdvance Times `json:"timeToAdvance"`
+	TimeToPass    Times `json:"timeToPass"`
 	// HeldBy names the metric and reason that most often stood in the way of a pass.
 	HeldBy string `json:"heldBy,omitempty"`
 }

@@ -15,7 +15,7 @@ import (
 const confidence = 0.95
 
 // results are the verdicts of one experiment, by trial.
-type results []judge.Result
+type results []result
 
 func (all results) outcomes() Outcomes {
 	o := Outcomes{Trials: len(all)}
@@ -42,6 +42,20 @@ func (all results) timesTo(verdict judge.Verdict, step judge.Duration) Times {
 			steps = append(steps, r.Steps)
 		}
 	}
+	return all.timesOf(steps, step)
+}
+
+func (all results) timesToAdvance(step judge.Duration) Times {
+	var steps []int
+	for _, r := range all {
+		if r.advanced > 0 {
+			steps = append(steps, r.advanced)
+		}
+	}
+	return all.timesOf(steps, step)
+}
+
+func (all results) timesOf(steps []int, step judge.Duration) Times {
 	slices.Sort(steps)
 	by := func(percent int) judge.Duration {
 		if rank := (percent*len(all) + 99) / 100; rank > 0 && rank <= len(steps) {

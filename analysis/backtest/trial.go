@@ -52,13 +52,22 @@ type experiment struct {
 	// times, if set, is how many times its tolerance the metric at index harmed is made worse.
 	times  float64
 	harmed int
+	// watchAdvance asks at each step whether the phase could end, which takes time.
+	watchAdvance bool
+}
+
+// result is how a trial ended.
+type result struct {
+	judge.Result
+	// advanced is the number of steps after which a phase that is not the last would have gone on, or zero.
+	advanced int
 }
 
 // play judges a trial until its first pass or fail, or maxDuration.
-func (h *History) play(t trial, e experiment, groups Groups) (judge.Result, error) {
+func (h *History) play(t trial, e experiment, groups Groups) (r result, err error) {
 	j, err := replay.NewJudge(e.settings)
 	if err != nil {
-		return judge.Result{}, err
+		return r, err
 	}
 	l, random := layoutOf(groups, len(t.pods)), rand.New(rand.NewPCG(t.seed, uint64(math.Round(100*e.percent))))
 	worsen := func(*judge.Sample) {}
@@ -92,11 +101,21 @@ func (h *History) play(t trial, e experiment, groups Groups) (judge.Result, erro
 			}
 		}
 		step.SetShares(l.shares(len(t.pods)))
-		if verdict, err := j.Observe(step); err != nil || verdict == judge.Pass || verdict == judge.Fail {
-			return j.Result(), err
+		verdict, err := j.Observe(step)
+		if err != nil {
+			return r, err
+		}
+		if e.watchAdvance && r.advanced == 0 && n+1 >= e.settings.StepsIn(e.settings.MinDuration) {
+			if now := j.Result(); now.MayAdvance().Verdict == judge.Pass {
+				r.advanced = n + 1
+			}
+		}
+		if verdict == judge.Pass || verdict == judge.Fail {
+			break
 		}
 	}
-	return j.Result(), nil
+	r.Result = j.Result()
+	return r, nil
 }
 
 // freshen makes the canary and the control what real ones are: new, so that they wait out warmUp, and with their share of the traffic.

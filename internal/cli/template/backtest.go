@@ -64,7 +64,7 @@ standard error. The exit code is 0 whatever it finds.`,
 	flags.StringVar(&f.from, "from", "1d", "the `TIME` at which the history starts: RFC 3339, or how long ago")
 	flags.StringVar(&f.to, "to", "now", "the `TIME` at which it ends")
 	flags.StringSliceVar(&f.percentages, "percentages", []string{"5", "10", "25", "50"}, "the phases to try")
-	flags.StringVar(&f.controlUpTo, "control-up-to", "25", "the highest `PERCENTAGE` that has a control")
+	flags.StringVar(&f.controlUpTo, "control-up-to", "", "the highest `PERCENTAGE` that has a control (default 33, or 50 with --routed)")
 	flags.BoolVar(&f.routed, "routed", false, "a router's weights split the traffic, not the pod counts")
 	flags.IntVar(&f.trials, "trials", 200, "how many releases to pretend")
 	flags.Uint64Var(&f.seed, "seed", 1, "another seed deals the pods in other ways")

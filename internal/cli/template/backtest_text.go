@@ -57,10 +57,10 @@ func more(n int) string {
 
 func printPhases(w io.Writer, phases []backtest.Phase) {
 	heading(w, "Time to pass")
-	rows := [][]string{{"PHASE", "CANARY", "PASS", "FAIL", "NEITHER", "HALF BY", "9 IN 10 BY", "HELD BY"}}
+	rows := [][]string{{"PHASE", "CANARY", "GOES ON BY", "PASS", "FAIL", "NEITHER", "HALF BY", "9 IN 10 BY", "HELD BY"}}
 	for _, p := range phases {
 		rows = append(rows, []string{
-			fmt.Sprintf("%g%%", p.Percentage), cli.Count(p.CanaryPods, "pod") + ", " + percent(p.Share),
+			fmt.Sprintf("%g%%", p.Percentage), cli.Count(p.CanaryPods, "pod") + ", " + percent(p.Share), by(p.TimeToAdvance.Median),
 			of(p.Pass, p.Trials), of(p.Fail, p.Trials), of(p.Inconclusive+p.NoData, p.Trials), by(p.TimeToPass.Median), by(p.TimeToPass.P90), p.HeldBy,
 		})
 	}
@@ -84,17 +84,21 @@ func printRegressions(w io.Writer, r *backtest.Report) {
 
 func printAdvice(w io.Writer, r *backtest.Report) {
 	heading(w, "Advice")
-	first := fmt.Sprintf("%g%%, the lowest at which 9 in 10 healthy releases pass", r.TriedAt)
+	last := fmt.Sprintf("%g%%, the lowest at which 9 in 10 healthy releases pass", r.TriedAt)
 	switch a := r.WithAdvice; {
-	case r.FirstPhase != nil:
+	case r.LastPhase != nil:
 	case a != nil && 10*a.Pass >= 9*a.Trials:
-		first = fmt.Sprintf("%g%%, but only with the tolerances below", r.TriedAt)
+		last = fmt.Sprintf("%g%%, but only with the tolerances below", r.TriedAt)
 	case 10*r.FalseRollbacks.Count > r.FalseRollbacks.Trials:
-		first = "none, while so many healthy releases fail"
+		last = "none, while so many healthy releases fail"
 	default:
-		first = "at none do 9 in 10 healthy releases pass: raise maxDuration, or mend what holds them"
+		last = "at none do 9 in 10 healthy releases pass: raise maxDuration, or mend what holds them"
 	}
-	rows := [][]string{{"first phase", first}}
+	first := "from none do 9 in 10 healthy releases go on"
+	if r.FirstPhase != nil {
+		first = fmt.Sprintf("%g%%, the lowest from which 9 in 10 healthy releases go on", *r.FirstPhase)
+	}
+	rows := [][]string{{"first phase", first}, {"last phase", last}}
 	for _, a := range r.Tolerances {
 		rows = append(rows, []string{a.Metric, advice(a)})
 	}
