@@ -126,6 +126,8 @@ func TestABadRequestNamesItsFieldAndStoresNothing(t *testing.T) {
 		"check its time zone":                     {"from": stamp(120)},
 		"to: must be after from":                  {"to": stamp(-1)},
 		"limit of 7 days":                         {"from": "2020-01-01T00:00:00Z", "to": stamp(0)},
+		`shares: there is no group "stable"`:      {"shares": object{"canary": 1, "stable": 9}},
+		"shares: control has no weight":           {"shares": object{"canary": 1}},
 		"noDataDeadline: must be a duration":      {"noDataDeadline": "soon"},
 		"phases: must be a whole number, not str": {"phases": "two"},
 	} {
