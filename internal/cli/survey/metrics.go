@@ -61,13 +61,16 @@ type Reading struct {
 
 // read tries a metric's queries. The labels must have their defaults.
 func (a App) read(ctx context.Context, store providers.Provider, metric v1alpha1.Metric, labels v1alpha1.SeriesLabels, trusted bool) (r Reading) {
-	store = promql.Joined{Provider: store}
 	query := func(kind providers.Kind, expression string) providers.Query {
 		q := a.Query(kind, expression, cmp.Or(providers.Language(metric.Language), providers.PromQL), labels)
 		q.Provider, q.Trusted = metric.Provider, trusted
 		return q
 	}
 	main := query(template.Basis(&metric))
+	if err := refusesGroups(store, main, labels.Group); err != nil {
+		return Reading{Failure: err}
+	}
+	store = promql.Joined{Provider: store}
 	answer, err := store.Fetch(ctx, main)
 	switch {
 	case err != nil:
@@ -84,6 +87,21 @@ func (a App) read(ctx context.Context, store providers.Provider, metric v1alpha1
 		r.Failure, r.Problem = events.Failure, events.Problem
 	}
 	return r
+}
+
+// refusesGroups says why a rollout could not ask for the groups by their label, as when they name another namespace.
+func refusesGroups(store providers.Provider, query providers.Query, group *v1alpha1.GroupLabel) error {
+	if group == nil || group.Regex {
+		return nil
+	}
+	for _, value := range []string{group.Canary, group.Control, group.Main} {
+		query := query
+		query.Matchers = append(slices.Clone(query.Matchers), providers.Matcher{Label: group.Name, Operator: providers.Equal, Value: value})
+		if _, err := providers.Plan(store, query); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // readEvents tries the upper half of a ratio. No bad events is good news only if one could be seen.

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/providers"
 	"github.com/haldane-dev/haldane/providers/registry"
 )
@@ -35,6 +36,12 @@ func TestTheRateAllowsForResetsAndForPodsThatWereNotAsked(t *testing.T) {
 	got := app.reading([]providers.Series{counter("a", 500, 600, 700), counter("b", 500, 40, 100), counter("c", math.NaN())},
 		providers.Query{Kind: providers.Counter, From: start.Add(-time.Minute), To: start.Add(time.Minute)})
 	assert.Equal(t, Reading{Pods: 2, Asked: sampledPods, Counted: true, Rate: 2 * 300.0 / 20}, got)
+}
+
+func TestGroupsThatNameAnotherNamespaceAreRefusedAsInTheDaemon(t *testing.T) {
+	query := providers.Query{Namespace: "prod", Kind: providers.Gauge, Expression: "x"}
+	assert.NoError(t, refusesGroups(registry.Only(nil), query, &v1alpha1.GroupLabel{Name: "track", Canary: "a", Control: "b", Main: "c"}))
+	assert.ErrorContains(t, refusesGroups(registry.Only(nil), query, &v1alpha1.GroupLabel{Name: "namespace", Canary: "prod", Control: "bank"}), "reads only")
 }
 
 // monitoring is a cluster with one Service.
