@@ -24,7 +24,7 @@ func (c *controller) resolve(a *cluster.App) policy.Resolved {
 		func(name string) *v1alpha1.AnalysisTemplate { return a.Cluster.Templates.Get(a.Namespace, name) },
 		func(name string) *v1alpha1.AnalysisTemplate { return a.Cluster.ClusterTemplates.Get("", name) })
 	for i, template := range resolved.Templates {
-		resolved.Templates[i].Confined = template.Confined || passesForAnother(a)
+		resolved.Templates[i].Confined = template.Confined || passesForAnother(a.Canary, a.Settings.Service, a.Cluster.Canaries.All())
 	}
 	if c.Provider == nil && len(resolved.Templates) > 0 {
 		resolved.Fingerprint = ""
@@ -38,10 +38,10 @@ func (c *controller) resolve(a *cluster.App) policy.Resolved {
 
 // passesForAnother reports whether an older Canary's Service has the same name once it is joined to its namespace, as
 // ingress controllers join them: prod/pay-shop and prod-pay/shop. The series under that name are the older one's.
-func passesForAnother(a *cluster.App) bool {
-	return slices.ContainsFunc(a.Cluster.Canaries.All(), func(other *cluster.Canary) bool {
-		return other.Namespace != a.Namespace && !a.Canary.CreationTimestamp.Before(&other.CreationTimestamp) &&
-			other.Namespace+"-"+other.Settings.Service == a.Namespace+"-"+a.Settings.Service
+func passesForAnother(canary *v1alpha1.Canary, service string, all []*cluster.Canary) bool {
+	return slices.ContainsFunc(all, func(other *cluster.Canary) bool {
+		return other.Namespace != canary.Namespace && !canary.CreationTimestamp.Before(&other.CreationTimestamp) &&
+			other.Namespace+"-"+other.Settings.Service == canary.Namespace+"-"+service
 	})
 }
 
