@@ -36,8 +36,8 @@ func TestPlanCountsPods(t *testing.T) {
 		{10, "21", byRouter, "canary-21", 10, 3, 3, 21, &weights{58, 21, 21}},
 		{10, "0", byRouter, "canary-0", 10, 1, 1, 0, &weights{100, 0, 0}},
 		{10, "0.5", byRouter, "canary-0-5", 10, 1, 1, 0.5, &weights{99, 0.5, 0.5}},
-		{10, "50", byRouter + ", controlUpTo: 25", "canary-50", 10, 5, 0, 50, &weights{50, 50, 0}},
-		{10, "50", byRouter, "canary-50", 10, 5, 5, 50, &weights{0, 50, 50}},
+		{10, "50", byRouter, "canary-50", 10, 5, 0, 50, &weights{50, 50, 0}},
+		{10, "50", byRouter + ", analysis: {templates: [http]}", "canary-50", 10, 5, 5, 50, &weights{0, 50, 50}},
 		{100, "7", byRouter, "canary-7", 100, 7, 7, 7, &weights{86, 7, 7}}, // floats would make 8 of it
 		{4, "50", "", "canary-50", 4, 4, 0, 50, nil},
 		{6, "20", "controlUpTo: 0", "canary-20", 6, 2, 0, 25, nil},

@@ -2,24 +2,29 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/cli"
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/lab/internal/install"
+	"github.com/haldane-dev/haldane/lab/internal/sample"
 	"github.com/haldane-dev/haldane/lab/internal/shop"
+	"github.com/haldane-dev/haldane/rollout/policy"
 )
 
 func verdictScenarios() []scenario {
 	return []scenario{
 		sharedOutageIsRiddenOutThenPromoted, goodReleaseIsPromotedAndLeavesNoTrace, badReleaseIsRolledBackAndExplained,
 		canaryThatFailsWhilePausedIsRolledBack, canaryIsJudgedWhileItsControlIsLate, darkMetricsNeverPass,
-		noTrafficIsInconclusive, metricThatDoesNotExistNeverPasses,
+		noTrafficIsInconclusive, metricThatDoesNotExistNeverPasses, evidenceCarriesOnAcrossPhasesAndReplays,
 	}
 }
 
@@ -70,15 +75,43 @@ func badReleaseIsRolledBackAndExplained(a *app) {
 	// The receipt is written to a Rollout that has ended, which must keep its evidence and templates.
 	a.haldane(2, "advance", "shop")
 	assert.Len(a, a.rollout().Status.Commands, 1)
-	recording := filepath.Join(a.TempDir(), "recording.json")
 	assert.Contains(a, a.haldane(0, "explain", "shop"), a.verdict().Metrics[0].Sentence)
-	a.haldane(0, "explain", "shop", "--recording="+recording, "--prometheus="+a.lab.PrometheusURL)
+	assert.Regexp(a, `"verdict": ?"fail"`, a.replayed())
+}
+
+// replayed records the last phase that was judged from the metrics store, and judges that again.
+func (a *app) replayed() string {
+	recording := filepath.Join(a.TempDir(), "recording.json")
+	assert.NotContains(a, a.haldane(0, "explain", "shop", "--recording="+recording, "--prometheus="+a.lab.PrometheusURL), "warning")
 	var replayed strings.Builder
 	command := commandLine()
 	command.SetOut(&replayed)
 	command.SetArgs([]string{"replay", "--output=json", recording})
 	cli.Run(a.Context(), command)
-	assert.Regexp(a, `"verdict": ?"fail"`, replayed.String())
+	return replayed.String()
+}
+
+func evidenceCarriesOnAcrossPhasesAndReplays(a *app) {
+	a.shop.Router = sample.HTTPRoute
+	// The proof takes some 400 requests, and the first phase has 60 by its minDuration.
+	a.judgeBy("minDuration: 5s, " + strings.Replace(errorsMetric, "4%", "1%", 1))
+	a.managed(a.routed("percentages: [20, 50], analysis: {templates: [errors]}"))
+	a.load(60)
+	a.release("v2")
+	a.reaches("Analysing", "canary-50")
+	a.wait(0)
+
+	ended := a.rollout().Status
+	small, last := ended.Phases[0], ended.Phases[1]
+	assert.Equal(a, []any{"AnalysisPassed", small.ServingAt}, []any{ended.Result.Reason, last.EvidenceFrom})
+	assert.Equal(a, judge.Undecided, a.verdict().Verdict, "the small phase needs no proof")
+	measured, err := policy.ParsePercent(string(last.Measured))
+	require.NoError(a, err)
+	assert.InDelta(a, 50, measured.Float(), 10)
+	assert.True(a, slices.ContainsFunc(ended.Shares, func(s v1alpha1.Share) bool { return s.Canary == 20_00 && s.Control == 20_00 }), ended.Shares)
+	assert.Contains(a, fmt.Sprint(ended.Zones), "shop-canary-")
+	assert.Regexp(a, `(?s)canary-20: passed.*left to a later phase.*canary-50: passed.*% measured.*with the earlier phases`, a.haldane(0, "explain", "shop"))
+	assert.Regexp(a, `"verdict": ?"pass"`, a.replayed())
 }
 
 func sharedOutageIsRiddenOutThenPromoted(a *app) {

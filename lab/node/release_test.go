@@ -60,8 +60,10 @@ func keptConnectionsPassNothing(a *app) {
 	a.answers("v1", 1)
 
 	a.release("v2")
-	a.until("the phase has begun", func() bool { return strings.Contains(a.haldane(0, "status", "shop"), "not measured") })
-	a.until("there is no verdict", func() bool { return a.status().Reason == "Inconclusive" })
+	a.until("the cause is named", func() bool { return a.status().Reason == "TooLittleTraffic" })
+	assert.Regexp(a, `(?s)clients keep their connections.*Set spec.traffic.*canary-50 +50% +50% +0% `, a.haldane(0, "status", "shop"))
+	assert.Regexp(a, `TooLittleTraffic +0%`, a.haldane(0, "get", "shop"))
+	a.until("there is no verdict", func() bool { return strings.Contains(a.haldane(0, "explain", "shop"), "inconclusive") })
 	a.runs("1 canary v2, 1 main v1")
 	assert.Zero(a, a.traffic.Snapshot().ByVersion["v2"].Answered)
 }

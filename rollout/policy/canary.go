@@ -87,7 +87,7 @@ func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
 	if r.steps(path, spec, &settings); spec.ManifestsOnly {
 		r.manifestsOnly(path, spec, *policy)
 	}
-	policy.ControlUpTo = r.controlUpTo(path.Child("controlUpTo"), spec.ControlUpTo, policy.Routed)
+	policy.ControlUpTo = r.controlUpTo(path.Child("controlUpTo"), spec.ControlUpTo, policy.Routed, settings.Judged())
 	if policy.Routed {
 		r.traffic(path.Child("traffic"), spec.Traffic, policy.Percentages)
 		if !policy.Overprovision {
@@ -206,15 +206,15 @@ func (r *canaryReader) nextPercentage(path *field.Path, number v1alpha1.Number, 
 	return before
 }
 
-func (r *canaryReader) controlUpTo(path *field.Path, number v1alpha1.Number, routed bool) rollout.Percent {
+func (r *canaryReader) controlUpTo(path *field.Path, number v1alpha1.Number, routed, judged bool) rollout.Percent {
 	most := maxControlByPodCount
 	if routed {
 		most = maxControlByRouter
 	}
-	if number == "" {
+	if number == "" && judged {
 		return most
 	}
-	percent, _ := r.percent(path, number)
+	percent, _ := r.percent(path, cmp.Or(number, "25"))
 	if percent > most {
 		r.invalid(path, number, "must be at most 33 when pod counts split the traffic, and 50 with a router")
 	}

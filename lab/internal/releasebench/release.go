@@ -73,7 +73,8 @@ type release struct {
 func play(ctx context.Context, resolved policy.Resolved, rate float64, f fault, random *rand.Rand) (outcome, error) {
 	r := &release{
 		World: simulation.NewWorld(&simulation.Catalog{}, resolved.Policy, size()), rate: rate, fault: f,
-		service: &service{random: random, bounds: defaultBuckets(), pods: map[string][]*pod{}}, readyAt: map[rollout.Role]time.Time{},
+		service: &service{random: random, bounds: defaultBuckets(), pods: map[string][]*pod{}, selections: map[string][]map[string]string{}},
+		readyAt: map[rollout.Role]time.Time{},
 	}
 	r.stored.Spec.Templates, r.Given.Main.ReplicaSets = resolved.Templates, []string{mainSet}
 	r.Given.Service.Name = "shop"

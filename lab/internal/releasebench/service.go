@@ -3,14 +3,17 @@ package releasebench
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"sort"
-	"strings"
 	"time"
 
+	"github.com/prometheus/prometheus/model/labels"
+
 	"github.com/haldane-dev/haldane/providers"
+	"github.com/haldane-dev/haldane/providers/promql"
 )
 
 const (
@@ -59,6 +62,8 @@ type service struct {
 	bounds []float64
 	// pods are by ReplicaSet.
 	pods map[string][]*pod
+	// selections remembers what each expression selects.
+	selections map[string][]map[string]string
 	// harmed counts the requests that a fault has failed or slowed.
 	harmed int
 }
@@ -105,52 +110,70 @@ func scrape(pods []*pod, now time.Time) {
 	}
 }
 
-// selected returns the names of each pod's series that a query of the built-in http selects. A counter's is its status code.
-func selected(q providers.Query) []string {
-	switch {
-	case q.Kind == providers.Heartbeat:
-		return []string{"start"}
-	case q.Kind == providers.Histogram && strings.HasPrefix(q.Expression, "http_request_duration_seconds"):
-		return []string{"latency"}
-	case !strings.HasPrefix(q.Expression, "http_requests_total{code"):
-		return nil
-	case strings.Contains(q.Expression, "5.."):
-		return []string{"500"}
-	case strings.Contains(q.Expression, `code=~"`):
-		return []string{"404"}
+// names are the labels of each pod's series.
+func names() map[providers.Kind][]map[string]string {
+	requests := func(code string) map[string]string {
+		return map[string]string{"__name__": "http_requests_total", "code": code}
 	}
-	return []string{"200", "404", "500"}
+	return map[providers.Kind][]map[string]string{
+		providers.Histogram: {{"__name__": "http_request_duration_seconds"}},
+		providers.Counter:   {requests("200"), requests("404"), requests("500")},
+	}
+}
+
+// selected returns the labels of those of a pod's series that a query selects.
+func (s *service) selected(q providers.Query) ([]map[string]string, error) {
+	if q.Kind == providers.Heartbeat {
+		return []map[string]string{nil}, nil
+	}
+	if known, found := s.selections[q.Expression]; found {
+		return known, nil
+	}
+	selector, err := promql.ParseSelector(q.Expression)
+	s.selections[q.Expression] = slices.DeleteFunc(names()[q.Kind], func(series map[string]string) bool {
+		return slices.ContainsFunc(selector, func(m *labels.Matcher) bool { return !m.Matches(series[m.Name]) })
+	})
+	return s.selections[q.Expression], err
+}
+
+// FetchAll implements providers.Batcher, and so spares the benchmark a goroutine for each query.
+func (s *service) FetchAll(ctx context.Context, queries []providers.Query) []providers.Result {
+	results := make([]providers.Result, len(queries))
+	for i, q := range queries {
+		results[i].Answer, results[i].Err = s.Fetch(ctx, q)
+	}
+	return results
 }
 
 // Fetch implements providers.Provider.
 func (s *service) Fetch(_ context.Context, q providers.Query) (answer providers.Answer, _ error) {
-	group := q.Matchers[slices.IndexFunc(q.Matchers, func(m providers.Matcher) bool { return m.Label == q.PodLabel })]
-	replicaSet, _, _ := strings.Cut(group.Value, "-")
-	for _, p := range s.pods[replicaSet] {
-		upTo := func(t time.Time) int {
-			return sort.Search(len(p.scrapes), func(i int) bool { return p.scrapes[i].at.After(t) })
-		}
-		for _, name := range selected(q) {
-			if scrapes := p.scrapes[upTo(q.From):upTo(q.To)]; len(scrapes) > 0 {
-				answer.Series = append(answer.Series, s.series(p, name, scrapes))
+	selected, err := s.selected(q)
+	for _, replicaSet := range q.ReplicaSets {
+		for _, p := range s.pods[replicaSet] {
+			upTo := func(t time.Time) int {
+				return sort.Search(len(p.scrapes), func(i int) bool { return p.scrapes[i].at.After(t) })
+			}
+			for _, series := range selected {
+				if scrapes := p.scrapes[upTo(q.From):upTo(q.To)]; len(scrapes) > 0 {
+					answer.Series = append(answer.Series, s.series(q.Kind, p, series, scrapes))
+				}
 			}
 		}
 	}
-	return answer, nil
+	return answer, err
 }
 
-func (s *service) series(p *pod, name string, scrapes []counters) providers.Series {
-	series := providers.Series{ID: p.name + name, Pod: p.name, Source: providers.Source{Job: "pods", Instance: p.name}}
+func (s *service) series(kind providers.Kind, p *pod, with map[string]string, scrapes []counters) providers.Series {
+	series := providers.Series{ID: p.name + with["code"], Labels: maps.Clone(with), Pod: p.name, Source: providers.Source{Job: "pods", Instance: p.name}}
 	for _, c := range scrapes {
 		sample := providers.Sample{Time: c.at}
-		switch name {
-		case "start":
+		switch kind {
+		case providers.Heartbeat:
 			sample.Value = float64(p.started.Unix())
-		case "latency":
-			series.Bounds, sample.Buckets = s.bounds, c.buckets
+		case providers.Histogram:
+			series.Bounds, series.HasSum, sample.Buckets, sample.Sum = s.bounds, true, c.buckets, c.seconds
 		default:
-			series.Labels = map[string]string{"__name__": "http_requests_total", "code": name}
-			sample.Value = map[string]float64{"200": c.total - c.errors - c.refusals, "404": c.refusals, "500": c.errors}[name]
+			sample.Value = map[string]float64{"200": c.total - c.errors - c.refusals, "404": c.refusals, "500": c.errors}[with["code"]]
 		}
 		series.Samples = append(series.Samples, sample)
 	}
@@ -163,9 +186,10 @@ func (*service) Interval(context.Context, providers.Query) (time.Duration, error
 }
 
 // Missing implements providers.Provider.
-func (*service) Missing(_ context.Context, q providers.Query) ([]string, error) {
-	if selected(q) == nil {
-		return []string{q.Expression}, nil
+func (s *service) Missing(_ context.Context, q providers.Query) ([]string, error) {
+	selected, err := s.selected(q)
+	if len(selected) == 0 {
+		return []string{q.Expression}, err
 	}
-	return nil, nil
+	return nil, err
 }
