@@ -31,7 +31,7 @@ ARCHS ?= amd64 arm64
 VERSION ?= $(shell git describe --tags --match "v*" --dirty 2>/dev/null || sed -n "s/^appVersion: //p" deploy/chart/Chart.yaml)
 
 .DEFAULT_GOAL := build
-.PHONY: build tools last-release test node-programs test-node lint generate image image-files dist demo lab bench-traffic bench-faults bench-scale help
+.PHONY: build tools last-release test node-programs test-node lint generate image image-files dist demo lab bench-traffic bench-faults bench-scale bench-release help
 
 build: ## Build bin/haldane
 	$(BUILD) -o bin/haldane ./cmd/haldane
@@ -110,6 +110,9 @@ bench-faults: tools ## Simulate 100,000 rollouts, and break the lab in a hundred
 bench-scale: tools ## Measure memory, CPU and API requests with up to 1,000 apps
 	$(BUILD) -o bin/ ./cmd/haldane ./lab/cmd/lab
 	@lab/isolate.sh bin/lab bench-scale
+
+bench-release: ## Time whole releases on simulated traffic, and count the requests that broken ones harm
+	@go run ./lab/cmd/releasebench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)

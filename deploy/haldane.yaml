@@ -720,9 +720,9 @@ spec:
                     x-kubernetes-list-type: set
                 type: object
               controlUpTo:
-                default: 25
                 description: ControlUpTo is the highest percentage at which a control
-                  runs; 0 for none. At most 33, or 50 with a router.
+                  runs; 0 for none. At most 33, or 50 with a router. That is the default
+                  where there is an analysis, and else it is 25.
                 x-kubernetes-preserve-unknown-fields: true
               deployment:
                 description: Deployment names the Deployment to manage, in the same

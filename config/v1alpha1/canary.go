@@ -67,8 +67,7 @@ type CanarySpec struct {
 	// Analysis decides each phase. Without it, each phase waits for `haldane advance`.
 	Analysis *Analysis `json:"analysis,omitempty"`
 
-	// ControlUpTo is the highest percentage at which a control runs; 0 for none. At most 33, or 50 with a router.
-	// +kubebuilder:default=25
+	// ControlUpTo is the highest percentage at which a control runs; 0 for none. At most 33, or 50 with a router. That is the default where there is an analysis, and else it is 25.
 	ControlUpTo Number `json:"controlUpTo,omitempty"`
 
 	// Overprovision adds the groups' pods to the Deployment's own. If false they are taken from it,

@@ -36,7 +36,7 @@ func TestReadCanaryFillsInTheDefaults(t *testing.T) {
 	want := policy.Settings{
 		Service: "shop", PodSelectorLabel: "app", Drain: 5 * time.Second,
 		Policy: rollout.Policy{
-			Percentages: []rollout.Percent{25_00}, ControlUpTo: 33_00, Overprovision: true,
+			Percentages: []rollout.Percent{25_00}, ControlUpTo: 25_00, Overprovision: true,
 			Rules: []rollout.Rules{{Manual: true}, {}}, OnInconclusive: rollout.HoldInconclusive, MinRequests: 100,
 			Deadlines: rollout.Deadlines{Gate: 7 * 24 * time.Hour, Inconclusive: 24 * time.Hour, NoData: 10 * time.Minute},
 		},
@@ -45,6 +45,7 @@ func TestReadCanaryFillsInTheDefaults(t *testing.T) {
 	assert.Equal(t, want, settingsWith(t, ""))
 
 	want.Analyses[0].Templates, want.Policy.Rules[0] = []string{"http"}, rollout.Rules{Analysis: "1"}
+	want.Policy.ControlUpTo = 33_00
 	assert.Equal(t, want, settingsWith(t, "analysis: {templates: [http]}"))
 }
 
