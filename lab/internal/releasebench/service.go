@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -148,7 +149,9 @@ func (s *service) FetchAll(ctx context.Context, queries []providers.Query) []pro
 // Fetch implements providers.Provider.
 func (s *service) Fetch(_ context.Context, q providers.Query) (answer providers.Answer, _ error) {
 	selected, err := s.selected(q)
-	for _, replicaSet := range q.ReplicaSets {
+	group := q.Matchers[slices.IndexFunc(q.Matchers, func(m providers.Matcher) bool { return m.Label == q.PodLabel })]
+	for pattern := range strings.SplitSeq(group.Value, "|") {
+		replicaSet, _, _ := strings.Cut(pattern, "-")
 		for _, p := range s.pods[replicaSet] {
 			upTo := func(t time.Time) int {
 				return sort.Search(len(p.scrapes), func(i int) bool { return p.scrapes[i].at.After(t) })
