@@ -127,7 +127,7 @@ func (f *facts) checkControlStarted() ruling {
 	if pods == 0 || f.ready(f.seen.Control, pods) {
 		return nil
 	}
-	// The canary runs, so a refusal is of the approved version alone, as when its ServiceAccount was pruned.
+	// The canary runs, so a refusal is of the approved version alone, as when its PriorityClass was pruned.
 	if fault := f.faultOf(f.seen.Control); f.seen.Main.ApprovedDown || (fault.Kind == CreateFailed && fault.Shortage == NoShortage) {
 		patience = min(patience, startGrace)
 	}

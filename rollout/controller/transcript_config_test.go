@@ -57,6 +57,9 @@ func (w *world) configure(what string, args []string) {
 		w.api.Delete("Pod", w.api.List("Pod")[i].GetName())
 		w.api.RunControllers()
 		w.startPods()
+	case "lists":
+		w.run()
+		w.say("pods were listed %d times since this was last asked", w.podLists.Swap(0))
 	case "answers":
 		w.run()
 		for _, command := range w.api.List("Command") {

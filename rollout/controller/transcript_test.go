@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -113,6 +114,8 @@ type world struct {
 	reasons map[string]string
 	// started has the colour that each pod read as it started.
 	started map[string]string
+	// podLists counts the requests for pods.
+	podLists atomic.Int32
 }
 
 // fault is what the next request of a verb and a kind meets.
@@ -136,6 +139,9 @@ func shop() task {
 }
 
 func (w *world) intercept(r fakeapi.Request, serve func() error) error {
+	if r.Verb == "list" && r.Kind == "Pod" {
+		w.podLists.Add(1)
+	}
 	if r.Verb == "list" {
 		// Else it would be a race whether a new watch is ready at the first look, or at the second.
 		time.Sleep(time.Millisecond)

@@ -65,7 +65,7 @@ func (p *pinner) approvedCopies() Names {
 	copies := Names{}
 	for _, ref := range p.Approved.All {
 		aside := asideOf(ref)
-		switch digest := p.next.Approved[ref.Name]; {
+		switch digest := p.mainsContent(ref); {
 		case ref.Kind == ConfigMap && digest != "":
 			if p.obtainable(ref.Name, digest) && (digest != Absent || !p.Approved.needs(ref.Name)) {
 				copies[ref] = CopyName(p.Deployment, ref.Name, digest)
@@ -78,6 +78,14 @@ func (p *pinner) approvedCopies() Names {
 		}
 	}
 	return copies
+}
+
+// mainsContent is the approved one, or a live edit that the next edit is about to make so.
+func (p *pinner) mainsContent(ref Ref) string {
+	if edit := p.next.Edits[ref.Name]; !edit.Held && isDigest(edit.Digest) && slices.Contains(p.Editing, ref) {
+		return edit.Digest
+	}
+	return p.next.Approved[ref.Name]
 }
 
 func (p *pinner) approvedPods() []Pod {
