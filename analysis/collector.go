@@ -62,8 +62,6 @@ func newCollectors(request *Request, origins []origin) ([]*collector, error) {
 			}
 			if origin.spec.Shared {
 				heartbeat.Matchers, heartbeat.PodLabel, group = nil, "", Group{}
-			} else if origin.labels.Group == nil {
-				heartbeat.ReplicaSets = group.ReplicaSets
 			}
 			i := slices.IndexFunc(collectors, func(c *collector) bool { return c.role == as && reflect.DeepEqual(c.feeds[0].query, heartbeat) })
 			if i < 0 {

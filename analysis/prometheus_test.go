@@ -91,15 +91,16 @@ func gauge(query string) string {
 	return "\n- {name: level, gauge: {query: '" + query + "'}, tolerance: {relative: 50%}}"
 }
 
-// inPrometheus runs each case in its own namespace of one real Prometheus.
+// inPrometheus runs each case in its own namespace of each real store.
 func inPrometheus(t *testing.T, cases map[string]func(*testing.T, past)) {
 	t.Parallel()
-	address := backfill.Start(t)
-	for name, test := range cases {
-		t.Run(name, func(t *testing.T) {
-			test(t, past{t: t, address: address, namespace: name, pods: 3, interval: 10, until: 400})
-		})
-	}
+	backfill.EachStore(t, func(t *testing.T, address string) {
+		for name, test := range cases {
+			t.Run(name, func(t *testing.T) {
+				test(t, past{t: t, address: address, namespace: name, pods: 3, interval: 10, until: 400})
+			})
+		}
+	})
 }
 
 func TestNoEvidenceIsNeverAPass(t *testing.T) {
@@ -109,7 +110,11 @@ func TestNoEvidenceIsNeverAPass(t *testing.T) {
 			p.write(canaries, "level", "", steady(canary))
 			report := p.judge(gauge(query))
 			assert.Equal(t, judge.NoData, report.Result.Verdict)
-			assert.Equal(t, reason, report.Result.Reason)
+			if dropsNaN := strings.Contains(t.Name(), "VictoriaMetrics"); dropsNaN && reason == judge.ReasonNaN {
+				assert.Equal(t, judge.ReasonMissing, report.Result.Reason)
+			} else {
+				assert.Equal(t, reason, report.Result.Reason)
+			}
 			assert.Contains(t, report.Result.Summary, `pod=~"shop-canary-1-[a-z0-9]{5}"`)
 			assert.Contains(t, report.Result.Summary, report.Queries[0])
 		}

@@ -8,11 +8,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/haldane-dev/haldane/analysis"
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/lab/providers/standin"
 )
@@ -89,4 +92,18 @@ func TestADatadogMetricThatNoTagTiesToPodsIsNamed(t *testing.T) {
 	result := analyse(t, standin.Open(t, "", v.entry+", requestsPerSecond: 10000", standin.Serve(t, datadogAPI("host"))), v.ratio("few")).Result
 	assert.Equal(t, judge.NoData, result.Verdict)
 	assert.Contains(t, result.Summary, "with the tag kube_replica_set or pod_name")
+}
+
+func TestAllGroupsShareEachRequestToDatadog(t *testing.T) {
+	var requests atomic.Int64
+	v := vendors()[0]
+	run, err := analysis.New(standin.Open(t, "", v.entry, standin.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		v.api(w, r)
+	})), request(t, v.ratio("few")))
+	require.NoError(t, err)
+	run.Advance(t.Context(), time.Unix(standin.Epoch+120, 0))
+	requests.Store(0)
+	require.NoError(t, run.Advance(t.Context(), time.Unix(standin.Epoch+180, 0)).Err)
+	assert.EqualValues(t, 2, requests.Load())
 }

@@ -54,15 +54,21 @@ func (p *provider) eachStepOfAnyType(ctx context.Context, sent string, query pro
 	var all []stream
 	places := map[string]int{}
 	for from := query.From; from.Before(query.To); {
-		to := from.Add(min(query.To.Sub(from), mostPoints*query.Step))
+		to, step, victoria := from.Add(min(query.To.Sub(from), mostPoints*query.Step)), query.Step, p.victoria.Load()
+		if victoria {
+			to, step = victoriaPage(from, to, step, time.Now())
+		}
 		page, err := p.matrix(ctx, "query_range", url.Values{
 			"query": {sent},
 			"start": {seconds(from.Add(query.Step))},
 			"end":   {seconds(to)},
-			"step":  {strconv.FormatFloat(query.Step.Seconds(), 'f', -1, 64)},
+			"step":  {strconv.FormatFloat(step.Seconds(), 'f', -1, 64)},
 		}, from, to)
 		if err != nil {
 			return nil, err
+		}
+		if p.victoria.Load() != victoria {
+			continue
 		}
 		for _, s := range page {
 			if i, seen := places[s.Labels.String()]; seen {
@@ -81,11 +87,7 @@ func (p *provider) matrix(ctx context.Context, endpoint string, form url.Values,
 		ResultType string   `json:"resultType"`
 		Result     []stream `json:"result"`
 	}
-	form.Set("timeout", strconv.FormatFloat(p.client.Timeout().Seconds(), 'f', -1, 64))
-	err := p.call(ctx, remote.Request{
-		Path: "api/v1/" + endpoint, Body: []byte(form.Encode()),
-		Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
-	}, &data)
+	err := p.evaluate(ctx, endpoint, form, &data)
 	if err == nil && data.ResultType != "matrix" {
 		err = errors.New("it answered with a result that is not a matrix")
 	}
@@ -110,14 +112,15 @@ func within[T any](samples []T, from, to time.Time, timeOf func(T) model.Time) [
 	return kept
 }
 
-func (p *provider) labelValues(ctx context.Context, label, sent string, from, to time.Time) ([]string, error) {
-	var values []string
-	if !model.LegacyValidation.IsValidLabelName(label) {
-		label = model.EscapeName(label, model.ValueEncodingEscaping)
+// evaluate sends a query.
+func (p *provider) evaluate(ctx context.Context, endpoint string, form url.Values, data any) error {
+	form.Set("timeout", strconv.FormatFloat(p.client.Timeout().Seconds(), 'f', -1, 64))
+	if p.victoria.Load() {
+		form.Set("nocache", "1")
 	}
-	form := url.Values{"match[]": {sent}, "start": {seconds(from)}, "end": {seconds(to)}}
-	err := p.call(ctx, remote.Request{Path: "api/v1/label/" + label + "/values", Params: form}, &values)
-	return values, p.client.Failure(sent, err)
+	return p.call(ctx, remote.Request{
+		Path: "api/v1/" + endpoint, Body: []byte(form.Encode()), Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
+	}, data)
 }
 
 // call sends one request, and decodes the answer's data.
@@ -130,6 +133,9 @@ func (p *provider) call(ctx context.Context, request remote.Request, data any) e
 		Data      any      `json:"data"`
 	}{Data: data}
 	response, err := p.client.JSON(ctx, request, "Prometheus's API", &envelope, func() string { return envelope.Error })
+	if response.Header(victoriaHeader) != "" {
+		p.victoria.Store(true)
+	}
 	// Thanos, and Prometheus before 2.54, put hints about the query among the warnings.
 	envelope.Warnings = slices.DeleteFunc(envelope.Warnings, func(text string) bool { return strings.HasPrefix(text, "PromQL info") })
 	switch {

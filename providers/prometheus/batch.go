@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -18,7 +17,6 @@ import (
 
 	"github.com/haldane-dev/haldane/providers"
 	"github.com/haldane-dev/haldane/providers/promql"
-	"github.com/haldane-dev/haldane/providers/remote"
 )
 
 // FetchAll counts the series of every metric in one request, and then reads each metric that has any, once for all groups.
@@ -256,9 +254,10 @@ func (p *provider) vector(ctx context.Context, sent string, at time.Time) ([]poi
 	var data struct {
 		Result []point `json:"result"`
 	}
-	form := url.Values{"query": {sent}, "time": {seconds(at)}, "timeout": {strconv.FormatFloat(p.client.Timeout().Seconds(), 'f', -1, 64)}}
-	err := p.call(ctx, remote.Request{
-		Path: "api/v1/query", Body: []byte(form.Encode()), Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
-	}, &data)
+	victoria := p.victoria.Load()
+	err := p.evaluate(ctx, "query", url.Values{"query": {sent}, "time": {seconds(at)}}, &data)
+	if err == nil && p.victoria.Load() != victoria {
+		return p.vector(ctx, sent, at)
+	}
 	return data.Result, err
 }

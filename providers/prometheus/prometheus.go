@@ -5,23 +5,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/common/model"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/haldane-dev/haldane/providers"
 	"github.com/haldane-dev/haldane/providers/promql"
 	"github.com/haldane-dev/haldane/providers/remote"
 )
 
-type provider struct{ client *remote.Client }
+type provider struct {
+	client *remote.Client
+	// victoria is set once the store has answered as VictoriaMetrics.
+	victoria atomic.Bool
+}
 
 // New returns a provider for one Prometheus. It sends no request.
 func New(endpoint providers.Endpoint) (providers.Provider, error) {
 	client, err := remote.New(endpoint)
-	return &provider{client}, err
+	return located{&provider{client: client}, cache.NewExpiring()}, err
 }
 
 func (p *provider) Fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {
@@ -95,50 +99,6 @@ func (p *provider) Interval(ctx context.Context, query providers.Query) (time.Du
 		}
 	}
 	return slowest, nil
-}
-
-// Missing names the query's metrics that Prometheus has no series of. It asks only the index.
-func (p *provider) Missing(ctx context.Context, query providers.Query) ([]string, error) {
-	selectors, err := selectorsOf(query)
-	if err != nil {
-		return nil, err
-	}
-	var missing []string
-	for _, selector := range selectors {
-		lack, err := p.lack(ctx, selector, query)
-		if err != nil {
-			return nil, err
-		}
-		if lack == "" && query.Kind == providers.Histogram {
-			return nil, nil
-		}
-		if lack != "" && !slices.Contains(missing, lack) {
-			missing = append(missing, lack)
-		}
-	}
-	return missing, nil
-}
-
-// lack names the selector's metric if it has no series, or none with a label that the selector needs.
-func (p *provider) lack(ctx context.Context, selector promql.Selector, query providers.Query) (string, error) {
-	within, err := promql.Group(query.Within)
-	if err != nil {
-		return "", err
-	}
-	metric := selector.Metric()
-	for _, label := range append([]string{model.MetricNameLabel}, selector.NeededLabels()...) {
-		values, err := p.labelValues(ctx, label, metric.With(within).String(), query.From, query.To)
-		switch {
-		case err != nil:
-			return "", err
-		case len(values) > 0:
-		case label == model.MetricNameLabel:
-			return metric.String(), nil
-		default:
-			return fmt.Sprintf("%s with the label %s", metric, label), nil
-		}
-	}
-	return "", nil
 }
 
 // selectorsOf returns what a query reads, before it is narrowed to a group. A histogram has a selector for each of its forms.

@@ -53,8 +53,9 @@ func points(answer providers.Answer) map[string][]float64 {
 	return all
 }
 
-func TestAgainstRealPrometheus(t *testing.T) {
-	address := backfill.Start(t)
+func TestAgainstRealStores(t *testing.T) { backfill.EachStore(t, againstRealStore) }
+
+func againstRealStore(t *testing.T, address string) {
 	provider, err := prometheus.New(providers.Endpoint{Address: address + "/"})
 	require.NoError(t, err)
 	fetch := func(t *testing.T, q providers.Query) providers.Answer {
@@ -155,7 +156,7 @@ func TestAgainstRealPrometheus(t *testing.T) {
 	t.Run("a refusal shows the reason and the query", func(t *testing.T) {
 		backfill.Write(t, address, series("twice", "pod=a n=1", 1, 1), series("twice", "pod=a n=2", 1, 1))
 		_, err := provider.Fetch(t.Context(), query(providers.Gauge, "twice / on () twice", 0, 10))
-		require.ErrorContains(t, err, "duplicate series")
+		require.Regexp(t, "duplicate (time )?series", err)
 		assert.ErrorContains(t, err, `twice{pod=~"a|b"} / on (pod) twice{pod=~"a|b"}`)
 	})
 }

@@ -11,6 +11,9 @@ import (
 	"golang.org/x/time/rate"
 )
 
+// spare is left unspent, for the requests that are under way and for those that the store has not counted yet.
+const spare = 4
+
 // quota spreads the requests that a store says are left over the time until it grants more. Datadog's may be for an
 // hour and a whole organisation: to spend it early would blind every analysis, and every other client, for the rest.
 // An analysis that has to wait reads more steps at once, and so needs fewer requests.
@@ -46,18 +49,19 @@ func (q *quota) wait(ctx context.Context) error {
 func (q *quota) note(response *Response) {
 	left, err := strconv.ParseUint(response.header.Get("X-RateLimit-Remaining"), 10, 31)
 	now := time.Now()
-	reset := RetryAfter(response.header.Get("X-RateLimit-Reset"), now)
+	reset := RetryAfter(response.header.Get("X-RateLimit-Reset"), now) + time.Second // it may be rounded down
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if response.Status == http.StatusTooManyRequests {
 		q.resets = time.Time{}
 		return
 	}
-	if err != nil || reset <= 0 || response.header.Get("X-RateLimit-Period") == "" {
+	if err != nil || response.header.Get("X-RateLimit-Period") == "" {
 		return
 	}
 	// A tenth may go at once, and the pace leaves some to others.
-	limit, burst := rate.Limit(0.8*float64(max(left, 1))/reset.Seconds()), max(int(left/10), 1)
+	usable := max(int(left)-spare, 0)
+	limit, burst := rate.Limit(0.8*float64(usable)/reset.Seconds()), (usable+9)/10
 	if !now.Before(q.resets) {
 		q.limiter = rate.NewLimiter(limit, burst)
 	}

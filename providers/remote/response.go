@@ -21,6 +21,9 @@ type Response struct {
 	asked  *http.Request // as it went out, credentials included
 }
 
+// Header returns one of the answer's headers.
+func (r *Response) Header(name string) string { return r.header.Get(name) }
+
 // transient tells whether the same request could succeed in a moment.
 func (r *Response) transient() bool { return Transient(r.Status) || r.throttled() }
 
@@ -49,7 +52,12 @@ func (r *Response) Quote(text string) string {
 	for _, secret := range r.secrets() {
 		text = strings.ReplaceAll(text, secret, "<hidden>")
 	}
-	return fmt.Sprintf("%.300s", strings.Join(strings.Fields(text), " "))
+	// The cause often comes last, after the store has repeated the query.
+	line := []rune(strings.Join(strings.Fields(text), " "))
+	if len(line) > 400 {
+		line = slices.Concat(line[:150], []rune(" … "), line[len(line)-247:])
+	}
+	return string(line)
 }
 
 // secrets takes every header of the request for one, but for those known to be harmless. The longest come first.
