@@ -55,6 +55,17 @@ type Endpoint struct {
 	Concurrency int
 	// MaxResponseBytes bounds each answer, uncompressed. The default is 32 MiB.
 	MaxResponseBytes int64
+	// Addresses, if set, finds the pods of series that have only an address, where the store itself does not say.
+	Addresses ListAddresses
+}
+
+// ListAddresses lists a namespace's running pods.
+type ListAddresses func(ctx context.Context, namespace string) ([]PodAddress, error)
+
+// PodAddress is where a pod has been since it started.
+type PodAddress struct {
+	Pod, IP string
+	Since   time.Time
 }
 
 // ErrTooLarge marks an answer that was refused for its size. A shorter window may succeed.

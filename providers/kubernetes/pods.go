@@ -29,6 +29,7 @@ type pod struct {
 		Labels map[string]string
 	}
 	Status struct {
+		Phase, PodIP                             string
 		StartTime                                time.Time
 		ContainerStatuses, InitContainerStatuses []struct {
 			Name      string

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/haldane-dev/haldane/providers"
+	"github.com/haldane-dev/haldane/providers/internal/gather"
 	"github.com/haldane-dev/haldane/providers/promql"
 )
 
@@ -108,6 +109,23 @@ func (p *provider) list(ctx context.Context, d directory, g podGroup, from, to t
 		l.claims[key] = append(l.claims[key], s)
 	}
 	return l, err
+}
+
+// addRunning lists pods as kube-state-metrics would have.
+func (l *listing) addRunning(pods []providers.PodAddress, from, to time.Time) {
+	wanted, err := gather.NewFilter(l.group.pods)
+	if err != nil {
+		return
+	}
+	for _, pod := range pods {
+		s := stream{Labels: model.Metric{model.LabelName(l.pod): model.LabelValue(pod.Pod), model.LabelName(l.key): model.LabelValue(pod.IP)}}
+		for at := slices.MaxFunc([]time.Time{from, pod.Since}, time.Time.Compare); !at.After(to); at = at.Add(listedFor) {
+			s.Values = append(s.Values, model.SamplePair{Timestamp: model.TimeFromUnixNano(at.UnixNano())})
+		}
+		if l.claims[pod.IP] = append(l.claims[pod.IP], s); wanted(map[string]string{l.group.pods[0].Label: pod.Pod}) {
+			l.own = append(l.own, s)
+		}
+	}
 }
 
 func (l *listing) values(label string) (values []string) {

@@ -20,7 +20,8 @@ const surveyLife = 2 * time.Minute
 // located finds the pods whose series have no pod label. What the label does not answer, it asks again by instance.
 type located struct {
 	*provider
-	surveys *cache.Expiring
+	surveys   *cache.Expiring
+	addresses providers.ListAddresses // may be nil
 }
 
 // directories lists those that the group's namespace has had series for, in the hour of a time. Most need none.
@@ -76,6 +77,11 @@ func (p located) listings(ctx context.Context, query providers.Query, from time.
 		l, err := p.list(ctx, d, g, from, query.To)
 		if err != nil {
 			return nil, err
+		}
+		if len(l.own) == 0 && d == byAddress && p.addresses != nil {
+			// The cluster is a last resort. If it refuses, the group has no data, and other groups are still read.
+			running, _ := p.addresses(ctx, g.namespace.Value)
+			l.addRunning(running, from, query.To)
 		}
 		if len(l.own) > 0 {
 			all = append(all, l)

@@ -25,7 +25,7 @@ type provider struct {
 // New returns a provider for one Prometheus. It sends no request.
 func New(endpoint providers.Endpoint) (providers.Provider, error) {
 	client, err := remote.New(endpoint)
-	return located{&provider{client: client}, cache.NewExpiring()}, err
+	return located{&provider{client: client}, cache.NewExpiring(), endpoint.Addresses}, err
 }
 
 func (p *provider) Fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/haldane-dev/haldane/providers"
+	"github.com/haldane-dev/haldane/providers/kubernetes"
 	"github.com/haldane-dev/haldane/providers/remote"
 )
 
@@ -32,6 +33,27 @@ func newCluster(find func() (*rest.Config, error)) func() (providers.Endpoint, e
 		transport, err := rest.TransportFor(config)
 		return providers.Endpoint{Address: address.String(), Transport: transport}, err
 	})
+}
+
+// AddressesIn lists pods only in a cluster that the command works on: a kubeconfig's may not be the one that the store watches.
+func AddressesIn(find func() (*rest.Config, error)) providers.ListAddresses {
+	if find == nil {
+		return nil
+	}
+	open := sync.OnceValues(func() (providers.ListAddresses, error) {
+		server, err := newCluster(find)()
+		if err != nil {
+			return nil, err
+		}
+		return kubernetes.Addresses(server)
+	})
+	return func(ctx context.Context, namespace string) ([]providers.PodAddress, error) {
+		list, err := open()
+		if err != nil {
+			return nil, err
+		}
+		return list(ctx, namespace)
+	}
 }
 
 // readSecret gets one Secret by name, so that the right to it can be granted by name too.

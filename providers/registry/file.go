@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/haldane-dev/haldane/config/document"
 	"github.com/haldane-dev/haldane/providers"
 	"github.com/haldane-dev/haldane/providers/cloudwatch"
@@ -23,13 +25,14 @@ import (
 // reader reads a providers file. It goes on after a fault, so that the admin sees them all at once,
 // and it quotes no value that could be a credential.
 type reader struct {
-	ctx     context.Context
-	file    *document.File
-	cluster func() (providers.Endpoint, error)
+	ctx       context.Context
+	file      *document.File
+	cluster   func() (providers.Endpoint, error)
+	addresses providers.ListAddresses
 }
 
-func readFile(ctx context.Context, path string, cluster func() (providers.Endpoint, error)) (*Set, error) {
-	r := &reader{ctx: ctx, file: document.Read(path, strings.NewReader("")), cluster: cluster}
+func readFile(ctx context.Context, path string, cluster func() (*rest.Config, error)) (*Set, error) {
+	r := &reader{ctx: ctx, file: document.Read(path, strings.NewReader("")), cluster: newCluster(cluster), addresses: AddressesIn(cluster)}
 	root, err := r.file.Single("a list under providers")
 	if err != nil {
 		return nil, err
@@ -119,6 +122,7 @@ func (r *reader) member(v *document.Value) member {
 func (r *reader) prometheus(v *document.Value, endpoint providers.Endpoint) (providers.Provider, error) {
 	need(v, "address")
 	endpoint.Transport = r.decorated(v, r.authorized(v, endpoint.Transport, endpoint.Timeout))
+	endpoint.Addresses = r.addresses
 	return prometheus.New(endpoint)
 }
 

@@ -21,8 +21,8 @@ type Flags struct {
 	Prometheus string
 	// File holds the named providers.
 	File string
-	// Cluster finds the cluster, and is called only if the file names a Secret or a kubernetes provider.
-	// By default that is the kubeconfig's, or else the pod's own.
+	// Cluster finds the cluster, when the file names a Secret or a kubernetes provider.
+	// By default that is the kubeconfig's, or else the pod's own. If it is set, it also finds the pods of series that have only an address.
 	Cluster func() (*rest.Config, error)
 }
 
@@ -43,7 +43,7 @@ func (f *Flags) Open(ctx context.Context) (*Set, error) {
 	set := &Set{byName: map[string]member{}}
 	if f.File != "" {
 		var err error
-		if set, err = readFile(ctx, f.File, newCluster(f.Cluster)); err != nil {
+		if set, err = readFile(ctx, f.File, f.Cluster); err != nil {
 			return nil, err
 		}
 	}
@@ -53,7 +53,7 @@ func (f *Flags) Open(ctx context.Context) (*Set, error) {
 	if _, taken := set.byName[flagged]; taken {
 		return nil, errors.New("--prometheus and the --providers file both give a provider named prometheus: drop the flag, or rename the other")
 	}
-	provider, err := prometheus.New(providers.Endpoint{Address: f.Prometheus})
+	provider, err := prometheus.New(providers.Endpoint{Address: f.Prometheus, Addresses: AddressesIn(f.Cluster)})
 	if err != nil {
 		return nil, fmt.Errorf("--prometheus: %w", err)
 	}

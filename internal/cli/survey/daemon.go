@@ -97,6 +97,7 @@ func OpenStore(ctx context.Context, flags registry.Flags, daemon Daemon, cluster
 			return nil, err
 		}
 	}
+	endpoint.Addresses = registry.AddressesIn(flags.Cluster)
 	provider, err := prometheus.New(endpoint)
 	if err != nil {
 		return nil, fmt.Errorf("the daemon's --prometheus: %w", err)
