@@ -71,16 +71,16 @@ func newCollectors(request *Request, origins []origin) ([]*collector, error) {
 					feeds: []*feed{{metric: -1, part: heartbeatPart, query: heartbeat}},
 				})
 			}
-			collectors[i].addFeeds(metric, origin.spec)
+			collectors[i].addFeeds(metric, origin.spec, origin.aliases)
 		}
 	}
 	return collectors, nil
 }
 
-func (c *collector) addFeeds(metric int, spec v1alpha1.Metric) {
+func (c *collector) addFeeds(metric int, spec v1alpha1.Metric, aliases *providers.Aliases) {
 	add := func(part part, kind providers.Kind, expression string) {
 		query := c.feeds[0].query
-		query.Kind, query.Expression = kind, expression
+		query.Kind, query.Expression, query.Aliases = kind, expression, aliases
 		f := &feed{metric: metric, part: part, query: query, marksBad: newBadLabels(spec).needed()}
 		if part != levelPart && !c.shared {
 			f.routing = newRouting(spec.Strata)

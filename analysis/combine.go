@@ -9,6 +9,7 @@ import (
 	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/judge"
+	"github.com/haldane-dev/haldane/providers"
 )
 
 // plan is several templates made into one analysis. Its step and delay are zero unless a template set them.
@@ -23,6 +24,7 @@ type origin struct {
 	template string
 	spec     v1alpha1.Metric
 	labels   v1alpha1.SeriesLabels
+	aliases  *providers.Aliases
 }
 
 // MaxDuration is the time after which an analysis of these templates is inconclusive.
@@ -86,7 +88,7 @@ func (p *plan) add(template *v1alpha1.AnalysisTemplate, next template.Parsed) er
 				return fmt.Errorf("%q has a metric named %q too: rename one", other.template, spec.Name)
 			}
 		}
-		p.origins = append(p.origins, origin{template.Name, *spec.DeepCopy(), *next.Labels.DeepCopy()})
+		p.origins = append(p.origins, origin{template.Name, *spec.DeepCopy(), *next.Labels.DeepCopy(), next.Aliases})
 	}
 	s.Metrics = append(s.Metrics, next.Metrics...)
 	return nil

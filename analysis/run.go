@@ -75,7 +75,7 @@ func New(provider providers.Provider, request Request) (_ *Run, err error) {
 	}
 	p.settings.Phases, p.settings.MaxDuration = max(request.Phases, 1), cmp.Or(judge.Duration(request.MaxDuration), p.settings.MaxDuration)
 	r := &Run{
-		provider: promql.Joined{Provider: provider}, plan: p, start: request.Start.Truncate(time.Second), end: request.End,
+		provider: promql.WithAliases(provider), plan: p, start: request.Start.Truncate(time.Second), end: request.End,
 		discard: request.DiscardRecording, pastFail: request.PastFail, lookups: map[*feed]lookup{}, details: map[int]detail{}, traffic: traffic{from: request.PhaseStart},
 		notes: notes{hadData: make([][roles]bool, len(p.origins)), averaged: make([]string, len(p.origins))},
 	}

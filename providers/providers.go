@@ -117,8 +117,10 @@ type Query struct {
 	Expression string    // as the template has it, in the store's own language
 	Matchers   []Matcher // select the group
 	PodLabel   string    // empty for a metric that belongs to no pod
-	From, To   time.Time
-	Step       time.Duration // divides the window; a gauge is computed at the end of each step
+	// Aliases are heeded by promql.WithAliases, and by no provider.
+	Aliases  *Aliases
+	From, To time.Time
+	Step     time.Duration // divides the window; a gauge is computed at the end of each step
 
 	// MaxSeries, if set, lets the provider refuse with ErrTooManySeries a metric that has more counters or histograms than that.
 	MaxSeries int

@@ -2,6 +2,7 @@ package template
 
 import (
 	"embed"
+	"slices"
 	"strings"
 	"sync"
 
@@ -19,6 +20,7 @@ func BuiltInNames() (names []string) {
 	for _, file := range files {
 		names = append(names, strings.TrimSuffix(file.Name(), ".yaml"))
 	}
+	slices.Sort(names)
 	return names
 }
 

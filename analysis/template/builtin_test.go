@@ -12,7 +12,7 @@ import (
 )
 
 func TestBuiltInTemplatesNeedNoArgumentsAndShareNoMetricsName(t *testing.T) {
-	require.Equal(t, []string{"grpc", "http", "istio", "resources", "traefik"}, BuiltInNames())
+	require.Equal(t, []string{"grpc", "http", "ingress-nginx", "istio", "istio-ambient", "linkerd", "resources", "spring", "traefik"}, BuiltInNames())
 	templates, err := Resolve(BuiltInNames(), Arguments{})
 	require.NoError(t, err)
 	names := map[string]bool{}
@@ -52,4 +52,14 @@ func TestANameIsSoughtInEachSourceInTurnAndThenAmongTheBuiltIn(t *testing.T) {
 	_, err = Resolve([]string{"htp"}, Arguments{})
 	require.ErrorIs(t, err, ErrNotFound)
 	assert.ErrorContains(t, err, `"htp"; the built-in ones are grpc, http,`)
+}
+
+func TestRefusedRequestsNeverNeedMoreEvidenceThanErrors(t *testing.T) {
+	for errors, want := range map[string]v1alpha1.Number{"0.2%": "3%", "0.1": "0.1", "30%": "30%"} {
+		bound, err := Resolve([]string{"http"}, Arguments{Given: map[string]string{"errorsAbsolute": errors}})
+		require.NoError(t, err)
+		assert.Equal(t, want, bound[0].Spec.Metrics[2].Tolerance.Absolute)
+	}
+	_, err := Resolve([]string{"http"}, Arguments{Given: map[string]string{"clientErrorsAbsolute": "5"}})
+	assert.ErrorContains(t, err, "write 5%")
 }

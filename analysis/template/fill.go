@@ -18,6 +18,7 @@ var (
 	referencePattern = regexp.MustCompile(`\$\([\w.-]+\)`)
 	// foreignPattern is how other tools refer to an argument. Between quotes it would match nothing, unnoticed.
 	foreignPattern = regexp.MustCompile(`\$\{([A-Za-z_]\w*)\}|\{\{ *(?:args)?\.?(\w+) *\}\}|\$([A-Za-z_]\w*)`)
+	maxPattern     = regexp.MustCompile(`^max\( *([^,]+?) *, *([^,]+?) *\)$`)
 	// wordPattern is what means only itself in the query language of every provider.
 	wordPattern = regexp.MustCompile(`^[\w./-]*$`)
 )
@@ -83,6 +84,7 @@ func (b *binder) fillMetric(metric *v1alpha1.Metric, path *field.Path) {
 	fillField(b, &metric.Limit, path.Child("limit"))
 	fillField(b, &metric.Tolerance.Relative, path.Child("tolerance", "relative"))
 	fillField(b, &metric.Tolerance.Absolute, path.Child("tolerance", "absolute"))
+	metric.Tolerance.Relative, metric.Tolerance.Absolute = larger(metric.Tolerance.Relative), larger(metric.Tolerance.Absolute)
 	if ratio := metric.Ratio; ratio != nil {
 		b.fillQuery(&ratio.Bad, metric.Language, path.Child("ratio", "bad"))
 		b.fillQuery(&ratio.Good, metric.Language, path.Child("ratio", "good"))
@@ -103,6 +105,21 @@ func (b *binder) fillMetric(metric *v1alpha1.Metric, path *field.Path) {
 		fillField(b, &metric.Strata[i], path.Child("strata").Index(i))
 	}
 	metric.Strata = splitStrata(metric.Strata)
+}
+
+// larger works out max(A, B) of two shares, by which one tolerance can follow another's argument. It returns a faulty one,
+// and any other text, as it is.
+func larger(text v1alpha1.Number) v1alpha1.Number {
+	parts := maxPattern.FindStringSubmatch(string(text))
+	if parts == nil {
+		return text
+	}
+	first, firstErr := config.ParseShare(v1alpha1.Number(parts[1]))
+	second, secondErr := config.ParseShare(v1alpha1.Number(parts[2]))
+	if firstErr != nil || secondErr == nil && first >= second {
+		return v1alpha1.Number(parts[1])
+	}
+	return v1alpha1.Number(parts[2])
 }
 
 // fillField fills in a field that is no query. Its own parser checks the result.

@@ -256,6 +256,12 @@ func amountIn(timeUnit time.Duration) amountParser {
 	return func(text v1alpha1.Number) (float64, error) { return config.ParseAmount(text, timeUnit) }
 }
 
+// Unit is the unit that a metric's name gives, as the judge names it, or empty.
+func Unit(name string) string {
+	unit, _ := unitOf(name)
+	return unit
+}
+
 // unitOf reads the unit from a metric's name, and says what a time such as 10ms is counted in: zero if it is no time.
 func unitOf(name string) (unit string, timeUnit time.Duration) {
 	for _, word := range slices.Backward(strings.Split(strings.ReplaceAll(name, ".", "_"), "_")) {

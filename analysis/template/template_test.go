@@ -132,7 +132,7 @@ func TestEachFaultOfATemplateNamesItsFieldAndCure(t *testing.T) {
 func TestLabelsMayHaveDots(t *testing.T) {
 	_, err := Resolve([]string{"http"}, Arguments{Given: map[string]string{
 		"podLabel": "k8s.pod.name", "namespaceLabel": "k8s.namespace.name", "statusLabel": "http.response.status_code",
-		"requestsMetric": "http.server.request.duration_count",
+		"requestsMetric": "http.server.request.duration_count", "durationMetric": "http.server.request.duration",
 	}})
 	assert.NoError(t, err)
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/haldane-dev/haldane/analysis"
 	"github.com/haldane-dev/haldane/analysis/selection"
@@ -38,6 +39,8 @@ const (
 	canaryGroup  = "canary"
 	controlGroup = "control"
 	mainGroup    = "main"
+	// sharedGroup holds the series that belong to no pod, as if they had one.
+	sharedGroup = "shared"
 
 	defaultInterval = 15 * time.Second
 )
@@ -50,6 +53,7 @@ type Test struct {
 	inputs    []input
 	pods      []pod
 	buckets   map[string][]amount
+	shares    []analysis.Share
 	interval  time.Duration
 	length    time.Duration
 	toEnd     bool
@@ -84,7 +88,7 @@ func Load(paths []string, stdin io.Reader, recursive bool) (tests []*Test, err e
 }
 
 func readSuite(suite *document.Value, folder string) (tests []*Test) {
-	suite.Only("template", "args", "interval", "pods", "buckets", "series", "tests")
+	suite.Only("template", "args", "interval", "pods", "shares", "buckets", "series", sharedGroup, "tests")
 	if !suite.IsMap() {
 		return nil
 	}
@@ -154,6 +158,7 @@ func (l layers) readTest(templates []v1alpha1.AnalysisTemplate) *Test {
 	l.readTiming(t)
 	l.readBuckets(t)
 	l.readPods(t)
+	l.readShares(t)
 	t.expect = readExpectation(l.test.Get("expect"), t.inputs)
 	samples := 0
 	for _, p := range t.pods {
@@ -208,9 +213,12 @@ func (l layers) readTiming(t *Test) {
 func (l layers) readBuckets(t *Test) {
 	t.buckets = map[string][]amount{}
 	for _, field := range l.fields("buckets") {
-		at := slices.IndexFunc(t.inputs, func(in input) bool { return in.name == field.Key() && in.kind == providers.Histogram })
-		if at < 0 || len(field.Items()) > maxBuckets {
-			field.Fail("name a histogram metric of the template, and give it up to %d bounds", maxBuckets)
+		exported := series{labels: labels.FromStrings(model.MetricNameLabel, field.Key())}
+		at := slices.IndexFunc(t.inputs, func(in input) bool {
+			return in.kind == providers.Histogram && (in.name == field.Key() || in.reads(exported))
+		})
+		if at < 0 || !field.IsList() || len(field.Items()) > maxBuckets {
+			field.Fail("name a histogram that the template reads, and list up to %d bounds, or [] for none", maxBuckets)
 			continue
 		}
 		var bounds []amount
@@ -223,7 +231,7 @@ func (l layers) readBuckets(t *Test) {
 			}
 			bounds, last = append(bounds, bound), value
 		}
-		t.buckets[field.Key()] = bounds
+		t.buckets[t.inputs[at].name] = bounds
 	}
 }
 
@@ -231,8 +239,8 @@ func (l layers) readPods(t *Test) {
 	groups := []string{canaryGroup, controlGroup, mainGroup}
 	l.suite.Get("pods").Only(groups...)
 	l.test.Get("pods").Only(groups...)
-	known := slices.Concat([]string{"name", "args", "interval", "for", "pods", "buckets", "series", "expect"}, groups)
-	shared := t.withSeries(nil, l.fields("series"))
+	known := slices.Concat([]string{"name", "args", "interval", "for", "pods", "shares", "buckets", "series", sharedGroup, "expect"}, groups)
+	common := t.withSeries(nil, l.fields("series"), false)
 	for i, group := range groups {
 		count := [...]int{3, 3, 6}[i]
 		if given := l.get("pods", group); given.Exists() {
@@ -241,24 +249,46 @@ func (l layers) readPods(t *Test) {
 		if count == 0 && l.test.Get(group).Exists() {
 			l.test.Get(group).Fail("this group has no pods: give it some under pods, or remove its series")
 		}
-		ofGroup := t.withSeries(shared, l.test.Get(group).Fields())
+		ofGroup := t.withSeries(common, l.test.Get(group).Fields(), false)
 		for n := range count {
 			name := fmt.Sprintf("%s-%d", group, n+1)
-			t.pods, known = append(t.pods, pod{name, group, t.withSeries(ofGroup, l.test.Get(name).Fields())}), append(known, name)
+			t.pods, known = append(t.pods, pod{name, group, t.withSeries(ofGroup, l.test.Get(name).Fields(), false)}), append(known, name)
 		}
 	}
 	l.test.Only(known...)
 	if t.pods[len(t.pods)-1].group == canaryGroup {
 		l.get("pods").Fail("the canary has nothing to be compared with: give control or main a pod")
 	}
+	t.pods = append(t.pods, pod{sharedGroup, sharedGroup, t.withSeries(nil, l.fields(sharedGroup), true)})
+}
+
+func (l layers) readShares(t *Test) {
+	field := l.get("shares")
+	if !field.Exists() {
+		return
+	}
+	weights := selection.Weights{}
+	for _, group := range field.Fields() {
+		weight, err := parseAmount(strings.TrimSuffix(strings.TrimSpace(group.Text()), "%"))
+		if err != nil || weight.unit != plain {
+			group.Fail("must be a weight, such as 5")
+			return
+		}
+		weights[group.Key()] = weight.value
+	}
+	request, _ := t.request(time.Time{})
+	var err error
+	if t.shares, err = weights.Shares(request); err != nil {
+		field.Fail("%v", err)
+	}
 }
 
 // withSeries returns a set of series with more added, or replaced.
-func (t *Test) withSeries(base map[string]series, fields []*document.Value) map[string]series {
+func (t *Test) withSeries(base map[string]series, fields []*document.Value, shared bool) map[string]series {
 	all := map[string]series{}
 	maps.Copy(all, base)
 	for _, field := range fields {
-		if s, err := parseSeries(field.Key(), field.Text(), t.inputs); err != nil {
+		if s, err := parseSeries(field.Key(), field.Text(), t.inputs, shared); err != nil {
 			field.Fail("%v", err)
 		} else if all[s.key] = s; len(all) > maxSeries {
 			field.Fail("a pod may have at most %d series", maxSeries)

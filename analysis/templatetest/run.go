@@ -62,9 +62,10 @@ func (t *Test) Run(ctx context.Context) (Outcome, error) {
 // request numbers the metrics, and has each ask a provider of that number: two may share a query, and yet be given
 // different results.
 func (t *Test) request(start time.Time) (request analysis.Request, metrics []string) {
-	request = analysis.Request{Start: start, DiscardRecording: true, Templates: make([]v1alpha1.AnalysisTemplate, len(t.templates))}
+	request = analysis.Request{Start: start, Shares: t.shares, DiscardRecording: true, Templates: make([]v1alpha1.AnalysisTemplate, len(t.templates))}
 	for i := range t.templates {
 		request.Templates[i] = *t.templates[i].DeepCopy()
+		request.Templates[i].Spec.Aliases = nil // the store heeds them, once it knows which query it has
 		for j := range request.Templates[i].Spec.Metrics {
 			metric := &request.Templates[i].Spec.Metrics[j]
 			metric.Provider, metrics = strconv.Itoa(len(metrics)), append(metrics, metric.Name)

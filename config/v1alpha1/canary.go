@@ -119,7 +119,7 @@ type GroupMetadata struct {
 // Analysis names the metrics that decide, and says what follows when they do not.
 type Analysis struct {
 	// Templates names templates, all of whose metrics must pass. Each is an AnalysisTemplate in the same namespace,
-	// else a ClusterAnalysisTemplate, else one that is built in: http, grpc, istio, traefik or resources.
+	// else a ClusterAnalysisTemplate, else one that is built in, such as http, spring or resources.
 	// It may be left out where phases name their own.
 	// +kubebuilder:validation:MaxItems=10
 	// +kubebuilder:validation:items:MaxLength=253

@@ -9,32 +9,35 @@ import (
 	"github.com/haldane-dev/haldane/providers"
 )
 
-// Joined asks for each of a query's alternatives, and joins the answers.
-type Joined struct{ providers.Provider }
+// joiner asks for each of a query's alternatives, and joins the answers.
+type joiner struct {
+	providers.Provider
+	alternatives func(string) []string
+}
 
-func perAlternative(query providers.Query) []providers.Query {
+func (p joiner) perAlternative(query providers.Query) []providers.Query {
 	counted := query.Kind == providers.Counter || query.Kind == providers.Histogram
 	if !counted || (query.Language != "" && query.Language != providers.PromQL) {
 		return []providers.Query{query}
 	}
 	var parts []providers.Query
-	for _, query.Expression = range Alternatives(query.Expression) {
+	for _, query.Expression = range p.alternatives(query.Expression) {
 		parts = append(parts, query)
 	}
 	return parts
 }
 
 // Fetch returns each series that any alternative selects, once.
-func (p Joined) Fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {
+func (p joiner) Fetch(ctx context.Context, query providers.Query) (providers.Answer, error) {
 	result := p.FetchAll(ctx, []providers.Query{query})[0]
 	return result.Answer, result.Err
 }
 
 // FetchAll asks for the alternatives of all the queries together.
-func (p Joined) FetchAll(ctx context.Context, queries []providers.Query) []providers.Result {
+func (p joiner) FetchAll(ctx context.Context, queries []providers.Query) []providers.Result {
 	parts := make([][]providers.Query, len(queries))
 	for i, query := range queries {
-		parts[i] = perAlternative(query)
+		parts[i] = p.perAlternative(query)
 	}
 	answers, results := providers.FetchAll(ctx, p.Provider, slices.Concat(parts...)), make([]providers.Result, len(queries))
 	for i := range results {
@@ -63,8 +66,8 @@ func join(parts []providers.Result) (joined providers.Result) {
 }
 
 // Interval is that of the alternative that is sampled least often.
-func (p Joined) Interval(ctx context.Context, query providers.Query) (slowest time.Duration, err error) {
-	for _, part := range perAlternative(query) {
+func (p joiner) Interval(ctx context.Context, query providers.Query) (slowest time.Duration, err error) {
+	for _, part := range p.perAlternative(query) {
 		interval, err := p.Provider.Interval(ctx, part)
 		if err != nil {
 			return 0, err
@@ -75,8 +78,8 @@ func (p Joined) Interval(ctx context.Context, query providers.Query) (slowest ti
 }
 
 // Missing names nothing if the store has any one alternative.
-func (p Joined) Missing(ctx context.Context, query providers.Query) ([]string, error) {
-	parts := perAlternative(query)
+func (p joiner) Missing(ctx context.Context, query providers.Query) ([]string, error) {
+	parts := p.perAlternative(query)
 	if len(parts) == 1 {
 		return p.Provider.Missing(ctx, query)
 	}

@@ -1,5 +1,5 @@
-# A gRPC server's own metrics, under the names of go-grpc-middleware and its ports.
-# Its histogram must be switched on (WithServerHandlingTimeHistogram). A stream's length is no latency, and is left out.
+# A gRPC server's own metrics, from Go or Java. See go-grpc-middleware's providers/prometheus/server_metrics.go and
+# java-grpc-prometheus's ServerMetrics.java. The server must switch its histogram on. A stream's length is no latency, and is left out.
 apiVersion: haldane.dev/v1alpha1
 kind: AnalysisTemplate
 metadata: {name: grpc}
@@ -10,13 +10,22 @@ spec:
     type: regex
     default: Unknown|DeadlineExceeded|Unimplemented|Internal|Unavailable|DataLoss|UNKNOWN|DEADLINE_EXCEEDED|UNIMPLEMENTED|INTERNAL|UNAVAILABLE|DATA_LOSS
     description: the codes that are the server's fault
+  - {name: unaryErrorCodes, type: regex, default: Canceled|CANCELLED, description: and those of a unary call whose client gave up waiting}
+  - name: clientErrorCodes
+    type: regex
+    default: (?i)Invalid_?Argument|Not_?Found|Already_?Exists|Permission_?Denied|Resource_?Exhausted|Failed_?Precondition|Aborted|Out_?Of_?Range|Unauthenticated
+    description: the codes that refuse a request
+  - {name: durationMetric, type: name, default: grpc_server_handling_seconds, description: the histogram of latency}
   - {name: errorsRelative, type: number, default: 50%, description: how much the share of errors may rise}
   - {name: errorsAbsolute, type: number, default: 0.2%, description: and by how many points beyond that}
+  - {name: clientErrorsRelative, type: number, default: 50%, description: how much the share of refused requests may rise}
+  - {name: clientErrorsAbsolute, type: number, default: 3%, description: and by how many points beyond that}
   - {name: quantile, type: number, default: 95%, description: the quantile of latency that is compared}
   - {name: latencyRelative, type: number, default: 20%, description: how much that quantile may rise}
   - {name: latencyAbsolute, type: number, default: 5ms, description: and by how much time beyond that}
+  - {name: strata, default: "", description: the labels that tell routes apart; none turns that off}
   - {name: minDuration, type: duration, default: 5m, description: no pass before this}
-  - {name: maxDuration, type: duration, default: "", description: inconclusive from here on; 30m if left out}
+  - {name: maxDuration, type: duration, default: "", description: inconclusive from here on}
   - {name: warmUp, type: duration, default: "", description: how long a fresh pod may be slow}
   - {name: step, type: duration, default: "", description: how often the judge looks; the scrape interval if left out}
   - {name: ingestionDelay, type: duration, default: "", description: how long a sample takes to reach the store}
@@ -28,14 +37,27 @@ spec:
   step: $(step)
   ingestionDelay: $(ingestionDelay)
   labels: {namespace: $(namespaceLabel), pod: $(podLabel)}
+  aliases:
+  - {metric: $(durationMetric), also: [grpc_server_handled_latency_seconds]}
   metrics:
   - name: grpc-errors
     ratio:
-      bad: 'grpc_server_handled_total{grpc_code=~"$(errorCodes)",$(filter)}'
+      bad: >-
+        grpc_server_handled_total{grpc_code=~"$(errorCodes)",$(filter)} or
+        grpc_server_handled_total{grpc_code=~"$(unaryErrorCodes)",grpc_type=~"unary|UNARY",$(filter)}
       total: 'grpc_server_handled_total{grpc_code!="",$(filter)}'
     tolerance: {relative: $(errorsRelative), absolute: $(errorsAbsolute)}
+    strata: [$(strata)]
   - name: grpc-latency
     histogram:
-      series: 'grpc_server_handling_seconds{grpc_type=~"unary|UNARY",$(filter)}'
+      series: '$(durationMetric){grpc_type=~"unary|UNARY",$(filter)}'
       quantile: $(quantile)
     tolerance: {relative: $(latencyRelative), absolute: $(latencyAbsolute)}
+    strata: [$(strata)]
+  - name: grpc-client-errors
+    ratio:
+      bad: 'grpc_server_handled_total{grpc_code=~"$(clientErrorCodes)",grpc_code!~"$(errorCodes)",$(filter)}'
+      total: 'grpc_server_handled_total{grpc_code!="",$(filter)}'
+    tolerance: {relative: $(clientErrorsRelative), absolute: 'max($(clientErrorsAbsolute), $(errorsAbsolute))'}
+    limit: 100% # a healthy app may refuse most of its requests
+    strata: [$(strata)]

@@ -1,22 +1,30 @@
-# An HTTP server's own metrics, under the names usual with client_golang or those of OpenTelemetry.
-# The totals need the status label: without it, errors could not be seen and would count as none.
+# An HTTP server's own metrics, under the names of the usual libraries. A pod that exports several is read under the first.
+# The totals need a status: without one, errors could not be seen and would count as none.
 apiVersion: haldane.dev/v1alpha1
 kind: AnalysisTemplate
 metadata: {name: http}
 spec:
   args:
   - {name: filter, type: matchers, default: "", description: the requests that count}
-  - {name: errorCodes, type: regex, default: "5..", description: the statuses that are errors}
+  - name: probes
+    type: regex
+    default: '(?i)(/api)?(/v\d+)?(/-|/_|/q|/internal|/management)?/?_*(health(z|y|[-_]?check)?(/(live|ready|liveness|readiness|started|startup|\*\*))?|readyz?|readiness|livez?|liveness|startupz?|ping|up|metrics|prometheus)_*/?|/actuator(/.*)?|rails/health|ok_computer/.*|health_check[:/.].*|prometheus-django-metrics|(\w+\.)+(health(z|_?check)?|readiness|liveness)(view)?'
+    description: the routes of probes and scrapes, which do not count
+  - {name: errorCodes, type: regex, default: 5..|499|-1, description: the statuses that are errors; 499 is a client that gave up waiting}
+  - {name: clientErrorCodes, type: regex, default: "4..", description: the statuses that refuse a request}
   - {name: requestsMetric, type: name, default: http_requests_total, description: the counter of requests}
   - {name: statusLabel, type: name, default: code, description: its label for the status}
-  - {name: durationMetric, type: name, default: http_request_duration_seconds, description: the histogram of latency in seconds}
+  - {name: durationMetric, type: name, default: http_request_duration_seconds, description: the histogram or summary of latency}
   - {name: errorsRelative, type: number, default: 50%, description: how much the share of errors may rise}
   - {name: errorsAbsolute, type: number, default: 0.2%, description: and by how many points beyond that}
+  - {name: clientErrorsRelative, type: number, default: 50%, description: how much the share of refused requests may rise}
+  - {name: clientErrorsAbsolute, type: number, default: 3%, description: and by how many points beyond that}
   - {name: quantile, type: number, default: 95%, description: the quantile of latency that is compared}
   - {name: latencyRelative, type: number, default: 20%, description: how much that quantile may rise}
   - {name: latencyAbsolute, type: number, default: 5ms, description: and by how much time beyond that}
+  - {name: strata, default: "", description: the labels that tell routes apart; none turns that off}
   - {name: minDuration, type: duration, default: 5m, description: no pass before this}
-  - {name: maxDuration, type: duration, default: "", description: inconclusive from here on; 30m if left out}
+  - {name: maxDuration, type: duration, default: "", description: inconclusive from here on}
   - {name: warmUp, type: duration, default: "", description: how long a fresh pod may be slow}
   - {name: step, type: duration, default: "", description: how often the judge looks; the scrape interval if left out}
   - {name: ingestionDelay, type: duration, default: "", description: how long a sample takes to reach the store}
@@ -28,20 +36,50 @@ spec:
   step: $(step)
   ingestionDelay: $(ingestionDelay)
   labels: {namespace: $(namespaceLabel), pod: $(podLabel)}
+  aliases:
+  - metric: $(requestsMetric)
+    also:
+    - http_server_request_duration_seconds_count # OpenTelemetry: semantic-conventions, docs/http/http-metrics.md
+    - http_request_duration_seconds_count # express-prom-bundle, src/index.js; fastify-metrics, src/fastify-metrics.ts
+    - django_http_responses_total_by_status_view_method_total # django-prometheus, django_prometheus/middleware.py
+    - rails_requests_total # yabeda-rails, lib/yabeda/rails.rb
+    - ruby_http_requests_total # prometheus_exporter, lib/prometheus_exporter/server/web_collector.rb; an exception is status -1
+    - http_server_requests_total # prometheus-client for Ruby, lib/prometheus/middleware/collector.rb
+    - http_server_duration_milliseconds_count # OpenTelemetry before its names were stable
+  - metric: $(durationMetric)
+    also:
+    - http_server_request_duration_seconds # OpenTelemetry, and prometheus-client for Ruby
+    - django_http_requests_latency_seconds_by_view_method
+    - rails_request_duration_seconds
+    - ruby_http_request_duration_seconds # a summary
+    - http_server_duration_milliseconds
+  - label: $(statusLabel)
+    also: [http_response_status_code, status_code, status, statusCode, http_status_code]
+    values: '[1-5]..|-1' # a label named status may as well hold ok and error
+  - label: route
+    also: [http_route, path, uri, handler, view, controller, exported_endpoint]
   metrics:
   - name: http-errors
     ratio:
+      # Ruby's prometheus-client counts a request that raises only as an exception.
       bad: >-
-        $(requestsMetric){$(statusLabel)=~"$(errorCodes)",$(filter)} or
-        http_server_request_duration_seconds_count{http_response_status_code=~"$(errorCodes)",$(filter)}
+        $(requestsMetric){$(statusLabel)=~"$(errorCodes)",route!~"$(probes)",$(filter)} or
+        http_server_exceptions_total{$(filter)}
       total: >-
-        $(requestsMetric){$(statusLabel)!="",$(filter)} or
-        http_server_request_duration_seconds_count{http_response_status_code!="",$(filter)}
+        $(requestsMetric){$(statusLabel)!="",route!~"$(probes)",$(filter)} or
+        http_server_exceptions_total{$(filter)}
     tolerance: {relative: $(errorsRelative), absolute: $(errorsAbsolute)}
+    strata: [$(strata)]
   - name: http-latency
     histogram:
-      series: >-
-        $(durationMetric){$(filter)} or
-        http_server_request_duration_seconds{$(filter)}
+      series: '$(durationMetric){route!~"$(probes)",$(filter)}'
       quantile: $(quantile)
     tolerance: {relative: $(latencyRelative), absolute: $(latencyAbsolute)}
+    strata: [$(strata)]
+  - name: http-client-errors
+    ratio:
+      bad: '$(requestsMetric){$(statusLabel)=~"$(clientErrorCodes)",$(statusLabel)!~"$(errorCodes)",route!~"$(probes)",$(filter)}'
+      total: '$(requestsMetric){$(statusLabel)!="",route!~"$(probes)",$(filter)}'
+    tolerance: {relative: $(clientErrorsRelative), absolute: 'max($(clientErrorsAbsolute), $(errorsAbsolute))'}
+    limit: 100% # a healthy app may refuse most of its requests
+    strata: [$(strata)]

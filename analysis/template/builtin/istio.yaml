@@ -1,19 +1,25 @@
-# The requests that a pod's Istio sidecar receives. A failed gRPC call has the HTTP status 200, and its own beside it.
+# The requests that a pod's Istio sidecar receives.
+# See istio/proxy's source/extensions/filters/http/istio_stats/istio_stats.cc.
 apiVersion: haldane.dev/v1alpha1
 kind: AnalysisTemplate
 metadata: {name: istio}
 spec:
   args:
   - {name: filter, type: matchers, default: "", description: the requests that count}
-  - {name: errorCodes, type: regex, default: "5..", description: the HTTP statuses that are errors}
-  - {name: grpcErrorCodes, type: regex, default: 2|4|12|13|14|15, description: the gRPC statuses that are the server's fault}
+  - {name: errorCodes, type: regex, default: 5..|0, description: the HTTP statuses that are errors; 0 is a caller that gave up waiting}
+  - {name: grpcErrorCodes, type: regex, default: 1|2|4|12|13|14|15, description: the gRPC statuses that are errors}
+  - {name: clientErrorCodes, type: regex, default: "4..", description: the statuses that refuse a request}
+  - {name: grpcClientErrorCodes, type: regex, default: 3|5|6|7|8|9|10|11|16, description: the gRPC statuses that refuse a request}
   - {name: errorsRelative, type: number, default: 50%, description: how much the share of errors may rise}
   - {name: errorsAbsolute, type: number, default: 0.2%, description: and by how many points beyond that}
+  - {name: clientErrorsRelative, type: number, default: 50%, description: how much the share of refused requests may rise}
+  - {name: clientErrorsAbsolute, type: number, default: 3%, description: and by how many points beyond that}
   - {name: quantile, type: number, default: 95%, description: the quantile of latency that is compared}
   - {name: latencyRelative, type: number, default: 20%, description: how much that quantile may rise}
   - {name: latencyAbsolute, type: number, default: 5ms, description: and by how much time beyond that}
+  - {name: strata, default: "", description: the labels that tell routes apart; none turns that off}
   - {name: minDuration, type: duration, default: 5m, description: no pass before this}
-  - {name: maxDuration, type: duration, default: "", description: inconclusive from here on; 30m if left out}
+  - {name: maxDuration, type: duration, default: "", description: inconclusive from here on}
   - {name: warmUp, type: duration, default: "", description: how long a fresh pod may be slow}
   - {name: step, type: duration, default: "", description: how often the judge looks; the scrape interval if left out}
   - {name: ingestionDelay, type: duration, default: "", description: how long a sample takes to reach the store}
@@ -28,13 +34,26 @@ spec:
   metrics:
   - name: istio-errors
     ratio:
+      # A failed gRPC call has the HTTP status 200, and so has a response that the pod broke off.
       bad: >-
         istio_requests_total{reporter="destination",response_code=~"$(errorCodes)",$(filter)} or
-        istio_requests_total{reporter="destination",grpc_response_status=~"$(grpcErrorCodes)",$(filter)}
+        istio_requests_total{reporter="destination",grpc_response_status=~"$(grpcErrorCodes)",$(filter)} or
+        istio_requests_total{reporter="destination",response_code=~"2..",response_flags=~"(.*,)?(UC|UR|UT|UPE)(,.*)?",$(filter)}
       total: 'istio_requests_total{reporter="destination",response_code!="",$(filter)}'
     tolerance: {relative: $(errorsRelative), absolute: $(errorsAbsolute)}
+    strata: [$(strata)]
   - name: istio-latency
     histogram:
       series: 'istio_request_duration_milliseconds{reporter="destination",$(filter)}'
       quantile: $(quantile)
     tolerance: {relative: $(latencyRelative), absolute: $(latencyAbsolute)}
+    strata: [$(strata)]
+  - name: istio-client-errors
+    ratio:
+      bad: >-
+        istio_requests_total{reporter="destination",response_code=~"$(clientErrorCodes)",response_code!~"$(errorCodes)",$(filter)} or
+        istio_requests_total{reporter="destination",grpc_response_status=~"$(grpcClientErrorCodes)",$(filter)}
+      total: 'istio_requests_total{reporter="destination",response_code!="",$(filter)}'
+    tolerance: {relative: $(clientErrorsRelative), absolute: 'max($(clientErrorsAbsolute), $(errorsAbsolute))'}
+    limit: 100% # a healthy app may refuse most of its requests
+    strata: [$(strata)]

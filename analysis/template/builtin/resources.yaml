@@ -1,4 +1,5 @@
-# Each pod's CPU and memory, from the kubelet's cAdvisor. The series with no container are the pod's own totals.
+# Each pod's CPU and memory, from the kubelet's cAdvisor. The series with no container are the pod's own totals, and POD is its sandbox.
+# A container counts once, though two jobs may scrape it: the kubelet serves these names at /metrics/resource too.
 apiVersion: haldane.dev/v1alpha1
 kind: AnalysisTemplate
 metadata: {name: resources}
@@ -11,7 +12,7 @@ spec:
   - {name: memoryRelative, type: number, default: 20%, description: how much the working set may rise}
   - {name: memoryAbsolute, type: number, default: 16Mi, description: and by how many bytes beyond that}
   - {name: minDuration, type: duration, default: 5m, description: no pass before this}
-  - {name: maxDuration, type: duration, default: "", description: inconclusive from here on; 30m if left out}
+  - {name: maxDuration, type: duration, default: "", description: inconclusive from here on}
   - {name: warmUp, type: duration, default: 3m, description: how long a fresh pod may be slow}
   - {name: step, type: duration, default: "", description: how often the judge looks; the scrape interval if left out}
   - {name: ingestionDelay, type: duration, default: "", description: how long a sample takes to reach the store}
@@ -26,9 +27,9 @@ spec:
   metrics:
   - name: resources-cpu
     gauge:
-      query: sum(rate(container_cpu_usage_seconds_total{container=~"$(container)",container!~"POD|"}[$(cpuWindow)]))
+      query: sum(max by (container) (rate(container_cpu_usage_seconds_total{container=~"$(container)",container!~"POD|"}[$(cpuWindow)])))
     tolerance: {relative: $(cpuRelative), absolute: $(cpuAbsolute)}
   - name: resources-memory
     gauge:
-      query: sum(container_memory_working_set_bytes{container=~"$(container)",container!~"POD|"})
+      query: sum(max by (container) (container_memory_working_set_bytes{container=~"$(container)",container!~"POD|"}))
     tolerance: {relative: $(memoryRelative), absolute: $(memoryAbsolute)}

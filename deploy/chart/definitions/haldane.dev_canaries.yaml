@@ -114,7 +114,7 @@ spec:
                   templates:
                     description: |-
                       Templates names templates, all of whose metrics must pass. Each is an AnalysisTemplate in the same namespace,
-                      else a ClusterAnalysisTemplate, else one that is built in: http, grpc, istio, traefik or resources.
+                      else a ClusterAnalysisTemplate, else one that is built in, such as http, spring or resources.
                       It may be left out where phases name their own.
                     items:
                       maxLength: 253

@@ -114,6 +114,8 @@ func query(m survey.TriedMetric, store *survey.Store) finding {
 	case m.Problem != "":
 		return spoilt(check, m.Name+": "+m.Problem,
 			"have the pods scraped and send them some requests, or mend the names in template "+m.Template+"; `haldane init` finds those that exist")
+	case m.Shared:
+		return passed(check, m.Name+" has data")
 	case m.Asked == 0:
 		return passed(check, m.Name+": the store has its metrics; the groups' own series come with a rollout")
 	case m.Pods < m.Asked:

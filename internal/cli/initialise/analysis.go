@@ -14,11 +14,11 @@ import (
 )
 
 // anyOfInterest selects one series for each counter and histogram that a proposal could use.
-const anyOfInterest = `{__name__=~".*request.*|grpc_server_hand.*|container_memory_working_set_bytes",le=~"\\+Inf|"}`
+const anyOfInterest = `{__name__=~".*request.*|http_server_duration.*|django_http_responses.*|response_total|grpc_server_hand.*|container_memory_working_set_bytes",le=~"\\+Inf|"}`
 
 // labelPairs are the usual names for a pod's namespace and name, from scrape configs old and new and from OpenTelemetry.
 func labelPairs() [][2]string {
-	return [][2]string{{"namespace", "pod"}, {"kubernetes_namespace", "kubernetes_pod_name"}, {"k8s_namespace_name", "k8s_pod_name"}, {"namespace", "pod_name"}}
+	return [][2]string{{"namespace", "pod"}, {"kubernetes_namespace", "kubernetes_pod_name"}, {"k8s_namespace_name", "k8s_pod_name"}, {"namespace", "pod_name"}, {"k8s.namespace.name", "k8s.pod.name"}}
 }
 
 // chooseAnalysis keeps each proposal all of whose queries have data.
@@ -56,8 +56,9 @@ func (d *draft) chooseAnalysis(ctx context.Context, store *survey.Store) error {
 
 func (d *draft) findProposals(ctx context.Context, store *survey.Store) (all []proposal, err error) {
 	for _, pair := range labelPairs() {
+		dotted := strings.Contains(pair[1], ".")
 		answer, err := store.Fetch(ctx, d.app.Query(providers.Counter, anyOfInterest, providers.PromQL, v1alpha1.SeriesLabels{Namespace: &pair[0], Pod: pair[1]}))
-		if err != nil {
+		if err != nil && !dotted { // Prometheus 2 refuses a name with dots
 			return nil, err
 		}
 		// The app's series and the kubelet's often come from different scrape configs.
@@ -67,7 +68,16 @@ func (d *draft) findProposals(ctx context.Context, store *survey.Store) (all []p
 			}
 		}
 	}
-	return all, nil
+	// In Istio's ambient mode the series are a waypoint's, and name only the Deployment.
+	query := d.app.Query(providers.Counter, `istio_requests_total{reporter="waypoint"}`, providers.PromQL, v1alpha1.SeriesLabels{
+		Namespace: new("destination_workload_namespace"), Pod: "pod", Group: &v1alpha1.GroupLabel{Name: "destination_workload", Main: d.app.Deployment.Name},
+	})
+	query.Trusted = true
+	answer, err := store.Fetch(ctx, query)
+	if len(answer.Series) > 0 {
+		all = append(all, proposal{template: "istio-ambient", fallback: true, about: "errors and latency as the waypoint sees them"})
+	}
+	return all, err
 }
 
 func (d *draft) adopt(ctx context.Context, store *survey.Store, p proposal) error {

@@ -61,9 +61,24 @@ func TestProposalsFitTheAppsOwnNames(t *testing.T) {
 			[]string{
 				`http_client_requests_seconds_count{status="200"}`, `http_client_requests_seconds_bucket`, `http_server_requests_seconds_bucket`,
 				`http_server_requests_seconds_count{status="200",uri="/"}`, `http_server_requests_seconds_count{status="200",uri="/health.z"}`,
-			}, "http",
-			args{"requestsMetric": "http_server_requests_seconds_count", "statusLabel": "status", "durationMetric": "http_server_requests_seconds", "filter": `uri!~"/health\\.z"`},
+			}, "spring", args{"filter": `uri!~"/health\\.z"`},
 		},
+		"Spring with no buckets": {[]string{`http_server_requests_seconds_count{status="200",uri="/metrics"}`, `http_server_requests_seconds_sum`}, "spring", args{}},
+		"prom-client":            {[]string{`http_request_duration_seconds_count{status_code="200",route="/metrics"}`, `http_request_duration_seconds_bucket`, `http_request_summary_seconds_count{status_code="200"}`}, "http", args{}},
+		"Django": {[]string{
+			`django_http_responses_total_by_status_total{status="200"}`, `django_http_responses_total_by_status_view_method_total{status="200"}`,
+			`django_http_requests_latency_including_middlewares_seconds_bucket`, `django_http_requests_latency_seconds_by_view_method_bucket`,
+		}, "http", args{}},
+		"Rails with a summary": {[]string{`ruby_http_requests_total{status="200"}`, `ruby_http_request_sql_duration_seconds_sum`, `ruby_http_request_duration_seconds_sum`}, "http", args{}},
+		"names of the app's own": {
+			[]string{`api_requests_total{http_status="200"}`, `api_request_milliseconds_sum`}, "http",
+			args{"requestsMetric": "api_requests_total", "statusLabel": "http_status", "durationMetric": "api_request_milliseconds"},
+		},
+		"names with dots": {
+			[]string{`{"http.server.request.duration_count","http.response.status_code"="200"}`, `{"http.server.request.duration_bucket"}`}, "http",
+			args{"requestsMetric": "http.server.request.duration_count", "statusLabel": "http.response.status_code", "durationMetric": "http.server.request.duration"},
+		},
+		"Linkerd":                        {[]string{`response_total{status_code="200"}`, `request_total`, `inbound_http_request_statuses_total{http_status="200"}`}, "linkerd", args{}},
 		"no histogram":                   {[]string{`api_requests_total{status="2xx"}`}, "shop-errors", nil},
 		"a status that is not HTTP's":    {[]string{`requests_total{status="ok"}`, `grpc_server_handled_total`}, "grpc", args{}},
 		"only the scrapes' own requests": {[]string{`promhttp_metric_handler_requests_total{code="200"}`, `istio_requests_total{response_code="200"}`}, "istio", args{}},

@@ -42,7 +42,7 @@ func (a App) Try(ctx context.Context, store *Store, templates []v1alpha1.Analysi
 				LeastRequests: leastRequests(metric, parsed.Metrics[i].Tolerance.Absolute),
 			}
 			if !tried.Untried {
-				tried.Reading = a.read(ctx, store.Provider, metric, parsed.Labels, slices.Contains(trusted, named.Name))
+				tried.Reading = a.read(ctx, store.Provider, metric, parsed, slices.Contains(trusted, named.Name))
 			}
 			trial.Metrics = append(trial.Metrics, tried)
 		}

@@ -38,12 +38,21 @@ func (a App) Query(kind providers.Kind, expression string, language providers.La
 	if *labels.Namespace != "" {
 		query.Matchers = []providers.Matcher{{Label: *labels.Namespace, Operator: providers.Equal, Value: a.Deployment.Namespace}}
 	}
+	if a.namedBy(labels.Group) {
+		query.Matchers = append(query.Matchers, providers.Matcher{Label: labels.Group.Name, Operator: providers.Equal, Value: labels.Group.Main})
+		return query
+	}
 	var names []string
 	for _, pod := range a.Pods[:min(len(a.Pods), sampledPods)] {
 		names = append(names, regexp.QuoteMeta(pod.Name))
 	}
 	query.Matchers = append(query.Matchers, providers.Matcher{Label: labels.Pod, Operator: providers.Matches, Value: strings.Join(names, "|")})
 	return query
+}
+
+// namedBy tells whether a template finds main by the Deployment's name, which its series have between rollouts too.
+func (a App) namedBy(group *v1alpha1.GroupLabel) bool {
+	return group != nil && !group.Regex && group.Main == a.Deployment.Name
 }
 
 // Reading is what one of a template's metrics gives on the app's present pods.
@@ -54,27 +63,44 @@ type Reading struct {
 	// Pods of those that were Asked have series. Neither is set for a template that finds its groups
 	// by a label of their own, which there is none of between rollouts.
 	Pods, Asked int
+	// Shared is set where there are series, but not those of the app's own pods.
+	Shared bool
 	// Rate is the requests a second over the whole app, where Counted.
 	Rate    float64
 	Counted bool
 }
 
-// read tries a metric's queries. The labels must have their defaults.
-func (a App) read(ctx context.Context, store providers.Provider, metric v1alpha1.Metric, labels v1alpha1.SeriesLabels, trusted bool) (r Reading) {
+// read tries one of a template's metrics.
+func (a App) read(ctx context.Context, store providers.Provider, metric v1alpha1.Metric, parsed template.Parsed, trusted bool) (r Reading) {
+	labels := parsed.Labels
 	query := func(kind providers.Kind, expression string) providers.Query {
 		q := a.Query(kind, expression, cmp.Or(providers.Language(metric.Language), providers.PromQL), labels)
-		q.Provider, q.Trusted = metric.Provider, trusted
+		q.Provider, q.Trusted, q.Aliases = metric.Provider, trusted, parsed.Aliases
+		if metric.Shared {
+			q.Matchers, q.PodLabel = nil, ""
+		}
 		return q
 	}
 	main := query(template.Basis(&metric))
 	if err := refusesGroups(store, main, labels.Group); err != nil {
 		return Reading{Failure: err}
 	}
-	store = promql.Joined{Provider: store}
+	store = promql.WithAliases(store)
 	answer, err := store.Fetch(ctx, main)
 	switch {
 	case err != nil:
 		return Reading{Failure: err}
+	case metric.Shared && len(answer.Series) == 0:
+		r = lacking(ctx, store, main)
+		r.Problem = cmp.Or(r.Problem, "the store has no value for "+cmp.Or(append(answer.Sent, main.Expression)...))
+	case metric.Shared:
+		r.Shared = true
+	case a.namedBy(labels.Group):
+		// The series may be a proxy's, whose pods are not the app's.
+		if r = a.reading(answer.Series, main); r.Pods == 0 {
+			return unanswered(ctx, store, main, answer.Sent)
+		}
+		r.Rate, r.Pods, r.Asked, r.Shared = r.Rate*float64(r.Asked)/float64(len(a.Pods)), 0, 0, true
 	case labels.Group != nil:
 		r = lacking(ctx, store, main)
 	default:

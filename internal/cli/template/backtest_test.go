@@ -90,7 +90,7 @@ func TestBacktestOnRealPrometheus(t *testing.T) {
 	assert.Zero(t, report.FalseRollbacks.Count)
 	assert.Greater(t, report.FalseRollbacks.UpperBound, 0.1, "48 minutes cannot show a low rate")
 	assert.Equal(t, new(20.0), report.LastPhase)
-	require.Len(t, report.Regressions, 6)
+	require.Len(t, report.Regressions, 9)
 	assert.InDelta(t, 0.002, report.Regressions[0].From, 0.0003)
 	assert.InDelta(t, 0.091, report.Regressions[3].From, 0.003, "the 95th percentile of this log-normal")
 	for _, gross := range []backtest.Regression{report.Regressions[2], report.Regressions[5]} {

@@ -33,10 +33,10 @@ func newCensus(provider providers.Provider, request analysis.Request) *census {
 	named := &request.Templates[0]
 	parsed, _ := template.Parse(named) // it is valid, so one of its metrics decides
 	metric := named.Spec.Metrics[slices.IndexFunc(named.Spec.Metrics, func(m v1alpha1.Metric) bool { return !m.Advisory })]
-	query := providers.Query{Provider: metric.Provider, Language: providers.Language(metric.Language), Namespace: request.Namespace, PodLabel: parsed.Labels.Pod}
+	query := providers.Query{Provider: metric.Provider, Language: providers.Language(metric.Language), Namespace: request.Namespace, PodLabel: parsed.Labels.Pod, Aliases: parsed.Aliases}
 	query.Kind, query.Expression = template.Basis(&metric)
 	delay, _ := providers.Plan(provider, query) // a query that cannot be answered fails when it is sent
-	return &census{provider: promql.Joined{Provider: provider}, query: query, namespaceLabel: *parsed.Labels.Namespace, delay: cmp.Or(parsed.IngestionDelay, delay)}
+	return &census{provider: promql.WithAliases(provider), query: query, namespaceLabel: *parsed.Labels.Namespace, delay: cmp.Or(parsed.IngestionDelay, delay)}
 }
 
 func (c *census) queryFor(group analysis.Group, at time.Time) providers.Query {
