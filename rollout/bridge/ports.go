@@ -153,6 +153,11 @@ func (l listeners) misleads(target intstr.IntOrString, selected []Version) bool 
 	return false
 }
 
+// leavesOut reports whether a target is a name that one of these versions lacks.
+func (l listeners) leavesOut(target intstr.IntOrString, selected []Version) bool {
+	return slices.ContainsFunc(selected, func(v Version) bool { return v.number(target, l.Protocol) == 0 })
+}
+
 // keptPorts are those that a write has removed, and that main serves until a version without them replaces it.
 // Each is led by its name if it has one, which leaves the new pods out.
 func (p *plan) keptPorts() (kept []Port) {

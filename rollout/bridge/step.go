@@ -198,7 +198,10 @@ func (p *plan) wire() (wiring Wiring, apart []Port, gap string, alone bool) {
 		switch {
 		case !common:
 			target, apart = l.only(serving), append(apart, l.apart()...)
-			pinned = pinned || l.misleads(target, p.running(selector))
+			// Pods that a named target leaves out get an EndpointSlice of their own. Kubernetes would swap the two in
+			// two writes, with no pod reached in between. It replaces a single one in one write.
+			running := p.running(selector)
+			pinned = pinned || l.misleads(target, running) || (len(p.sharers()) == 0 && l.leavesOut(target, running))
 			gap = cmp.Or(gap, fmt.Sprintf("no targetPort leads port %d to both %s; keep the name or the number of the container's port",
 				l.Port.Port, describePorts(l.at)))
 		case l.retiring && l.at[next].Number == 0 && l.at[serving].Name != "":
