@@ -14,21 +14,21 @@ func reasonOf(s evidence.State) Reason {
 	switch s {
 	case evidence.Within:
 		return ReasonWithinTolerance
-	case evidence.Worse, evidence.Outage:
+	case evidence.Worse:
 		return ReasonPastTolerance
 	case evidence.FailingPod:
 		return ReasonFailingPod
 	case evidence.OverLimit:
 		return ReasonOverLimit
-	case evidence.WarmingUp:
+	case evidence.WarmingUp, evidence.ColdStart:
 		return ReasonWarmingUp
 	case evidence.NoTraffic, evidence.IdleReference:
 		return ReasonNoTraffic
 	case evidence.PastLastBucket, evidence.MergedBuckets, evidence.BlindBucket, evidence.HiddenShift:
 		return ReasonCoarseBuckets
-	case evidence.SharedIncident, evidence.SharedOutage:
+	case evidence.SharedIncident, evidence.SharedOutage, evidence.MostlyFailing:
 		return ReasonSharedIncident
-	case evidence.NearLimit, evidence.RecentHarm, evidence.WideBurst, evidence.Rising, evidence.SuspectPod:
+	case evidence.NearLimit, evidence.RecentHarm, evidence.OwnBursts, evidence.Rising, evidence.SuspectPod:
 		return ReasonRecentHarm
 	default:
 		return ReasonNeedsEvidence
@@ -53,7 +53,7 @@ func (w *watch) result(step Duration) MetricResult {
 	f := w.finding()
 	r := MetricResult{
 		Name: w.Name, Verdict: w.verdict(), Reason: reasonOf(f.State), Advisory: w.Advisory,
-		Canary: estimate(f.Canary), Reference: estimate(f.Reference), LastSteps: f.LastSteps,
+		Canary: estimate(f.Canary), Reference: estimate(f.Reference), LastSteps: f.LastSteps, Stratum: f.Stratum, ByMean: f.ByMean,
 	}
 	if w.Limit != nil {
 		r.HardLimit = new(*w.Limit)
@@ -61,10 +61,12 @@ func (w *watch) result(step Duration) MetricResult {
 	if f.Reference.N > 0 {
 		r.ComparedWith, r.Limit = [...]string{evidence.Control: "control", evidence.Main: "main", evidence.Both: "control and main"}[f.Against], finite(f.Limit)
 	}
-	if f.Reference.N > 0 && f.Canary.N > 0 {
+	if f.Canary.N > 0 {
 		r.Interval = Interval{finite(min(f.Best, f.Worst)), finite(max(f.Best, f.Worst))}
 	}
 	switch {
+	case r.Verdict == NoData && w.Global:
+		r.Reason, r.Sentence = w.gap.Reason(), fmt.Sprintf("no data for %s (%s)", shortDuration(lasting(float64(w.steps-w.lastData), step)), w.gap.describe())
 	case r.Verdict == NoData:
 		r.Reason, r.Sentence = w.gap.Reason(), fmt.Sprintf("no data from %s for %s (%s)", w.gapIn, shortDuration(lasting(float64(w.steps-w.lastData), step)), w.gap.describe())
 	case w.steps == 0:
@@ -115,18 +117,36 @@ func referenceName(f *evidence.Finding) string {
 // comparison is the heart of a sentence: "2.1% against 0.1% in the control, over 3,400 requests".
 func (w *watch) comparison(f *evidence.Finding, step Duration) string {
 	var text strings.Builder
-	if w.Kind == Histogram {
+	if f.Stratum != "" {
+		fmt.Fprintf(&text, "for %.200s, ", f.Stratum)
+	}
+	switch {
+	case f.ByMean || w.Kind == Mean:
+		text.WriteString("mean ")
+	case w.Kind == Histogram && f.Stratum != "":
+		text.WriteString("median ")
+	case w.Kind == Histogram:
 		fmt.Fprintf(&text, "p%.6g ", 100*w.Quantile)
 	}
-	thing := "request"
-	if w.Kind == Gauge {
-		thing = "reading"
+	if text.WriteString(w.Show(f.Canary.Value)); f.Reference.N > 0 {
+		fmt.Fprintf(&text, " against %s in %s", w.Show(f.Reference.Value), referenceName(f))
 	}
-	fmt.Fprintf(&text, "%s against %s in %s, over %s", w.Show(f.Canary.Value), w.Show(f.Reference.Value), referenceName(f), words.Count(f.Canary.N, thing))
+	fmt.Fprintf(&text, ", over %s", words.Count(f.Canary.N, w.thing()))
 	if f.LastSteps > 0 {
 		fmt.Fprintf(&text, " in the last %s", shortDuration(lasting(float64(f.LastSteps), step)))
 	}
 	return text.String()
+}
+
+// thing is what the metric counts.
+func (w *watch) thing() string {
+	switch {
+	case w.Kind == Gauge:
+		return "reading"
+	case w.countsRequests():
+		return "request"
+	}
+	return "observation"
 }
 
 // bound names the tolerance behind the limit.
@@ -138,7 +158,7 @@ func (w *watch) bound(f *evidence.Finding) string {
 	if w.Tolerance.Absolute > 0 {
 		parts = append(parts, w.Show(w.Tolerance.Absolute)+" absolute")
 	}
-	if len(parts) == 0 || f.ToleranceHeld {
+	if len(parts) == 0 {
 		return w.Show(f.Limit)
 	}
 	return fmt.Sprintf("%s (%s)", w.Show(f.Limit), strings.Join(parts, " and "))
@@ -148,7 +168,6 @@ func (w *watch) sentence(f *evidence.Finding, step Duration) string {
 	if unreadable(f) {
 		return fmt.Sprintf("no pass, since p%.6g lies %s, where the buckets could hide a large change; add buckets there", 100*w.Quantile, w.between(f.Coarse[0], f.Coarse[1]))
 	}
-	var rest string
 	switch f.State {
 	case evidence.NoTraffic:
 		return noTrafficSentence(f)
@@ -156,40 +175,62 @@ func (w *watch) sentence(f *evidence.Finding, step Duration) string {
 		return "neither the control nor main has traffic to compare with"
 	case evidence.WarmingUp:
 		return "the pods are warming up, and until then only gross errors count"
-	case evidence.Within:
-		rest = "within the limit of " + w.bound(f)
-	case evidence.Worse, evidence.Outage:
-		rest = "the limit was " + w.Show(f.Limit)
-	case evidence.FailingPod:
-		rest = fmt.Sprintf("pod %s stays at %s, and the limit was %s", f.Pod, w.Show(f.PodValue), w.Show(f.Limit))
-	case evidence.OverLimit:
-		rest = "the hard limit was " + w.Show(*w.Limit)
-	case evidence.NearLimit:
-		rest = "no pass while the canary is past the hard limit of " + w.Show(*w.Limit)
-	case evidence.SharedIncident:
-		rest = "every group is past the hard limit of " + w.Show(*w.Limit) + ", which is an incident and not the canary's doing"
-	case evidence.RecentHarm:
-		rest = "no pass while the last steps may be past the limit of " + w.Show(f.Limit)
-	case evidence.WideBurst:
-		rest = "no pass after a large burst on every canary pod and on no other"
-	case evidence.Rising:
-		rest = "no pass while it climbs steadily toward the limit of " + w.Show(f.Limit)
-	case evidence.QuietPods:
-		rest = "no pass with no data from " + words.Count(float64(f.Quiet), "canary pod")
-	case evidence.MergedBuckets:
-		rest = "the groups' buckets have too few bounds in common to compare"
-	case evidence.HiddenShift:
-		rest = "no pass, since its requests have clearly moved and the buckets cannot show how far; add buckets there"
-	case evidence.SuspectPod:
-		rest = fmt.Sprintf("no pass while pod %s stays at %s, past the limit of %s", f.Pod, w.Show(f.PodValue), w.Show(f.Limit))
-	case evidence.SharedOutage:
-		rest = "no pass while the old version fails too, which is an incident and would hide the canary's own errors"
-	case evidence.Unsteady:
-		rest = "past the limit of " + w.Show(f.Limit) + ", but not yet in enough steps or pods to blame the new version"
-	default:
-		rest = fmt.Sprintf("not yet shown to be on either side of the limit of %s; %s", w.Show(f.Limit), outlook(f, step))
 	}
-	return w.comparison(f, step) + "; " + rest
+	return w.comparison(f, step) + "; " + w.conclusion(f, step)
+}
+
+// conclusion is what follows the comparison in a sentence.
+func (w *watch) conclusion(f *evidence.Finding, step Duration) string {
+	limit := w.Show(f.Limit)
+	switch f.State {
+	case evidence.Within:
+		return "within the limit of " + w.bound(f)
+	case evidence.Worse:
+		return "the limit was " + limit
+	case evidence.FailingPod:
+		return fmt.Sprintf("pod %s stays at %s, and the limit was %s", f.Pod, w.Show(f.PodValue), limit)
+	case evidence.OverLimit:
+		return "the hard limit was " + w.Show(*w.Limit)
+	case evidence.NearLimit:
+		return "no pass while it is past the hard limit of " + w.Show(*w.Limit)
+	case evidence.SharedIncident:
+		return "every group is past the hard limit of " + w.Show(*w.Limit) + ", which is an incident and not the canary's doing"
+	case evidence.SharedOutage:
+		return "no pass while the old version fails too, which is an incident and would hide the canary's own errors"
+	case evidence.MostlyFailing:
+		return "no pass while most requests fail in every group; if that is normal here, give the metric a limit of 100%"
+	case evidence.Unsteady:
+		return "past the limit of " + limit + ", but not yet in enough steps or pods to blame the new version"
+	case evidence.ColdStart:
+		return "the control is slower than main too, so this may be warm-up; no pass until it is over"
+	case evidence.RecentHarm:
+		return "no pass while the last steps may be past the limit of " + limit
+	case evidence.OwnBursts:
+		return "no pass after bursts of errors that the old pods do not have"
+	case evidence.SuspectPod:
+		return fmt.Sprintf("no pass while pod %s is at %s, past the limit of %s", f.Pod, w.Show(f.PodValue), limit)
+	case evidence.Rising:
+		return "no pass while it climbs steadily toward the limit of " + limit
+	case evidence.QuietPods:
+		return "no pass with no data from " + words.Count(float64(f.Quiet), "canary pod")
+	case evidence.MergedBuckets:
+		return "the groups' buckets have too few bounds in common to compare"
+	case evidence.HiddenShift:
+		return "no pass, since its requests have clearly moved and the buckets cannot show how far; add buckets there"
+	}
+	if f.Owed {
+		return "within the limit of " + w.bound(f) + " so far, and a pass needs " + words.Count(f.MoreSteps, "more step")
+	}
+	return fmt.Sprintf("not yet shown to be on either side of the limit of %s; %s", limit, outlook(f, step))
+}
+
+// whyNotCleared is the metric's own sentence, unless that looks ahead to a pass, which a small phase does not wait for.
+func (w *watch) whyNotCleared(r MetricResult, step Duration) string {
+	f := w.finding()
+	if r.Reason != ReasonNeedsEvidence || f.State != evidence.NeedsEvidence || f.Owed || f.Canary.N == 0 {
+		return r.Sentence
+	}
+	return fmt.Sprintf("%s: %s; too few yet to rule out that it is grossly worse", w.Name, w.comparison(f, step))
 }
 
 // unreadable reports whether the buckets leave the estimates mere guesses, which a sentence should not quote.
@@ -251,22 +292,21 @@ func (w *watch) warnings() (all []string) {
 		}
 	}
 	warn(f.ControlSick && !unreadable(f), "the control is clearly worse than main, so the canary was compared with main; "+
-		"look for what both fresh groups share, such as a ConfigMap edited in place")
+		"unless that is warm-up, look for what both fresh groups share, such as a ConfigMap edited in place")
 	if f.Coarse != nil {
 		warn(true, "the buckets are too coarse for the tolerance: the quantile lies %s, and a change inside that bucket "+
 			"hardly shows; add buckets there, or use a native histogram", w.between(f.Coarse[0], f.Coarse[1]))
 	}
 	warn(f.BucketsDiffer, "the pods' buckets differ, so only the bounds that they share were used")
 	warn(f.BurstsSetAside, "short bursts on single pods were set aside, as no more than the old version has")
-	warn(f.ToleranceHeld, "the old version's own errors rose, so the tolerance was held near what it was before")
+	warn(f.Unmatched, "no old pod serves the canary's routes or shares its zone, so it was compared with all of them, and only gross harm fails it")
 	warn(f.IncidentSteps > 0, "%s in which the old pods were disturbed were set aside", words.Count(float64(f.IncidentSteps), "step"))
 	warn(f.Quiet > 0, "no data from %s", words.Count(float64(f.Quiet), "canary pod"))
 	warn(w.oddAt > 0 && !w.dark(), "pod %s gave %s", w.oddPod, w.oddGap)
-	warn(w.Tolerance == Tolerance{}, "with no tolerance, only a canary that is better or exactly equal can pass")
+	warn(w.Tolerance == Tolerance{} && !w.LimitOnly, "with no tolerance, only a canary that is better or exactly equal can pass")
 	warn(w.Tolerance.Absolute == 0 && w.Tolerance.Relative > 0 && f.Reference.N > 0 && f.Reference.Value == 0 && w.verdict() != Pass,
 		"the reference is zero, so a relative tolerance allows nothing; add an absolute one")
-	warn(f.Reference.Pods == 1 && f.Against == evidence.Control && f.OldPods == 1,
-		"one old pod cannot show how much equal pods differ, so a fifth of the tolerance was assumed")
+	warn(f.OldPods == 1 && f.Stratum == "", "one old pod cannot show how much equal pods differ, so a fifth of the tolerance was assumed")
 	return all
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/haldane-dev/haldane/judge/internal/bound"
 	"github.com/haldane-dev/haldane/judge/internal/evidence"
 )
 
@@ -62,26 +61,19 @@ func Forecast(s Settings, load Load, phases []Phase) (o Outlook) {
 
 const defaultStep = Duration(30e9)
 
+// requestsNeeded is for the metric that needs the most, where the canary has this share.
 func (s Settings) requestsNeeded(load Load, share float64, toAdvance bool) (most float64, metric string) {
-	z := bound.NewSequence(s.BadPromotionRate).At(1, 1)
-	both := 1 + min(1, share/(1-share))
 	for _, i := range s.Deciding() {
-		m, needed := &s.Metrics[i], 0.0
-		usual := load.Usual[m.Name]
-		room := usual*m.Tolerance.Relative + m.Tolerance.Absolute
-		switch {
-		case m.Kind == Gauge || m.Global:
-		case toAdvance || m.LimitOnly:
-			needed = 50
-		case m.Kind == Ratio:
-			gap := math.Sqrt(usual+room) - math.Sqrt(usual)
-			needed = both * z * z / (4 * gap * gap)
-		default:
-			gap := math.Log1p(max(m.Tolerance.Relative, room/cmp.Or(usual, 0.1)))
-			needed = both * z * z * 1.5 / (gap * gap)
+		m := &s.Metrics[i]
+		usual, known := load.Usual[m.Name]
+		if !known {
+			usual = math.NaN()
 		}
-		if needed > most {
-			most, metric = needed, m.Name
+		for _, sign := range m.signs() {
+			c := m.config(s.config(), sign)
+			if needed := c.RequestsNeeded(usual, max(1, (1-share)/share), !toAdvance); needed > most && !m.Global {
+				most, metric = needed, m.Name
+			}
 		}
 	}
 	return most, metric

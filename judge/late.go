@@ -40,11 +40,17 @@ func (g *lateCanaryGuard) Result() Result {
 	if owed > 0 && (r.Verdict == Pass || r.Remaining > 0) {
 		r.Remaining = max(r.Remaining, lasting(float64(owed), g.settings.Step))
 	}
-	if owed > 0 && r.Verdict == Pass {
-		r.Verdict, r.Reason = g.settings.undecidedAfter(g.steps), ReasonMinDuration
-		watched := lasting(float64(g.steps-g.absent()), g.settings.Step)
-		r.Summary = fmt.Sprintf("every metric is within its tolerance so far, but the canary appeared only %s before the last step, "+
-			"and minDuration is %s", shortDuration(watched), shortDuration(g.settings.MinDuration))
+	if owed == 0 {
+		return r
+	}
+	watched := lasting(float64(g.steps-g.absent()), g.settings.Step)
+	late := fmt.Sprintf("so far, but the canary appeared only %s before the last step, and minDuration is %s",
+		shortDuration(watched), shortDuration(g.settings.MinDuration))
+	if r.Verdict == Pass {
+		r.Verdict, r.Reason, r.Summary = g.settings.undecidedAfter(g.steps), ReasonMinDuration, "every metric is within its tolerance "+late
+	}
+	if r.Advance.Verdict == Pass {
+		r.Advance = Advance{r.Verdict, ReasonMinDuration, "no metric is grossly worse " + late}
 	}
 	return r
 }

@@ -126,9 +126,10 @@ type MetricResult struct {
 	Reference Estimate `json:"reference"`
 	// LastSteps is set where the estimates cover only that many last steps, since those are what decided.
 	LastSteps int `json:"lastSteps,omitempty"`
-	// Stratum or Pod is set where the estimates cover only that one, since it is what decided.
+	// Stratum is set where the estimates cover only that one, since it is what decided.
 	Stratum string `json:"stratum,omitempty"`
-	Pod     string `json:"pod,omitempty"`
+	// ByMean is set where a histogram has no buckets, so that the estimates are means.
+	ByMean bool `json:"byMean,omitempty"`
 	// ComparedWith names the reference: "control", "main", or "control and main".
 	ComparedWith string `json:"comparedWith,omitempty"`
 	// Limit is the worst value that the tolerance lets the canary have, given the reference.

@@ -14,40 +14,74 @@ type sequential struct {
 	metrics  []*watch
 	steps    int
 	verdict  Verdict
+
+	// traffic counts the requests of the metric counted, if there is one.
+	traffic *evidence.Traffic
+	counted *watch
+	count   evidence.Count
+	// shares are the present step's, and canaryShare the last that was known.
+	shares      Shares
+	canaryShare float64
 }
 
 // New returns the sequential judge, whatever s.Judge says. It keeps its error rates however often it is asked.
-func New(s Settings) (Judge, error) {
+func New(s Settings) (Judge, error) { return newSequential(s, "") }
+
+// newSequential leaves out the check of this name, if any.
+func newSequential(s Settings, without string) (Judge, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
 	s.Policy, s.Metrics = s.WithDefaults(), slices.Clone(s.Metrics)
-	// Any one test can roll the canary back, so they share that budget. A pass needs them all, so each has the whole.
+	j, c := &sequential{settings: s, verdict: Undecided}, s.config()
+	c.Without = without
+	for i := range s.Metrics {
+		m := newWatch(&s.Metrics[i], c)
+		if j.metrics = append(j.metrics, m); j.counted == nil && !m.Advisory && m.countsRequests() {
+			j.counted, j.traffic = m, evidence.NewTraffic(m.sides[0])
+		}
+	}
+	return GuardLateCanary(j, s), nil
+}
+
+// config is what the metrics share. Any one test can roll the canary back, so they divide that budget. A pass needs
+// them all, so each has the whole of the other.
+func (s Settings) config() evidence.Config {
 	tests := 0
 	for _, i := range s.Deciding() {
 		tests += len(s.Metrics[i].signs())
 	}
-	j := &sequential{settings: s, verdict: Undecided}
-	for i := range s.Metrics {
-		j.metrics = append(j.metrics, newWatch(&s.Metrics[i], evidence.Config{
-			FailRate: s.FalseRollbackRate / float64(tests*s.Phases), PassRate: s.BadPromotionRate,
-			Step: time.Duration(s.Step), WarmUp: time.Duration(s.WarmUp),
-			FirstPass: max(evidence.Recent, s.StepsIn(s.MinDuration)-s.StepsIn(s.WarmUp)), MaxSteps: s.StepsIn(s.MaxDuration),
-		}))
+	return evidence.Config{
+		FailRate: s.FalseRollbackRate / float64(tests*s.Phases), PassRate: s.BadPromotionRate,
+		Step: time.Duration(s.Step), WarmUp: time.Duration(s.WarmUp), MaxSteps: s.StepsIn(s.MaxDuration),
 	}
-	return GuardLateCanary(j, s), nil
 }
+
+// moreLoad is how many times its share the canary must get, for the steps before to say too little about it. Pods
+// that come and go move a share by less.
+const moreLoad = 1.4
 
 func (j *sequential) Observe(step Step) (Verdict, error) {
 	if err := step.Validate(j.settings.Metrics); err != nil || j.verdict == Fail {
 		return j.verdict, err
 	}
-	j.steps++
+	j.steps, j.shares = j.steps+1, step.Shares().Fractions()
 	for i, m := range j.metrics {
+		if j.canaryShare > 0 && j.shares.Canary > moreLoad*j.canaryShare {
+			for _, side := range m.sides {
+				side.Resume()
+			}
+		}
 		m.observe(&step[i], j.steps)
 	}
-	j.verdict = j.deciding().verdict()
-	if j.verdict == Pass && j.tooEarly() {
+	if j.canaryShare = cmp.Or(j.shares.Canary, j.canaryShare); j.traffic != nil {
+		j.traffic.Observe(j.shares.groups())
+		j.count = j.traffic.Find()
+	}
+	switch j.verdict = j.deciding().verdict(); {
+	case j.count.Flow == evidence.FlowMissing:
+		j.verdict = Fail
+	case j.verdict == Pass && (j.tooEarly() || j.count.Flow == evidence.FlowShort):
 		j.verdict = Undecided
 	}
 	j.verdict = j.timed(j.verdict)
@@ -81,8 +115,7 @@ func (j *sequential) deciding() (worst *watch) {
 }
 
 func (j *sequential) Result() Result {
-	r := Result{Verdict: j.verdict, Steps: j.steps}
-	var remaining float64
+	r := Result{Verdict: j.verdict, Steps: j.steps, Score: j.score(), Traffic: j.trafficResult()}
 	for _, m := range j.metrics {
 		result := m.result(j.settings.Step)
 		result.Verdict = j.timed(result.Verdict)
@@ -90,31 +123,63 @@ func (j *sequential) Result() Result {
 		if m.Advisory {
 			continue
 		}
-		if m.Kind != Gauge {
+		if m.Kind != Gauge && !m.Global {
 			r.Requests = max(r.Requests, m.requests)
 		}
 		for _, f := range m.findings {
 			r.Harm, r.Incident = r.Harm || f.Harm, r.Incident || f.State.Shared()
 		}
-		if m.verdict() != Pass {
-			remaining = max(remaining, cmp.Or(m.finding().MoreSteps, MaxSteps))
-		}
 	}
-	r.Score = j.score()
 	worst := r.Metrics[slices.Index(j.metrics, j.deciding())]
-	r.Reason, r.Summary = worst.Reason, worst.Sentence
-	early := j.settings.StepsIn(j.settings.MinDuration) - j.steps
-	if worst.Verdict == Pass {
+	switch r.Reason, r.Summary = worst.Reason, worst.Sentence; {
+	case j.count.Flow >= evidence.FlowShort && worst.Verdict != Fail && (worst.Verdict != NoData || r.Verdict == Fail):
+		r.Reason, r.Summary, r.Harm = ReasonRequestsMissing, r.Traffic.Sentence, true
+	case r.Verdict == Pass:
 		r.Summary = j.passSummary()
-		if r.Verdict != Pass {
-			r.Reason, r.Summary = ReasonMinDuration, "every metric is within its tolerance so far, and a pass needs data up to minDuration, "+shortDuration(j.settings.MinDuration)
-			early = max(1, early)
+	case worst.Verdict == Pass:
+		r.Reason, r.Summary = ReasonMinDuration, "every metric is within its tolerance so far, and a pass needs data up to minDuration, "+shortDuration(j.settings.MinDuration)
+	}
+	if r.Traffic.Finding == TrafficKeptConnections {
+		r.Warnings = append(r.Warnings, r.Traffic.Sentence)
+	}
+	r.Remaining, r.Advance = j.remaining(), j.advance(&r)
+	return r
+}
+
+// remaining is about how much longer a verdict would take, or 0 where that cannot be told.
+func (j *sequential) remaining() Duration {
+	if j.verdict != Undecided && j.verdict != Inconclusive || j.count.Flow == evidence.FlowShort {
+		return 0
+	}
+	steps := float64(max(1, j.settings.StepsIn(j.settings.MinDuration)-j.steps))
+	for _, m := range j.metrics {
+		if !m.Advisory && m.verdict() != Pass {
+			steps = max(steps, cmp.Or(m.finding().MoreSteps, MaxSteps))
 		}
 	}
-	if remaining < MaxSteps && (r.Verdict == Undecided || r.Verdict == Inconclusive) {
-		r.Remaining = lasting(max(remaining, float64(early)), j.settings.Step)
+	if steps >= MaxSteps {
+		return 0
 	}
-	return r
+	return lasting(steps, j.settings.Step)
+}
+
+func (j *sequential) advance(r *Result) Advance {
+	if r.Verdict != Undecided && r.Verdict != Inconclusive || r.Reason == ReasonRequestsMissing {
+		return Advance{r.Verdict, r.Reason, r.Summary}
+	}
+	holding := -1
+	for i, m := range j.metrics {
+		if !m.Advisory && !m.cleared() && (holding < 0 || m.gravity() > j.metrics[holding].gravity()) {
+			holding = i
+		}
+	}
+	switch {
+	case holding >= 0:
+		return Advance{r.Verdict, r.Metrics[holding].Reason, j.metrics[holding].whyNotCleared(r.Metrics[holding], j.settings.Step)}
+	case j.tooEarly():
+		return Advance{r.Verdict, ReasonMinDuration, "the canary is not grossly worse so far, and must be watched for minDuration, " + shortDuration(j.settings.MinDuration)}
+	}
+	return Advance{Pass, ReasonNotGrosslyWorse, "the canary is not grossly worse in any metric after " + shortDuration(lasting(float64(j.steps), j.settings.Step))}
 }
 
 // score is the weighted mean of the groups' scores, each the weighted mean of its deciding metrics'.

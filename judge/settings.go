@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/haldane-dev/haldane/judge/internal/evidence"
 )
 
 // DefaultMaxDuration is the MaxDuration of a policy that leaves it out.
@@ -23,7 +25,7 @@ const (
 	maxSamples = 200_000 // in one group of one metric, in one step
 	MaxSteps   = 1_000_000
 	// MaxStrata is how many strata of a metric are told apart. The judge takes any others together, as one more.
-	MaxStrata = 48
+	MaxStrata = evidence.MaxStrata
 )
 
 // Method names a judge.

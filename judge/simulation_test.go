@@ -18,6 +18,7 @@ import (
 var (
 	runs    = flag.Int("runs", 3, "the fewest simulated releases in each family; from 100, the table is printed")
 	seed    = flag.Uint64("seed", 1, "seed of the simulations")
+	without = flag.String("without", "", "the name of a check to leave out")
 	explain = flag.Bool("explain", false, "print each simulated release that was judged wrongly, or not at all")
 )
 
@@ -266,3 +267,7 @@ func checkFamilies(t *testing.T, families []family) {
 func TestSimulatedHealthyCanariesPass(t *testing.T) { checkFamilies(t, healthyFamilies()) }
 
 func TestSimulatedBrokenCanariesDoNotPass(t *testing.T) { checkFamilies(t, brokenFamilies()) }
+
+func TestSimulatedOrdinaryServicesAreJudgedRightly(t *testing.T) {
+	checkFamilies(t, ordinaryFamilies())
+}

@@ -47,6 +47,10 @@ type Sample struct {
 	Value float64
 }
 
+// OtherStratum is the stratum, or the start of its name, of the requests that belong to no other. They have nothing
+// in common, so it is never judged by itself.
+const OtherStratum = "other routes"
+
 // Gap names a reason for having no data.
 type Gap string
 

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 // watch follows one metric: whether it has data, and what the data says in each direction that is worse.
 type watch struct {
 	*Metric
-	trackers []*evidence.Tracker
+	sides    []*evidence.Metric
 	findings []evidence.Finding
 	readings [3][]evidence.Reading
 
@@ -39,16 +40,31 @@ func (m *Metric) signs() []float64 {
 	}
 }
 
+// countsRequests reports whether the metric's counts are of the requests that pods are sent.
+func (m *Metric) countsRequests() bool { return m.Kind != Gauge && !m.NotRequests && !m.Global }
+
+// config completes what all metrics share, for one direction of this one.
+func (m *Metric) config(c evidence.Config, sign float64) evidence.Config {
+	c.Kind = map[Kind]evidence.Kind{Ratio: evidence.Share, Histogram: evidence.Quantile, Mean: evidence.Mean, Gauge: evidence.Gauge}[m.Kind]
+	c.Relative, c.Absolute, c.Quantile, c.HardLimit = m.Tolerance.Relative, m.Tolerance.Absolute, m.Quantile, m.Limit
+	c.Sign, c.LimitOnly, c.OfRequests = sign, m.LimitOnly, m.countsRequests() && m.Direction != Either
+	if m.Kind == Histogram {
+		c.Buckets = m.Buckets
+	}
+	if m.Global {
+		c.WarmUp = 0
+	}
+	return c
+}
+
 func newWatch(m *Metric, c evidence.Config) *watch {
 	m.Buckets = slices.Clone(m.Buckets)
 	if m.Limit != nil {
 		m.Limit = new(*m.Limit)
 	}
-	c.Kind = map[Kind]evidence.Kind{Ratio: evidence.Share, Histogram: evidence.Quantile, Gauge: evidence.Mean, Mean: evidence.Mean}[m.Kind]
-	c.Relative, c.Absolute, c.Quantile, c.Buckets, c.HardLimit = m.Tolerance.Relative, m.Tolerance.Absolute, m.Quantile, m.Buckets, m.Limit
 	w := &watch{Metric: m}
-	for _, c.Sign = range m.signs() {
-		w.trackers, w.findings = append(w.trackers, evidence.New(c)), append(w.findings, evidence.Finding{})
+	for _, sign := range m.signs() {
+		w.sides, w.findings = append(w.sides, evidence.New(m.config(c, sign))), append(w.findings, evidence.Finding{})
 	}
 	return w
 }
@@ -70,12 +86,12 @@ func (w *watch) observe(o *Observation, step int) {
 		w.gap, w.gapIn = o.Gap, "any group"
 	case gaps[evidence.Canary] != "":
 		w.gap, w.gapIn = gaps[evidence.Canary], "the canary"
-	case gaps[evidence.Control] != "" && gaps[evidence.Main] != "":
+	case !w.LimitOnly && gaps[evidence.Control] != "" && gaps[evidence.Main] != "":
 		w.gap, w.gapIn = moreTelling(gaps[evidence.Control], gaps[evidence.Main]), "the control or main"
 	default:
 		w.lastData = step
 	}
-	for i, t := range w.trackers {
+	for i, t := range w.sides {
 		t.Observe(&w.readings)
 		w.findings[i] = t.Find()
 	}
@@ -93,7 +109,7 @@ func (w *watch) read(group int, samples []Sample) Gap {
 	readings, why, heard := w.readings[group][:0], Missing, false
 	for i := range samples {
 		s := &samples[i]
-		r := evidence.Reading{Pod: s.Pod, Age: time.Duration(s.Age)}
+		r := evidence.Reading{Pod: s.Pod, Stratum: s.Stratum, Unsorted: strings.HasPrefix(s.Stratum, OtherStratum), Age: time.Duration(s.Age)}
 		gap := s.Unusable(w.Kind)
 		if r.Absent = gap != ""; r.Absent {
 			why = moreTelling(why, gap)
@@ -107,7 +123,15 @@ func (w *watch) read(group int, samples []Sample) Gap {
 		readings = append(readings, r)
 	}
 	// Sums must not depend on the order of the pods, which a recording does not keep.
-	slices.SortFunc(readings, func(a, b evidence.Reading) int { return strings.Compare(a.Pod, b.Pod) })
+	slices.SortFunc(readings, func(a, b evidence.Reading) int {
+		if a.Pod != b.Pod {
+			return strings.Compare(a.Pod, b.Pod)
+		}
+		return strings.Compare(a.Stratum, b.Stratum)
+	})
+	if w.Global && w.Kind == Gauge && heard {
+		readings = append(readings[:0], w.worstOf(readings))
+	}
 	if w.readings[group] = readings; group == evidence.Canary {
 		for i := range readings {
 			w.requests += readings[i].N
@@ -117,6 +141,15 @@ func (w *watch) read(group int, samples []Sample) Gap {
 		return ""
 	}
 	return why
+}
+
+// worstOf stands for the series of a gauge that belongs to no pod, such as the lag of each queue.
+func (w *watch) worstOf(readings []evidence.Reading) evidence.Reading {
+	sign := w.signs()[0]
+	worst := slices.MaxFunc(readings, func(a, b evidence.Reading) int {
+		return cmp.Or(cmp.Compare(a.N, b.N), cmp.Compare(sign*a.Sum, sign*b.Sum))
+	})
+	return evidence.Reading{N: 1, Sum: worst.Sum}
 }
 
 // idle is the count below which a pod has served nothing.
@@ -131,6 +164,9 @@ func (w *watch) fill(r *evidence.Reading, s *Sample) {
 		}
 	case Histogram:
 		r.Bounds, r.Counts = w.BoundsOf(s), s.Counts
+		if r.NoSum = !s.summed(); !r.NoSum {
+			r.Sum = s.Sum
+		}
 		for _, n := range s.Counts {
 			r.N += n
 		}
@@ -204,6 +240,11 @@ func (w *watch) verdict() Verdict {
 		return Pass
 	}
 	return Undecided
+}
+
+// cleared reports whether the metric lets a phase that is not the last end.
+func (w *watch) cleared() bool {
+	return !w.dark() && !w.odd() && !slices.ContainsFunc(w.findings, func(f evidence.Finding) bool { return !f.Cleared || f.State > evidence.Within })
 }
 
 // score is 100 for a pass, 0 for a fail or no evidence, and in between the share of the interval within the limit.

@@ -1,9 +1,11 @@
 package judge_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -31,6 +33,10 @@ type world struct {
 	effects []effect
 	only    []int // the metrics to judge; nil for all
 
+	// shares gives each step's, where they are known. without names a check that the judge leaves out.
+	shares  func(step int) judge.Shares
+	without string
+
 	pods []*simulatedPod
 	at   int
 }
@@ -46,6 +52,10 @@ type condition struct {
 	rps, errors, median, usage float64
 	stalled                    float64 // the share of requests that take five times as long
 	dark                       bool
+	// routes, where there are any, are drawn request by request, with strata and sums. A pod that is gone is not listed.
+	routes []route
+	zone   string
+	gone   bool
 }
 
 type effect func(p *simulatedPod, step int, c *condition)
@@ -153,6 +163,7 @@ func (w *world) next() judge.Step {
 	step := make(judge.Step, 3)
 	for _, p := range w.pods {
 		c := w.usual
+		c.routes = slices.Clone(c.routes)
 		for k, value := range [...]*float64{&c.median, &c.usage} {
 			p.walk[k] = 0.92*p.walk[k] + 0.392*w.NormFloat64()
 			*value *= math.Exp(p.offset[k] + w.wander*p.walk[k])
@@ -160,11 +171,23 @@ func (w *world) next() judge.Step {
 		for _, e := range w.effects {
 			e(p, w.at, &c)
 		}
-		for m, s := range w.scrape(c) {
+		add := func(m int, s judge.Sample) {
 			s.Pod = p.name
 			group := [...]*[]judge.Sample{&step[m].Canary, &step[m].Control, &step[m].Main}[p.group]
 			*group = append(*group, s)
 		}
+		switch {
+		case c.gone:
+		case len(c.routes) > 0 && !c.dark:
+			w.serve(c, add)
+		default:
+			for m, s := range w.scrape(c) {
+				add(m, s)
+			}
+		}
+	}
+	if w.shares != nil {
+		step.SetShares(w.shares(w.at))
 	}
 	w.at++
 	return step
@@ -210,7 +233,7 @@ func pick[T any](all []T, only []int) (some []T) {
 func (w *world) judged() (judge.Result, error) {
 	settings := w.settings
 	settings.Metrics = pick(settings.Metrics, w.only)
-	j, err := judge.New(settings)
+	j, err := judge.NewWithout(settings, cmp.Or(w.without, *without))
 	if err != nil {
 		return judge.Result{}, err
 	}

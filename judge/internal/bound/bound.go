@@ -52,17 +52,33 @@ func Student(z, df float64) float64 {
 	return math.Sqrt(df * math.Expm1(z*z*(df-1.5)/((df-1)*(df-1))))
 }
 
-// ShareAbove is z standard errors above a share p seen in n trials, on the arcsine scale, where a binomial's
-// variance is 1/(4n) whatever p is. Half an event is added, so that seeing none still leaves room for some.
-// A share over 1 is taken as a Poisson rate.
+// ShareAbove is the highest share that p, seen in n trials, lies z standard errors below: where the likelihood
+// has fallen by exp(−z²/2). Unlike p + z·√(p(1−p)/n), it holds where few events are seen, or none. A share over 1 is
+// taken as a Poisson rate.
 func ShareAbove(p, n, z float64) float64 {
 	if p > 1 {
 		root := math.Sqrt(p) + z/(2*math.Sqrt(n))
 		return root * root
 	}
-	angle := math.Asin(math.Sqrt(min(1, p+0.5/n))) + z/(2*math.Sqrt(n))
-	sine := math.Sin(min(angle, math.Pi/2))
-	return max(p, sine*sine)
+	fall := z * z / (2 * n)
+	if p <= 0 {
+		return -math.Expm1(-fall)
+	}
+	// Newton's method on u = −ln(1 − share), in which the divergence is convex, from a start beyond the root.
+	entropy := -p*math.Log(p) - (1-p)*math.Log(max(1-p, 1e-300))
+	u := (fall + entropy) / (1 - p)
+	if start := p + fall + math.Sqrt(fall*fall+2*p*fall); start < 1 {
+		u = min(u, -math.Log1p(-start))
+	}
+	for i := 0; i < 4 && u < 30; i++ {
+		share := -math.Expm1(-u)
+		slope := 1 - p/share
+		if !(slope > 1e-6) {
+			break
+		}
+		u -= ((1-p)*u - p*math.Log(share) - entropy - fall) / slope
+	}
+	return max(p, -math.Expm1(-u))
 }
 
 // ShareBelow mirrors ShareAbove.
@@ -71,9 +87,18 @@ func ShareBelow(p, n, z float64) float64 {
 		root := max(0, math.Sqrt(p)-z/(2*math.Sqrt(n)))
 		return root * root
 	}
-	angle := math.Asin(math.Sqrt(max(0, min(p, 1-0.5/n)))) - z/(2*math.Sqrt(n))
-	sine := math.Sin(max(angle, 0))
-	return min(p, sine*sine)
+	return min(p, 1-ShareAbove(1-p, n, z))
+}
+
+// Mixture is a one-sided confidence sequence that is tightest where it matters to a pass. It is the bound for an
+// estimate whose standard error is 1/r of the room that it has: the z at which the likelihood ratio of "as good as
+// the old version" to "at the limit" reaches 1/alpha. The first is widened to a normal distribution with a quarter
+// of the room for its deviation, so that a canary which is a little worse passes too. By Ville's inequality a canary
+// at the limit ever crosses it with probability at most alpha, and the number of looks does not enter.
+func Mixture(alpha, r float64) float64 {
+	r = min(max(r, 1e-3), 1e3)
+	k := r * r / 16
+	return (math.Sqrt(r*r+k*(r*r+(1+k)*(math.Log1p(k)-2*math.Log(alpha)))) - r) / k
 }
 
 // Surprise is Chernoff's exponent for k or more successes in n trials of chance p in (0, 1): that has probability

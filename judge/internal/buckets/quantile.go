@@ -25,6 +25,7 @@ type Reader struct {
 	q, probit float64
 	home      int
 	slope     float64
+	hump      hump
 }
 
 // NewReader returns a reader of quantile q that takes its home bucket and slope from the n counts in typical.
@@ -105,20 +106,20 @@ func (r Reader) LevelAt(counts []float64, n, q float64) float64 {
 	return level
 }
 
-// Steady is Level for a small histogram of n counts, given as counts·scale. Where chance alone may have carried
+// Steady is Level for a small histogram of n counts. Where chance alone may have carried
 // the quantile out of its home bucket, it extends that bucket's line. Otherwise a few requests in a far hump would
 // make it leap.
-func (r Reader) Steady(counts []float64, scale, n float64) float64 {
+func (r Reader) Steady(counts []float64, n float64) float64 {
 	below := 0.0
 	for _, count := range counts[:r.home] {
 		below += count
 	}
 	bucket, rank, slack := r.home, r.q*n, strayErrors*math.Sqrt(n*r.q*(1-r.q))+1
-	if below*scale > rank+slack || (below+counts[bucket])*scale < rank-slack ||
-		counts[bucket] == 0 && (below == 0 || below*scale >= n*(1-1e-9)) {
-		bucket, below = locate(counts, rank/scale)
+	if below > rank+slack || below+counts[bucket] < rank-slack ||
+		counts[bucket] == 0 && (below == 0 || below >= n*(1-1e-9)) {
+		bucket, below = locate(counts, rank)
 	}
-	return r.line(bucket, below*scale, (below+counts[bucket])*scale, n, r.probit)
+	return r.line(bucket, below, below+counts[bucket], n, r.probit)
 }
 
 // line finds the target probit on a bucket's line, given the counts below each of its edges.

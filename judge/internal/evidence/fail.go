@@ -1,175 +1,162 @@
 package evidence
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
 	"github.com/haldane-dev/haldane/judge/internal/bound"
 )
 
-func (t *Tracker) findFailure(v *views) (Finding, bool) {
-	for i, w := range [...]*window{&v.whole, &v.long, &v.short} {
-		if (i == 0 || w.from > 0) && t.shownWorse(w) {
-			return Finding{State: Worse, Comparison: t.explain(w)}, true
+// outage fails a canary that is down in two steps, and warm-up is no excuse. It takes more where so few pods could
+// just be having one of the app's bursts, or may only have been scraped at the edge of an outage that all share.
+func (l *look) outage() State {
+	run, steps := &l.tracker.outage, outageSteps
+	if run.moved || run.pods <= 2 && l.now.bursts[1].bursts > 0 {
+		steps = firstFail
+	}
+	if run.steps < steps {
+		return NeedsEvidence
+	}
+	canary, reference := run.canary.mean(), run.reference.mean()
+	z := bound.Spend(l.FailRate*outageShare, 1+l.metric.steps/shortWindow)
+	reach := math.Hypot(l.shareReach(canary, run.canary.weight, z, -1), l.shareReach(reference, run.reference.weight, z, 1))
+	if canary-reference <= max(outageSize, reach, l.tolerance(reference)) {
+		return NeedsEvidence
+	}
+	l.shown, l.Comparison = nil, Comparison{
+		Canary:    Side{l.value(canary), run.canary.weight, run.pods},
+		Reference: Side{l.value(reference), run.reference.weight, run.oldPods},
+		Against:   run.against, ControlSick: run.against == Main && l.controlHeard == l.metric.steps,
+		Limit: l.value(reference + l.tolerance(reference)), LastSteps: run.steps,
+		Best: l.value(canary - reach), Worst: l.value(canary + l.shareReach(canary, run.canary.weight, z, 1)),
+	}
+	return Worse
+}
+
+// allowed is how much worse the canary may be estimated, and not fail.
+func (t *tracker) allowed(w *window) float64 {
+	if t.part {
+		return t.gross(w.reference)
+	}
+	return w.tolerance
+}
+
+// worse is the test for a fail: on all steps, and on the last few for a fault that starts late.
+func (l *look) worse() State {
+	for _, steps := range [...]int{l.now.step, longWindow, shortWindow} {
+		if steps < firstFail || steps > l.now.step {
+			continue
+		}
+		w := l.fair(steps)
+		if l.shownWorse(w) {
+			l.shown = w
+			return Worse
 		}
 	}
-	if v.whole.usable() {
-		if p := t.failingPod(&v.whole); p != nil {
-			f := Finding{State: FailingPod}
-			t.blame(&f, p)
-			return f, true
+	// A surge of errors need only outlast a burst. From the first step, that takes a control to show that it is not
+	// just how fresh pods start.
+	if steps := l.briefest(); l.Kind == Share && steps <= l.now.step {
+		w := l.window(steps, raw)
+		if w.difference() > surgeSize*w.tolerance && (steps < l.now.step || w.hasControl && l.against != Main) && l.shownWorse(w) {
+			l.shown = w
+			return Worse
 		}
 	}
-	if t.burstsAreTheCanarys() {
-		if w := t.last(t.judged, true); w.pastTolerance() {
-			return Finding{State: Worse, Comparison: t.explain(&w)}, true
-		}
+	return NeedsEvidence
+}
+
+// shownWorse spends the budget on its bound. The other conditions can only withhold a fail.
+func (l *look) shownWorse(w *window) bool {
+	return w.usable() && w.difference() > l.allowed(w) && w.difference() > l.failDoubt(w).total() &&
+		(l.Without == "steady" || l.steady(w.excess(), w.canary, w.n)) &&
+		(l.Without == "most pods" || l.inMostPods(w)) &&
+		(l.Without == "not fading" || l.notFading(w))
+}
+
+// failDoubt takes a sliding window as a new look at each step for noise, and each time it has moved by its own
+// length for pods. On all steps, noise gets a confidence sequence, and what lasts in a pod is drawn once.
+func (t *tracker) failDoubt(w *window) doubt {
+	from := w.from().step
+	if from == 0 && w.steps >= firstFail {
+		return t.below(w, t.sequence.At(w.steps, firstFail), bound.Fixed(t.FailRate*wholeShare))
 	}
-	if t.HardLimit != nil {
-		for _, w := range [...]*window{&v.short, &v.long, &v.whole} {
-			if t.shownOverLimit(w) {
-				return Finding{State: OverLimit, Comparison: t.explain(w)}, true
+	return t.below(w, bound.Spend(t.FailRate*slidingShare, 1+from), bound.Spend(t.FailRate*slidingShare, 1+from/max(1, w.steps)))
+}
+
+// steady reports whether a series is above zero by far more than its steps scatter, as a burst is not. The scatter
+// that chance gives n requests at this level is left to the bound.
+func (t *tracker) steady(series trend, level, n float64) bool {
+	scatter := estimate{square(series.meanError) - t.unit(level)/n, series.points - 1}
+	return series.mean > scatter.reach(clearly, 1)
+}
+
+// inMostPods tells a fault of the new version from that of one pod's node. A stratum that only few of the canary's
+// pods serve, as a zone may be, must outlast a busy neighbour.
+func (l *look) inMostPods(w *window) bool {
+	middle, pods := l.middlePod(w)
+	if live, _, _ := l.metric.quietPods(); l.part && l.Kind != Share && 2*pods <= live && w.steps < longWindow {
+		return false
+	}
+	return pods < 2 || middle.mean()+math.Sqrt(l.unit(w.reference+middle.mean())/middle.weight) > min(w.tolerance, mostOfMean*w.excess().mean)
+}
+
+// notFading reports whether the harm would still be there once a cold start is over. It follows the harm's slope
+// ahead: a little way where the control shows that a start costs nothing, and far where the control is slow too.
+func (l *look) notFading(w *window) bool {
+	lasts := func(excess float64, series trend, z, ahead float64) bool {
+		return excess+min(0, series.slope-z*series.slopeError)*(ahead+float64(w.steps)/2) > l.allowed(w)
+	}
+	if l.Kind == Share || w.hasControl && w.control < w.tolerance/4 {
+		return lasts(w.difference(), w.excess(), -1, float64(min(w.steps, shortWindow))/2)
+	}
+	start := float64(min(l.stepsIn(longestStart), longWindow, l.MaxSteps/3))
+	if !w.hasControl {
+		return w.steps >= shortWindow && lasts(w.difference(), w.excess(), 1, start)
+	}
+	return lasts(w.difference()-w.control, w.overControl(), 1, start/2) ||
+		w.steps >= shortWindow && lasts(w.difference(), w.excess(), suspect, 2*start)
+}
+
+// worstPod returns the live canary pod that has been in a burst for longest, and how many have been for so many steps.
+func (l *look) worstPod(steps int) (worst *pod, count, live int) {
+	for slot, p := range l.metric.pods[:len(l.states)] {
+		if p == nil || p.group != Canary || l.metric.steps-p.heard >= Recent {
+			continue
+		}
+		if live++; l.states[slot].run >= steps {
+			if count++; worst == nil || l.states[slot].run > l.states[worst.slot].run {
+				worst = p
 			}
 		}
 	}
-	return Finding{}, false
+	return worst, count, live
 }
 
-// blame describes one pod's last steps.
-func (t *Tracker) blame(f *Finding, p *pod) {
-	w := t.last(min(t.judged, depth), true)
-	level := w.reference.level + p.over(p.before(w.from), true).residual - w.reference.podMean
-	f.Comparison, f.Pod, f.PodValue = t.explain(&w), p.name, t.boundValue(level)
+func (l *look) blame(p *pod) {
+	w := l.window(l.states[p.slot].run, raw)
+	l.shown, l.Pod = w, p.name
+	l.PodValue = l.value(w.reference + l.podExcess(p, w))
 }
 
-// explain describes a window as the user's own queries would see it, with its bursts.
-func (t *Tracker) explain(w *window) Comparison {
-	if raw := t.last(w.steps, true); raw.pastTolerance() {
-		w = &raw
-	}
-	if !w.usable() {
-		return t.describe(w)
-	}
-	return t.bounded(w, t.above(w, t.bounds.pass.At(w.steps, t.FirstPass), t.bounds.passPods))
+func (t *tracker) podExcess(p *pod, w *window) float64 {
+	return t.now.pod(p.slot, raw).minus(w.from().pod(p.slot, raw)).mean()
 }
 
-// shownWorse is the test for a fail. Only its bound spends the budget: the other conditions can only withhold it.
-func (t *Tracker) shownWorse(w *window) bool {
-	if !w.pastTolerance() || w.steps < firstFail || t.lasting(w) < t.mustLast(w) {
-		return false
+// failingPod fails a canary in which a few pods stay far above the rest. One that is only slow or hungry must outlast
+// a busy neighbour, and any must outlast the old pods' bursts.
+func (l *look) failingPod() State {
+	p, count, live := l.worstPod(shortWindow)
+	if p == nil || count == live {
+		return NeedsEvidence
 	}
-	below := t.below(w, t.bounds.failNoise(t, w), t.bounds.failPodsZ(t, w))
-	if difference := min(t.withoutOddPods(w), t.ownDifference(w)); difference <= w.tolerance || difference-w.luckOfControl() <= below.total() {
-		return false
-	}
-	latter := t.last(min(w.steps/2, depth), false)
-	return latter.pastTolerance() && !t.recovering(w)
-}
-
-// ownDifference is the difference that an incident in the window cannot account for. A quantile of all the steps is
-// that of the incident alone, in which equal pods differ far more than their spread says, so there each step counts
-// for its requests only.
-func (t *Tracker) ownDifference(w *window) float64 {
-	if t.Kind != Quantile || t.incidents.upTo <= w.from {
-		return w.difference()
-	}
-	return min(w.difference(), w.canary.podMean-w.reference.podMean)
-}
-
-// lasting is over how many steps the harm is spread. Few requests make even a steady share look uneven, so the
-// scatter that counting alone gives is taken out.
-func (t *Tracker) lasting(w *window) float64 {
-	excess := w.excess
-	if t.Kind == Share && excess.steps > 0 {
-		counting := w.canary.n * t.unitVariance(w.canary.level) * (1 - 1/excess.steps)
-		excess.wwxx = max(excess.wwxx-counting, excess.wx*excess.wx/excess.steps)
-	}
-	return excess.lasting()
-}
-
-// luckOfControl is how far the control lies below all the old pods together, where it is the reference for being
-// a little better than main. That may be the luck of its few pods, so a fail must hold without it.
-func (w *window) luckOfControl() float64 {
-	control, main := w.groups[Control], w.groups[Main]
-	gap := main.level - control.level
-	if w.against != Control || main.n == 0 || gap <= 0 || gap > 1.5*w.tolerance {
-		return 0
-	}
-	return gap * float64(main.pods) / float64(max(1, main.pods+control.pods))
-}
-
-// mustLast is over how many steps the harm must be spread, so that it is neither a burst nor a cold start.
-func (t *Tracker) mustLast(w *window) float64 {
-	steps := firstFail - 0.5 + 2*math.Log(float64(w.steps)/firstFail)
-	if t.Kind == Share {
-		return steps
-	}
-	if w.against == Main {
-		// Fresh pods are set against warm ones, with no control to show how long a start takes.
-		steps = max(steps, min(float64(t.judged)-1, shortWindow*1.5), shortWindow-1)
-		if w.from > 0 {
-			steps = min(steps, 0.85*float64(w.steps))
+	run, steps := l.states[p.slot].run, longWindow
+	if w := l.window(run, raw); l.Kind == Share {
+		if steps = 2 * shortWindow; l.podExcess(p, w) > l.gross(w.reference) {
+			steps = shortWindow
 		}
 	}
-	if w.controlSick && w.from < shortWindow {
-		steps = max(steps, shortWindow*1.5) // both fresh groups may just be slow to start
+	if run < steps+min(steps, 2*l.longestOld) {
+		return NeedsEvidence
 	}
-	if w.canary.pods == 1 {
-		// One pod cannot tell a fault that starts late from a busy neighbour, except by outlasting it.
-		steps = max(steps, min(0.6*float64(t.judged), 0.75*depth))
-	}
-	return steps
-}
-
-// withoutOddPods is the difference once each canary pod is pulled in to where a pod like the median one could be.
-func (t *Tracker) withoutOddPods(w *window) float64 {
-	t.loadPods(w)
-	pods := t.podLevels[Canary]
-	if len(pods) < 2 {
-		return w.difference()
-	}
-	slices.SortFunc(pods, func(a, b podLevel) int { return cmp.Compare(a.residual, b.residual) })
-	median, unit := pods[(len(pods)-1)/2], w.noise*t.unitVariance(w.canary.level)
-	var n, cut float64
-	for _, p := range pods {
-		room := 1.5 * math.Sqrt(2*w.spread.old+unit/p.n+unit/median.n)
-		n, cut = n+p.n, cut+p.n*max(0, p.residual-median.residual-room)
-	}
-	if cut == 0 {
-		return w.difference()
-	}
-	return min(w.difference(), w.canary.podMean-w.reference.podMean) - cut/n
-}
-
-// recovering reports whether the excess fell clearly from the window's first half to its second, as it does after
-// a cold start.
-func (t *Tracker) recovering(w *window) bool {
-	if w.steps > depth {
-		return false
-	}
-	second := t.now.excess[w.against].minus(t.history[(t.judged-w.steps/2)%(depth+1)].excess[w.against])
-	first := w.excess.minus(second)
-	if first.w <= 0 || second.w <= 0 {
-		return false
-	}
-	dispersion, _ := t.dispersionOf(Canary, nil)
-	noise := math.Sqrt(dispersion * t.unitVariance(w.canary.level) * (1/first.w + 1/second.w))
-	fall := first.mean() - second.mean()
-	return fall > max(w.tolerance/2, first.mean()/10, 2*noise)
-}
-
-// shownOverLimit needs no allowance for the spread of pods, since a hard limit is about these very pods.
-func (t *Tracker) shownOverLimit(w *window) bool {
-	limit := t.level(*t.HardLimit)
-	if !w.usable() || w.steps < firstFail || w.canary.level <= limit || w.reference.level >= limit {
-		return false
-	}
-	z := bound.Spend(t.FailRate*limitShare/3, t.judged-firstFail+1)
-	if w.canary.level-t.reach(w, w.canary, z, w.noise, w.noiseDF, -1) <= limit ||
-		w.reference.level+t.reach(w, w.reference, t.bounds.passPods, w.noise, w.noiseDF, 1) >= limit {
-		return false
-	}
-	latter := t.last(min(w.steps/2, depth), false)
-	return w.excess.lasting() >= firstFail-0.5 && latter.canary.n > 0 && latter.canary.level > limit && !t.recovering(w)
+	l.blame(p)
+	return FailingPod
 }

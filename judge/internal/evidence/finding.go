@@ -1,38 +1,35 @@
 package evidence
 
-import (
-	"math"
-
-	"github.com/haldane-dev/haldane/judge/internal/bound"
-)
+import "math"
 
 // State is what a metric's evidence comes to.
 type State int
 
-// The states.
+// The states: those of a metric that nothing holds, those that fail it, and those that withhold a pass.
 const (
 	NeedsEvidence State = iota
 	Within
 
 	Worse
-	Outage
 	FailingPod
 	OverLimit
 
 	WarmingUp
 	NoTraffic
 	IdleReference
+	SharedOutage
+	SharedIncident
+	MostlyFailing
+	NearLimit
 	PastLastBucket
 	MergedBuckets
 	BlindBucket
 	HiddenShift
 	Unsteady
-	SuspectPod
-	SharedOutage
-	SharedIncident
-	NearLimit
+	ColdStart
 	RecentHarm
-	WideBurst
+	OwnBursts
+	SuspectPod
 	Rising
 	QuietPods
 )
@@ -41,27 +38,29 @@ const (
 func (s State) Failed() bool { return s >= Worse && s <= OverLimit }
 
 // Shared reports whether the state is an incident of every group.
-func (s State) Shared() bool { return s == SharedIncident || s == SharedOutage }
+func (s State) Shared() bool { return s >= SharedOutage && s <= MostlyFailing }
 
 // Finding is a state with the comparison behind it.
 type Finding struct {
 	State State
 	Comparison
-	Harm bool
-	// Pod and PodValue are the failing or suspect pod's.
-	Pod      string
-	PodValue float64
+	// Harm is set where the canary is estimated past a limit, and Cleared where it is shown not to be grossly worse
+	// and nothing but evidence is lacking.
+	Harm, Cleared bool
+	// Owed is set where only MoreSteps steps are lacking for a pass.
+	Owed bool
+	// Stratum or Pod is set where the finding is about that one. PodValue is the pod's.
+	Stratum, Pod string
+	PodValue     float64
 
 	// MoreSteps is about how many more a verdict needs; it is 0 if unknown, and +Inf if only more pods would help.
 	MoreSteps float64
 	// Requests is about how many the canary must serve in all, for a verdict.
 	Requests float64
 
-	BurstsSetAside, ToleranceHeld, BucketsDiffer bool
-	// InIncident is set while the old pods are disturbed. IncidentSteps is how many the comparison leaves out for that.
-	InIncident    bool
-	IncidentSteps int
-	Quiet         int
+	BurstsSetAside, BucketsDiffer, InIncident bool
+	// IncidentSteps is how many the comparison leaves out, since the old pods were disturbed.
+	IncidentSteps, Quiet int
 	// Coarse is the bucket that holds the quantile, if it says too little for the tolerance.
 	Coarse *[2]float64
 }
@@ -70,9 +69,11 @@ type Finding struct {
 type Comparison struct {
 	Canary, Reference Side
 	Against, OldPods  int
-	ControlSick       bool
-	Limit             float64
-	Best, Worst       float64
+	// ControlSick is set where the control is clearly worse than main, and Unmatched where most of the canary's
+	// requests are in strata that the old pods lack. ByMean is set where a histogram has only a sum.
+	ControlSick, Unmatched, ByMean bool
+	Limit                          float64
+	Best, Worst                    float64
 	// LastSteps is the window's length, or 0 for the whole analysis.
 	LastSteps int
 }
@@ -83,108 +84,38 @@ type Side struct {
 	Pods     int
 }
 
-// Find weighs the evidence so far. It writes only to scratch space, so asking changes no later answer.
-func (t *Tracker) Find() Finding {
-	if c, out := t.inOutage(); out {
-		return Finding{State: Outage, Comparison: c, Harm: true}
-	}
-	if c, out := t.inSurge(); out {
-		return Finding{State: Outage, Comparison: c, Harm: true}
-	}
-	if f, failed := t.findFailure(&t.views); failed {
-		f.Harm = true
-		return f
-	}
-	return t.findPass(&t.views)
-}
-
-// views are the windows that every step looks at. Only withBursts counts the canary's bursts. Early on they are all the same.
-type views struct{ whole, long, short, withBursts window }
-
-func (t *Tracker) compareViews() views {
-	whole := t.last(t.judged, false)
-	v := views{whole, whole, whole, whole}
-	if t.judged > shortWindow {
-		v.short = t.last(shortWindow, false)
-	}
-	if t.judged > depth {
-		v.long = t.last(depth, false)
-	}
-	if t.bursts.steps[Canary] > 0 {
-		v.withBursts = t.last(t.judged, true)
-	}
-	return v
-}
-
-func (t *Tracker) describe(w *window) Comparison {
-	c := Comparison{
-		Canary:    Side{t.value(w.canary.level), w.canary.n, w.canary.pods},
-		Reference: Side{t.value(w.reference.level), w.reference.n, w.reference.pods},
-		Against:   w.against, ControlSick: w.controlSick, OldPods: w.groups[Control].pods + w.groups[Main].pods,
-		Limit: t.value(w.reference.level + t.tolerance(w.reference.level)),
-		Best:  math.Inf(-1), Worst: math.Inf(1),
-	}
-	if w.from > 0 {
+// describe gives a window's estimates, with no interval.
+func (t *tracker) describe(w *window) Comparison {
+	c := Comparison{Against: Both, Best: math.Inf(-1), Worst: math.Inf(1), ByMean: t.byMean()}
+	if w.from().step > 0 {
 		c.LastSteps = w.steps
 	}
+	if !w.usable() {
+		return c
+	}
+	now, then := t.now.pairing[w.view].requests, w.from().pairing[w.view].requests
+	control, main := now[Control]-then[Control], now[Main]-then[Main]
+	switch {
+	case main < nothing && control > 0 || t.against == Control:
+		c.Against = Control
+	case control < nothing || t.against == Main:
+		c.Against, c.ControlSick = Main, t.against == Main
+	}
+	counted := t.variation(w).counted
+	c.OldPods = counted[2]
+	c.Canary = Side{t.value(w.canary), w.n, counted[0]}
+	c.Reference = Side{t.value(w.reference), max(control+main, min(1, w.referenceN)), counted[1]}
+	c.Limit, c.Unmatched = t.value(w.reference+t.allowed(w)), w.unmatched > 0.5
 	return c
 }
 
-// bounded describes a window with its interval: each end is the bound that the verdict on that side uses.
-func (t *Tracker) bounded(w *window, above doubt) Comparison {
+func (t *tracker) byMean() bool { return t.Kind == Quantile && t.metric.grid.Len() == 1 }
+
+// explain adds the interval: each end is the bound that the verdict on that side uses.
+func (t *tracker) explain(w *window) Comparison {
 	c := t.describe(w)
-	below := t.below(w, t.bounds.failNoise(t, w), t.bounds.failPodsZ(t, w))
-	c.Best, c.Worst = t.boundValue(w.canary.level-below.total()), t.boundValue(w.canary.level+above.total())
+	if w.usable() {
+		c.Best, c.Worst = t.value(w.canary-t.failDoubt(w).total()), t.value(w.canary+t.passDoubt(w).total())
+	}
 	return c
-}
-
-func (t *Tracker) boundValue(level float64) float64 {
-	value := t.value(level)
-	if t.Kind == Share {
-		return max(0, value)
-	}
-	return value
-}
-
-// The shares of a metric's false-rollback budget.
-const (
-	wholeShare   = 0.5
-	slidingShare = 0.1 // each of the two
-	podShare     = 0.05
-	burstShare   = 0.05
-	outageShare  = 0.1 // half of it for surges
-	limitShare   = 0.1
-)
-
-// firstFail is the fewest judged steps from which anything but an outage or a surge fails.
-const firstFail = 5
-
-// boundaries are the numbers of standard errors that the budgets come to.
-type boundaries struct {
-	fail, pass                  bound.Sequence
-	wholePods, onePod, passPods float64
-}
-
-func newBoundaries(c *Config) boundaries {
-	return boundaries{
-		fail: bound.NewSequence(c.FailRate * wholeShare), pass: bound.NewSequence(c.PassRate),
-		wholePods: bound.Fixed(c.FailRate * wholeShare), onePod: bound.Fixed(c.FailRate * podShare),
-		passPods: bound.Fixed(c.PassRate),
-	}
-}
-
-func (b *boundaries) failNoise(t *Tracker, w *window) float64 {
-	if w.from == 0 {
-		return b.fail.At(w.steps, firstFail)
-	}
-	return bound.Spend(t.FailRate*slidingShare, w.from)
-}
-
-// failPodsZ is one look's bound, since what lasts in a pod is drawn once. Pods also wander, so each sliding window
-// that has nothing in common with the one before counts as a new look.
-func (b *boundaries) failPodsZ(t *Tracker, w *window) float64 {
-	if w.from == 0 {
-		return b.wholePods
-	}
-	return bound.Spend(t.FailRate*slidingShare, 1+w.from/w.steps)
 }

@@ -6,46 +6,65 @@ import (
 	"github.com/haldane-dev/haldane/judge/internal/bound"
 )
 
-// requestsNeeded is about how many requests would show a canary that equals its reference to be within tolerance.
-func (t *Tracker) requestsNeeded(w *window) float64 {
-	z, level := t.bounds.pass.At(1, 1), w.reference.level
-	if t.Kind == Quantile {
-		// A usual latency spreads by about 0.5 in its logarithm.
-		tolerance := math.Log1p(t.Relative)
-		if w.reference.n > 0 {
-			tolerance = t.tolerance(level)
-		}
-		tail := min(t.Quantile, 1-t.Quantile)
-		probit := bound.Fixed(tail)
-		perRequest := 0.25 * tail * (1 - tail) * 2 * math.Pi * math.Exp(probit*probit)
-		return max(2*perRequest*z*z/(tolerance*tolerance), (z/2+0.5)*(z/2+0.5)/tail)
+// usualDeviation is that of a usual latency, in its logarithm.
+const usualDeviation = 0.5
+
+// RequestsNeeded is about how many a canary that equals its reference must serve, to pass or else only to be cleared.
+// The reference has the usual value, which is NaN where it is not known, and serves so many times as many requests.
+func (c *Config) RequestsNeeded(usual, reference float64, toPass bool) float64 {
+	z, room := math.Sqrt(-2*math.Log(c.PassRate*sequenceShare)), c.tolerance
+	if !toPass {
+		z, room = likely, c.gross
 	}
-	// The canary's error shows on the scale of square roots, and the reference's is taken to be as large.
-	p := max(0, t.Sign*level)
-	room := math.Abs(math.Sqrt(max(0, p+t.Sign*t.tolerance(level))) - math.Sqrt(p))
-	if t.Sign < 0 && (p > 0.5 || w.reference.n == 0) && p <= 1 {
-		if w.reference.n == 0 {
-			p = 1
-		}
-		room = math.Sqrt(1-p+t.tolerance(-p)) - math.Sqrt(1-p)
+	if math.IsNaN(usual) {
+		usual = map[Kind]float64{Share: max(0, -c.Sign), Quantile: 0.1, Mean: 0.1}[c.Kind]
 	}
-	return 2 * (z / 2 / room) * (z / 2 / room)
+	level := c.level(usual)
+	gap, both := room(level), 1+square(c.leverage(level))/reference
+	if c.LimitOnly {
+		gap, both = max(c.level(*c.HardLimit)-level, 0), 1
+	}
+	if !(gap > 0) && c.Kind != Gauge {
+		return math.Inf(1)
+	}
+	switch c.Kind {
+	case Share:
+		// The likelihood falls by this much with each request.
+		limit, usual := min(1-1e-9, max(1e-9, c.value(level+gap))), min(1, max(0, usual))
+		fall := bound.Surprise(usual, 1, limit) + bound.Surprise(1-usual, 1, 1-limit)
+		return z * z / 2 * (1/fall + 2*(both-1)*usual*(1-usual)/square(gap))
+	case Quantile:
+		tail := min(c.Quantile, 1-c.Quantile)
+		unit := square(usualDeviation) * tail * (1 - tail) * 2 * math.Pi * math.Exp(square(bound.Fixed(tail)))
+		return max(both*unit*square(z/gap), square(z/2+0.5)/tail)
+	case Mean:
+		return both * square(z*usualDeviation*usual/gap)
+	}
+	return 0
 }
 
-// few is the number of requests below which a share or a quantile is too rough to forecast from.
-const few = 30
+func (t *tracker) requestsNeeded(w *window) float64 {
+	if !w.usable() {
+		return t.RequestsNeeded(math.NaN(), 1, true)
+	}
+	return t.RequestsNeeded(t.value(w.reference), w.referenceN/w.n, true)
+}
 
 // forecast says how much more data would bring the doubt down to the room that there is for it.
-func (t *Tracker) forecast(f *Finding, w *window, d doubt, room float64) {
+func (l *look) forecast(w *window) {
+	d, room := l.passDoubt(w), l.roomToPass(w)
+	if room < 0 {
+		d, room = l.failDoubt(w), w.difference()
+	}
 	var times float64 // the data so far
-	switch {
-	case t.Kind != Mean && (w.canary.n < few || math.IsInf(d.noise, 1)):
-		times = t.requestsNeeded(w) / w.canary.n
+	switch needed := l.requestsNeeded(w); {
+	case w.n < needed/2 || math.IsInf(d.noise, 1):
+		times = needed / w.n // the estimate is still too rough to go by
 	case room <= d.pods && d.pods > 0 && d.noise > 2*d.pods:
-		times = d.noise * d.noise / (4 * d.pods * d.pods) // the estimate is still too rough to blame the pods
+		times = square(d.noise / (2 * d.pods)) // or to blame the pods
 	case room <= d.pods:
 		times = math.Inf(1)
-	case t.Kind == Share && t.unitVariance(w.canary.level) == 0:
+	case l.Kind == Share && l.unit(w.canary) == 0:
 		times = d.noise / math.Sqrt(room*room-d.pods*d.pods) // with no errors, the bound falls as 1/n
 	default:
 		times = d.noise * d.noise / (room*room - d.pods*d.pods)
@@ -53,8 +72,11 @@ func (t *Tracker) forecast(f *Finding, w *window, d doubt, room float64) {
 	if math.IsNaN(times) { // numbers too far apart to compare
 		times = math.Inf(1)
 	}
-	steps := float64(w.steps)
-	if f.MoreSteps, f.Requests = max(1, firstFail-steps, steps*(times-1)), 0; t.Kind != Mean {
-		f.Requests = w.canary.n * (1 + f.MoreSteps/steps)
+	// What is lacking comes at the present rate, which a new phase may have raised.
+	last := l.last(Recent)[0]
+	rate := l.own(last, Canary).n() / float64(l.now.step-last.step)
+	l.MoreSteps = max(1, l.MoreSteps, w.n*(times-1)/rate)
+	if l.Kind != Gauge {
+		l.Requests = w.n + l.MoreSteps*rate
 	}
 }

@@ -3,236 +3,108 @@ package evidence
 import (
 	"math"
 
-	"gonum.org/v1/gonum/stat"
+	"github.com/haldane-dev/haldane/judge/internal/bound"
 )
 
-// suspectAt is how many standard errors worse the last steps must be to need clearing.
-const suspectAt = 2.5
-
-func (t *Tracker) findPass(v *views) Finding {
-	whole := v.withBursts
-	if !whole.usable() {
-		return t.findNothing(&whole)
-	}
-	f := Finding{Harm: whole.pastTolerance() || t.overHardLimit(whole.canary) && !t.overHardLimit(whole.reference)}
-	if whole.raw && v.whole.usable() && (t.burstsAreTheApps() || t.burstsAreOver() && (!f.Harm || t.Kind != Share && whole.canary.pods > 1)) {
-		whole, f.BurstsSetAside = v.whole, true
-	}
-	t.weigh(&f, &whole, t.bounds.pass.At(whole.steps, t.FirstPass), t.bounds.passPods)
-	weighed := whole
-	if f.State != Within {
-		weighed = t.weighOutsideIncidents(&f, &whole)
-	}
-	if f.State != Within {
-		weighed = t.weighSettled(&f, &whole, v)
-	}
-	live, quiet, newly := t.quietPods()
-	f.Quiet = quiet
-	if state := t.checkBuckets(&f, &weighed); state != Within {
-		f.State, f.MoreSteps = state, 0
-		return f
-	}
-	last := t.last(Recent, whole.raw)
-	if state, w := t.checkRecent(&last, v); state != Within {
-		if state == NoTraffic {
-			f.State, f.MoreSteps = state, 0
-		} else if state.Shared() || f.State == Within {
-			f.State, f.Comparison, f.MoreSteps = state, t.explain(w), 0
+// fair compares some last steps. It leaves bursts and incidents out, where they are the app's.
+func (l *look) fair(steps int) *window {
+	from := l.last(steps)[0]
+	canary, old := l.burstsSince(from)
+	if (canary.inBursts+old.inBursts > 0 || l.now.incident > from.incident) && l.Without != "bursts aside" && l.burstsAreTheApps(from) {
+		if w := l.window(steps, calm); w.usable() {
+			return w
 		}
-		f.Harm = f.Harm || !state.Shared() && state != NoTraffic
-		return f
 	}
-	switch suspect := t.suspectPod(&v.whole); {
-	case t.wideBurstBlocks():
-		f.State, f.Harm, f.MoreSteps = WideBurst, true, 0
-	case f.State != Within:
-	case suspect != nil:
-		f.State, f.Harm = SuspectPod, true
-		t.blame(&f, suspect)
-	case newly > 0 || quiet > live:
-		f.State = QuietPods
-	case t.steps-t.lastJudged >= Recent:
-		f.State = WarmingUp
-	case t.judged-t.resumed < Recent || 2*t.judged < t.FirstPass:
-		f.State, f.MoreSteps = NeedsEvidence, float64(max(Recent-t.judged+t.resumed, (t.FirstPass+1)/2-t.judged))
-	case t.rising(&whole):
-		f.State = Rising
-	}
-	return f
+	return l.window(steps, raw)
 }
 
-// findNothing explains a window in which one side has served nothing.
-func (t *Tracker) findNothing(w *window) Finding {
-	f := Finding{State: NoTraffic, Comparison: t.describe(w)}
-	var served, warming bool
-	for i := range t.entries[Canary] {
-		served, warming = served || t.entries[Canary][i].n > 0, warming || t.entries[Canary][i].warming
+// window compares each span only once.
+func (l *look) window(steps int, v view) *window {
+	from := l.last(steps)[0]
+	for _, w := range l.windows {
+		if w.from() == from && w.view == v {
+			return w
+		}
 	}
-	for _, g := range [...]int{Control, Main} {
-		warming = warming || len(t.entries[g]) > 0 && t.entries[g][0].warming
-	}
-	switch {
-	case served && warming:
-		f.State = WarmingUp
-	case served || w.canary.n > 0:
-		f.State = IdleReference
-	default:
-		f.Requests = t.requestsNeeded(w)
-	}
-	return f
+	l.windows = append(l.windows, l.tracker.window(steps, v))
+	return l.windows[len(l.windows)-1]
 }
 
-// noteCalm remembers the lowest that the old pods' share has been shown to be.
-func (t *Tracker) noteCalm(w *window) {
-	if t.Kind == Share && t.Sign > 0 && w.reference.n > 0 {
-		t.calmest = min(t.calmest, w.reference.level+t.shareReach(w.reference.level, w.reference.n/w.noise, 2, 1))
+// chooseProof picks the steps that a pass must rest on: all, or the later half after a cold start.
+func (l *look) chooseProof() {
+	l.proof = l.fair(l.now.step)
+	if l.now.step >= 2*Recent && l.proof.usable() && l.Without != "later half" && l.margin(l.proof) < 0 {
+		if later := l.fair(l.now.step / 2); later.usable() && l.startedCold(later) && l.margin(later) > l.margin(l.proof) {
+			l.proof = later
+		}
+	}
+	if l.InIncident = l.inIncident; l.proof.view == calm {
+		canary, _ := l.burstsSince(l.proof.from())
+		l.BurstsSetAside, l.IncidentSteps = canary.inBursts > 0, int(l.now.incident-l.proof.from().incident)
 	}
 }
 
-// weigh sets the finding from the window's upper bound. Errors that all groups share would raise a relative
-// tolerance until it hid the canary's own, so for a pass it stays near what it was in calm times.
-func (t *Tracker) weigh(f *Finding, w *window, zNoise, zPods float64) {
-	tolerance := w.tolerance
-	if f.ToleranceHeld = !math.IsInf(t.calmest, 1) && 1.5*t.tolerance(t.calmest) < tolerance; f.ToleranceHeld {
-		tolerance = 1.5 * t.tolerance(t.calmest)
-		held := *w
-		held.tolerance = tolerance
-		t.loadPods(&held)
-		t.estimateSpread(&held)
-		w = &held
+// startedCold reports whether the steps before a window were worse for a cause that is not the new version's: the
+// control or the whole app was worse too. With no control, a slow start is given the benefit of the doubt.
+func (l *look) startedCold(later *window) bool {
+	enough := later.tolerance / 4
+	if l.all.control > later.control+enough || l.all.reference > later.reference+enough {
+		return true
 	}
-	above := t.above(w, zNoise, zPods)
-	f.Comparison = t.bounded(w, above)
-	f.Limit = t.value(w.reference.level + tolerance)
-	room := tolerance - w.difference()
-	if f.State, f.MoreSteps = Within, 0; above.total() <= room {
-		return
-	}
-	if f.State = NeedsEvidence; room < 0 {
-		above, room = t.below(w, t.bounds.failNoise(t, w), t.bounds.failPodsZ(t, w)), w.difference()
-		if above.total() < room && w.steps >= firstFail {
-			f.State = Unsteady
-			return
-		}
-	}
-	t.forecast(f, w, above, room)
+	return !l.all.hasControl && l.Kind != Share && l.all.difference() > later.difference()+enough
 }
 
-// weighOutsideIncidents tries the calm steps alone, once an incident is over in which the canary was not clearly
-// worse than the old pods. It returns the window that the finding then rests on.
-func (t *Tracker) weighOutsideIncidents(f *Finding, whole *window) window {
-	if t.incidents.steps == 0 || whole.pastTolerance() && t.ownDifference(whole) > t.below(whole, suspectAt, suspectAt).total() {
-		return *whole
+// roomToPass is how far the estimate lies within the limit. Errors that all groups share would raise a relative
+// tolerance until it hid the canary's own, so it stays near what it was in calm times.
+func (t *tracker) roomToPass(w *window) float64 {
+	if t.Kind == Share && !math.IsInf(t.calmest, 1) {
+		return min(w.tolerance, 2*t.tolerance(t.calmest)) - w.difference()
 	}
-	if f.InIncident = t.inIncident(); f.InIncident {
-		f.MoreSteps = 0
-		return *whole
-	}
-	w := t.outsideIncidents(whole.raw)
-	if !w.usable() {
-		return *whole
-	}
-	calm := *f
-	t.weigh(&calm, &w, t.bounds.pass.At(t.judged, t.FirstPass), t.bounds.passPods)
-	if calm.State == Within || !w.pastTolerance() && calm.MoreSteps < f.MoreSteps {
-		*f = calm
-		f.Harm, f.IncidentSteps = f.Harm && f.State != Within, t.incidents.steps
-		return w
-	}
-	return *whole
+	return w.tolerance - w.difference()
 }
 
-// weighSettled tries the latter half of the steps alone, where the first half held a cold start or an incident that
-// the old pods had too. The groups' sizes and scrapes would otherwise leave its echo in the difference for long.
-func (t *Tracker) weighSettled(f *Finding, whole *window, v *views) window {
-	steps := min(t.judged/2, depth)
-	if steps < Recent {
-		return *whole
-	}
-	latter := v.long
-	if steps < depth || whole.raw {
-		latter = t.last(steps, whole.raw)
-	}
-	if !latter.usable() {
-		return *whole
-	}
-	cold := func(g int) bool {
-		return latter.groups[g].n > 0 && t.opening[g] > latter.groups[g].own+latter.tolerance &&
-			t.beyondNoise(t.opening[g], latter.groups[g].own, latter.groups[g].n/float64(steps))
-	}
-	coldStart := cold(Canary) && (cold(Control) || whole.groups[Control].n == 0 && t.Kind != Share)
-	incident := !whole.pastTolerance() && whole.reference.own > latter.reference.own+latter.tolerance
-	if !coldStart && !incident {
-		return *whole
-	}
-	latter = t.compare(window{from: latter.from, steps: steps, raw: latter.raw, troubled: t.leftOut(&latter)})
-	settled := *f
-	if t.weigh(&settled, &latter, t.bounds.pass.At(t.judged, t.FirstPass), t.bounds.passPods); settled.State == Within {
-		*f, f.Harm = settled, false
-		return latter
-	}
-	return *whole
+// margin is how far the upper bound lies within the limit.
+func (t *tracker) margin(w *window) float64 {
+	return t.roomToPass(w) - t.passDoubt(w).total()
 }
 
-func (t *Tracker) overHardLimit(s side) bool {
-	return t.HardLimit != nil && s.n > 0 && s.own > t.level(*t.HardLimit)
+// passDoubt gives noise a confidence sequence, and what lasts in a pod the bound for one look. In the last tenth of
+// maxDuration the estimate hardly moves any more, so that is one look at both.
+func (t *tracker) passDoubt(w *window) doubt {
+	if w.passDoubt != nil {
+		return *w.passDoubt
+	}
+	share, zPods := sequenceShare, bound.Fixed(t.PassRate)
+	if w.from().step > 0 {
+		share = settledShare
+	}
+	// The sequence is tightest near this z, and a share's doubt is not proportional to it.
+	near := math.Sqrt(-2 * math.Log(t.PassRate*share))
+	z := bound.Mixture(t.PassRate*share, max(near/2, near*w.tolerance/t.above(w, near, zPods).noise))
+	if last := t.MaxSteps - t.metric.steps; w.from().step == 0 && last >= 0 && 10*last < t.MaxSteps && t.Without != "last look" {
+		z = min(z, bound.Fixed(t.PassRate*lastLookShare))
+	}
+	w.passDoubt = new(t.above(w, z, zPods))
+	return *w.passDoubt
 }
 
-// checkRecent holds a pass against the last steps, which a long calm past would outweigh.
-func (t *Tracker) checkRecent(last *window, v *views) (State, *window) {
-	if last.canary.n == 0 {
-		return NoTraffic, &v.whole
+// withinTolerance gives the pass. Short of that, it says whether a small phase may end, and how long a pass will take.
+func (l *look) withinTolerance() State {
+	w := l.proof
+	if l.MoreSteps = l.stepsOwed(); !w.usable() {
+		return NeedsEvidence
 	}
-	if t.inSharedOutage(last) {
-		return SharedOutage, last
+	if l.margin(w) >= 0 {
+		if l.Cleared = l.MoreSteps == 0; l.Cleared {
+			return Within
+		}
+		l.Owed = true
+		return NeedsEvidence
 	}
-	for _, w := range [...]*window{last, &v.short} {
-		if !t.overHardLimit(w.canary) {
-			continue
-		}
-		shared := w.reference.n > 0
-		for _, old := range w.groups[Control:] {
-			shared = shared && (old.n == 0 || t.overHardLimit(old))
-		}
-		if shared {
-			return SharedIncident, w
-		}
-		return NearLimit, w
+	l.Cleared = l.MoreSteps == 0 && w.difference()+l.above(w, likely, likely).total() <= l.gross(w.reference) &&
+		(!w.pastTolerance() || w.difference() <= l.below(w, likely, likely).total())
+	if !l.inIncident {
+		l.forecast(w)
 	}
-	for _, w := range [...]*window{last, &v.short, &v.long} {
-		if w.from == 0 || !w.usable() || w.difference() <= w.tolerance/2 {
-			continue
-		}
-		cleared := w.difference()+t.above(w, t.bounds.passPods, t.bounds.passPods).total() <= w.tolerance
-		if !cleared && w.difference() > t.below(w, suspectAt, suspectAt).total() {
-			return RecentHarm, w
-		}
-	}
-	return Within, nil
-}
-
-// rising reports whether the excess climbs so steadily that it would be past the tolerance by maxDuration.
-func (t *Tracker) rising(whole *window) bool {
-	var xs, ys [depth]float64
-	n := 0
-	for back := range min(t.judged, depth) {
-		step := t.history[(t.judged-back)%(depth+1)].excess[whole.against]
-		if before := t.judged - back - 1; before > 0 {
-			step = step.minus(t.history[before%(depth+1)].excess[whole.against])
-		}
-		if step.steps > 0 {
-			xs[n], ys[n] = -float64(back), step.mean()
-			n++
-		}
-	}
-	if n < firstFail {
-		return false
-	}
-	now, slope := stat.LinearRegression(xs[:n], ys[:n], nil, false)
-	if ahead := max(0, t.MaxSteps-t.steps); slope <= 0 || now+slope*float64(ahead) <= whole.tolerance {
-		return false
-	}
-	// The slope's t statistic, from the correlation. Slow drift inflates it, and so the bar is high.
-	r := stat.Correlation(xs[:n], ys[:n], nil)
-	return r*r*float64(n-2) > 25*(1-r*r)
+	return NeedsEvidence
 }

@@ -6,329 +6,317 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/haldane-dev/haldane/judge/internal/bound"
 	"github.com/haldane-dev/haldane/judge/internal/buckets"
 )
 
-const (
-	// Recent is the number of last steps that a pass must rest on too.
-	Recent = 3
-	// shortWindow is the shorter sliding window, in judged steps.
-	shortWindow = 8
-	// thinBaseline is the number of requests up to which a step's baseline is filled from the one before.
-	thinBaseline = 50
-)
-
-// Tracker holds one metric's evidence, in memory that does not grow with its age.
-type Tracker struct {
+// tracker compares the canary with the old pods: in all strata together, or in one.
+type tracker struct {
 	Config
-	bounds boundaries
+	metric *Metric
+	// part is set where it follows one stratum, which only gross harm fails.
+	part     bool
+	sequence bound.Sequence
 
-	steps, judged   int
-	lastJudged      int     // the last step that was judged
-	resumed         int     // judged steps before the last long gap
-	scrapes, missed float64 // of the baseline's pods, in judged steps
-	rosters         [3]roster
-	grid            *buckets.Grid
-	reader          buckets.Reader
-
-	now       totals
-	history   [depth + 1]totals // a ring of now, after each judged step
-	screen    dispersion        // the old pods' noise with its outliers clipped, against which bursts are found
-	incidents incidentLog
-	bursts    burstLog
-	lastOld   groupLevel // the outage's reference in the step before
-	outage    outageLog
-	surge     outageLog
-	opening   [3]float64 // each group's level in the first judged step; NaN for none
-	calmest   float64    // the lowest that the baseline has been shown to be
+	history
+	lastJudged int // the metric's step
+	resumed    int // judged steps before the last long gap, or rise in load
+	reader     buckets.Reader
+	states     []podState // by slot
+	scatter    scatter
+	longestOld int // of the old pods' bursts, in steps
+	outage     outageRun
+	// against is the present reference: Control, Main or Both. controlHeard is the last step with a control.
+	against, controlHeard int
+	// calmest is the lowest that the reference's share has been shown to be, and inIncident is set while it is far up.
+	calmest    float64
+	inIncident bool
 
 	// The present step.
-	entries   [3][]entry
-	baseGroup int
-	baseline  []float64 // shares, or the mean
-	baseN     float64
-	groupNow  [3]groupLevel
-	views     views
-
-	// Scratch.
-	counts, seen, expected, levels []float64
-	podLevels                      [3][]podLevel
+	cells []cell
+	// unlike is set where the old pods lack the strata of most of the canary's requests.
+	unlike    bool
+	tallies   tallies
+	old       pool
+	oldLevel  float64
+	reference [views]pool
+	memory    tallies // of old, by stratum
+	scratch   tallies
+	levels    []float64
 }
 
-// entry is a Reading with what this step makes of it.
-type entry struct {
-	*Reading
-	pod      *pod
-	vector   []float64
-	n, level float64
-	warming  bool
-	part     int
+// cell is one pod's step.
+type cell struct {
+	*pod
+	*podState
+	samples []sample
+	tally   tally
+	// n is 0 where the pod is not judged. x is its level over the old pods', for the same strata.
+	n, x  float64
+	burst bool
+	// unmatched is set where most of its requests are in strata that the old pods lack.
+	unmatched bool
 }
 
-func (e *entry) judged() bool { return e.n > 0 && !e.warming && !e.pod.sick }
-
-type groupLevel struct{ n, level float64 }
-
-// New returns a tracker with no evidence.
-func New(c Config) *Tracker {
-	t := &Tracker{Config: c, bounds: newBoundaries(&c), grid: buckets.NewGrid(nil), calmest: math.Inf(1)}
-	if c.Kind == Quantile {
-		t.grid = buckets.NewGrid(c.Buckets)
+func newTracker(m *Metric, c Config) *tracker {
+	return &tracker{
+		Config: c, metric: m, sequence: bound.NewSequence(c.FailRate * wholeShare), history: newHistory(m.width()),
+		reader: buckets.NewReader(m.grid, c.Quantile, nil, 0), against: Both, calmest: math.Inf(1),
 	}
-	t.now.vectors, t.baseline = make([]float64, slots*t.grid.Len()), make([]float64, t.grid.Len())
-	t.incidents.aside.vectors = slices.Clone(t.now.vectors)
+}
+
+// newPartTracker compares medians, since a rare stratum has too few requests for a high quantile.
+func newPartTracker(m *Metric) *tracker {
+	c := m.Config
+	c.Quantile, c.HardLimit, c.FailRate = 0.5, nil, c.FailRate*strataShare/MaxStrata
+	t := newTracker(m, c)
+	t.part = true
 	return t
 }
 
-// Observe takes one step's readings, by group. Their order within a group must not depend on chance, or neither
-// would the last digits of the result.
-func (t *Tracker) Observe(groups *[3][]Reading) {
-	t.steps++
-	t.read(groups)
-	t.watchOutage()
-	t.addStep(groups)
-	t.views = t.compareViews()
-	if t.views.withBursts.usable() {
-		t.noteCalm(&t.views.short)
-	}
-}
-
-// addStep adds the present step to the sums, if it has a warm canary pod and a baseline.
-func (t *Tracker) addStep(groups *[3][]Reading) {
-	base, found := t.baselineGroup()
-	if !found || !slices.ContainsFunc(t.entries[Canary], func(e entry) bool { return !e.warming }) {
-		return
-	}
-	t.baseGroup = base
-	t.markBursts()
-	t.updateBaseline()
-	if t.baseN == 0 {
-		return
-	}
-	if t.steps-t.lastJudged > Recent {
-		t.resumed = t.judged
-	}
-	t.judged, t.lastJudged = t.judged+1, t.steps
-	t.scrapes += float64(len(groups[t.baseGroup]))
-	t.missed += float64(len(groups[t.baseGroup]) - len(t.entries[t.baseGroup]))
-	t.accumulate()
-	t.history[t.judged%(depth+1)].copyFrom(&t.now)
-	t.watchIncidents()
-}
-
-// read turns readings into entries on the grid.
-func (t *Tracker) read(groups *[3][]Reading) {
-	total := 0
-	for g := range groups {
-		total += len(groups[g])
-		for i := range groups[g] {
-			t.fitGrid(&groups[g][i])
-		}
-	}
-	width := t.grid.Len()
-	t.counts = zeroed(t.counts, total*width)
-	free := t.counts
-	for g := range groups {
-		t.entries[g] = t.entries[g][:0]
-		for i := range groups[g] {
-			r := &groups[g][i]
-			p := t.rosters[g].enrol(r.Pod, t.steps, t.judged)
-			p.warm = p.warm || g == Main && t.steps == 1
-			if r.Absent {
-				continue
-			}
-			e := entry{Reading: r, pod: p, n: r.N, vector: free[:width]}
-			if free = free[width:]; t.Kind == Quantile {
-				t.grid.Add(e.vector, r.Bounds, r.Counts)
-			} else {
-				e.vector[0] = r.Sum
-			}
-			t.entries[g] = append(t.entries[g], e)
-		}
-		t.rosters[g].forget(t.steps)
-	}
+func (t *tracker) rebucket(moves []int, width int) {
+	t.each(func(m *mark) { m.tallies.rebucket(moves, width) })
+	t.memory.rebucket(moves, width)
 	t.aimReader()
-	for g := range t.entries {
-		for i := range t.entries[g] {
-			e := &t.entries[g][i]
-			if e.n > 0 {
-				e.level = t.stepLevel(e.vector, 1, e.n)
+}
+
+func (t *tracker) forget(slot int) {
+	if slot < len(t.states) {
+		t.states[slot] = podState{}
+	}
+	t.each(func(m *mark) {
+		if slot < len(m.pods) {
+			m.pods[slot] = [views]podSums{}
+		}
+	})
+}
+
+// observe adds a step to the sums, if it has a warm canary pod and something to compare it with.
+func (t *tracker) observe(samples []sample) {
+	t.gather(samples)
+	t.watchOutage()
+	var heard [Both]bool
+	for i := range t.cells {
+		heard[t.cells[i].group] = heard[t.cells[i].group] || !t.cells[i].warming
+	}
+	if heard[Control] {
+		t.controlHeard = t.metric.steps
+	}
+	// Where main is no fair reference, it does not stand in for a scrape that the control missed.
+	awaited := t.against == Control && !heard[Control] && t.metric.steps-t.controlHeard <= Recent
+	if !heard[Canary] || !t.LimitOnly && (awaited || !heard[Control] && !heard[Main] || !t.poolOldPods()) {
+		return
+	}
+	if t.metric.steps-t.lastJudged > Recent {
+		t.resumed = t.now.step
+	}
+	t.now.step, t.lastJudged = t.now.step+1, t.metric.steps
+	t.addOwn()
+	if !t.LimitOnly {
+		t.placeCells()
+		t.chooseReference()
+		t.markBursts()
+		t.addComparison()
+	}
+	t.remember()
+}
+
+// gather makes a cell of each pod's samples.
+func (t *tracker) gather(samples []sample) {
+	pods, width := len(t.metric.pods), t.metric.width()
+	t.states = append(t.states, make([]podState, pods-len(t.states))...)
+	t.now.pods = append(t.now.pods, make([][views]podSums, pods-len(t.now.pods))...)
+	t.tallies.reset(pods, width)
+	t.scratch.reset(2, width)
+	t.cells = t.cells[:0]
+	for from := 0; from < len(samples); {
+		p, to := samples[from].pod, from
+		c := cell{pod: p, podState: &t.states[p.slot], tally: t.tallies.at(p.slot)}
+		for ; to < len(samples) && samples[to].pod == p; to++ {
+			floats.Add(c.tally, samples[to].tally)
+		}
+		if c.samples, from = samples[from:to], to; !p.warming {
+			c.n = c.tally.n()
+		}
+		t.cells = append(t.cells, c)
+	}
+}
+
+func (t *tracker) addOwn() {
+	canary := t.scratch.at(0)
+	clear(canary)
+	for i := range t.cells {
+		if c := &t.cells[i]; c.n > 0 {
+			if floats.Add(t.now.tallies.at(atOwn+c.group), c.tally); c.group == Canary {
+				floats.Add(canary, c.tally)
 			}
-			t.noteHeard(e)
-			e.warming = t.warming(e)
 		}
 	}
-}
-
-func zeroed(s []float64, n int) []float64 {
-	s = slices.Grow(s[:0], n)[:n]
-	clear(s)
-	return s
-}
-
-func (t *Tracker) fitGrid(r *Reading) {
-	if t.Kind != Quantile || r.Absent {
-		return
-	}
-	moves := t.grid.Fit(r.Bounds, r.Counts)
-	if moves == nil {
-		return
-	}
-	width := t.grid.Len()
-	t.now.vectors, t.baseline = rebucket(t.now.vectors, moves, width), rebucket(t.baseline, moves, width)
-	t.incidents.aside.vectors = rebucket(t.incidents.aside.vectors, moves, width)
-	for i := range t.history {
-		t.history[i].vectors = rebucket(t.history[i].vectors, moves, width)
+	if t.aimReader(); t.HardLimit != nil && canary.n() > 0 {
+		t.now.own.add(t.levelOf(canary), canary.n())
 	}
 }
 
-// aimReader points the quantile reader at all that the baseline has served.
-func (t *Tracker) aimReader() {
+// aimReader points the quantile reader at all that the reference has served, or else at what there is.
+func (t *tracker) aimReader() {
 	if t.Kind != Quantile {
 		return
 	}
-	for _, g := range [...]int{Main, Control, Canary} {
-		seen, _ := t.now.pair(g, calm)
-		t.seen = append(t.seen[:0], seen...)
-		n := t.now.n[g][calm]
-		for i := range t.entries[g] {
-			floats.Add(t.seen, t.entries[g][i].vector)
-			n += t.entries[g][i].n
-		}
-		if t.reader = buckets.NewReader(t.grid, t.Quantile, t.seen, n); n > 0 {
+	for _, slot := range [...]int{atExpected + int(calm), atOwn + Main, atOwn + Control, atOwn + Canary} {
+		if h := t.now.tallies.at(slot).histogram(); h.N > 0 && (!t.LimitOnly || slot == atOwn+Canary) {
+			t.reader = buckets.NewReader(t.metric.grid, t.Quantile, h.Counts, h.N).WithSum(h)
 			return
 		}
 	}
+	t.reader = buckets.NewReader(t.metric.grid, t.Quantile, nil, 0)
 }
 
-// stepLevel is the level of one step's vector·scale, which holds n requests.
-func (t *Tracker) stepLevel(vector []float64, scale, n float64) float64 {
-	if t.Kind == Quantile {
-		return t.Sign * t.reader.Steady(vector, scale, n)
-	}
-	return t.Sign * vector[0] * scale / n
+// levelOf is the level of some requests, by themselves.
+func (t *tracker) levelOf(requests tally) float64 {
+	level, _ := t.levelsOf(requests, requests)
+	return level
 }
 
-// baselineGroup prefers main, which is large and warm. It finds none if no old pod was heard from.
-func (t *Tracker) baselineGroup() (group int, found bool) {
-	for _, usable := range [...]func(entry) bool{
-		func(e entry) bool { return e.judged() },
-		func(e entry) bool { return !e.warming },
-	} {
-		for _, g := range [...]int{Main, Control} {
-			if slices.ContainsFunc(t.entries[g], usable) {
-				return g, true
-			}
-		}
+func (t *tracker) levelsOf(seen, expected tally) (canary, reference float64) {
+	if t.Kind != Quantile {
+		return t.Sign * seen.mean(), t.Sign * expected.mean()
 	}
-	return 0, false
+	canary, reference = t.reader.Compare(seen.histogram(), expected.histogram(), t.Quantile, t.Quantile)
+	return t.Sign * canary, t.Sign * reference
 }
 
-// pool sums a group's calm entries into t.seen.
-func (t *Tracker) pool(group int) (n float64) {
-	t.seen = zeroed(t.seen, t.grid.Len())
-	for i := range t.entries[group] {
-		if e := &t.entries[group][i]; e.judged() && e.part == calm {
-			floats.Add(t.seen, e.vector)
-			n += e.n
+// unit is the variance that chance alone gives one request at this level. A mean's must be measured.
+func (t *tracker) unit(level float64) float64 {
+	switch t.Kind {
+	case Share:
+		p := t.value(level)
+		if p > 1 {
+			return p
 		}
+		return p * (1 - p)
+	case Quantile:
+		own := t.now.tallies.at(atOwn + Canary).histogram()
+		unit, _ := t.reader.Variance(t.reader.Trust(own, own))
+		return unit
 	}
-	return n
+	return 0
 }
 
-// updateBaseline leaves baseN at zero until an old pod has served something.
-func (t *Tracker) updateBaseline() {
-	n := t.pool(t.baseGroup)
-	if carried := min(t.baseN, thinBaseline-n); carried > 0 && (t.Kind != Mean || n == 0) {
-		floats.AddScaled(t.seen, carried, t.baseline)
-		n += carried
+// placeCells sets each pod against all the old pods.
+func (t *tracker) placeCells() {
+	seen, expected := t.scratch.at(0), t.scratch.at(1)
+	t.matchStrata()
+	old, _ := t.source(&t.old, t.strata())
+	t.oldLevel = t.levelOf(old)
+	for i := range t.cells {
+		c := &t.cells[i]
+		if c.n == 0 {
+			continue
+		}
+		clear(t.scratch.all)
+		var p pairing
+		t.expect(&t.old, c, seen, expected, &p)
+		if c.n, c.unmatched = seen.n(), 2*p.unmatched > seen.n(); t.Kind == Quantile {
+			c.x = t.Sign * t.reader.Shift(seen.histogram(), expected.histogram())
+		} else {
+			c.x = t.Sign * (seen.mean() - expected.mean())
+		}
 	}
-	if n == 0 {
-		return
-	}
-	for i, sum := range t.seen {
-		t.baseline[i] = sum / n
-	}
-	t.baseN = n
 }
 
-func (t *Tracker) accumulate() {
-	var residuals [3]float64
-	for g := range t.entries {
-		n := t.pool(g)
-		if t.groupNow[g] = (groupLevel{n, math.NaN()}); n > 0 {
-			t.groupNow[g].level = t.stepLevel(t.seen, 1, n)
-			residuals[g] = t.groupNow[g].level - t.stepLevel(t.baseline, n, n)
-		}
-		for i := range t.entries[g] {
-			if e := &t.entries[g][i]; e.judged() {
-				t.addEntry(g, e)
-			}
-		}
-		for _, p := range t.rosters[g].pods {
-			p.remember(t.judged)
-		}
-		if t.judged == 1 {
-			t.opening[g] = t.openingLevel(g)
+// median is the lower median of x over the chosen cells, of which there are count.
+func (t *tracker) median(chosen func(*cell) bool) (x float64, count int) {
+	t.levels = t.levels[:0]
+	for i := range t.cells {
+		if c := &t.cells[i]; c.n > 0 && chosen(c) {
+			t.levels = append(t.levels, c.x)
 		}
 	}
-	t.addExcess(residuals)
-	t.watchWideBurst()
+	if slices.Sort(t.levels); len(t.levels) == 0 {
+		return 0, 0
+	}
+	return t.levels[(len(t.levels)-1)/2], len(t.levels)
 }
 
-// openingLevel counts bursts too, since a cold start may look like one.
-func (t *Tracker) openingLevel(group int) float64 {
-	var sum, n float64
-	for i := range t.entries[group] {
-		if e := &t.entries[group][i]; e.judged() {
-			sum, n = sum+e.n*e.level, n+e.n
-		}
-	}
-	return sum / n
+func (t *tracker) inReference(c *cell) bool {
+	return c.group != Canary && (t.against == Both || t.against == c.group)
 }
 
-func (t *Tracker) addEntry(group int, e *entry) {
-	seen, expected := t.now.pair(group, e.part)
-	floats.Add(seen, e.vector)
-	floats.AddScaled(expected, e.n, t.baseline)
-	t.now.n[group][e.part] += e.n
-
-	p, residual := e.pod, e.level-t.stepLevel(t.baseline, e.n, e.n)
-	p.now.n[e.part] += e.n
-	p.now.residual[e.part] += e.n * residual
-	if e.part == burst {
-		return
-	}
-	unit := t.unitVariance(t.groupNow[group].level)
-	variance := unit/e.n + t.unitVariance(e.level-residual)/t.baseN
-	if group == t.baseGroup {
-		variance = unit * (1/e.n - 1/t.baseN)
-		if e.n == t.baseN { // alone, it can only be set against its own past
-			residual, variance = e.level, unit/e.n
-		}
-	}
-	// A pod that takes over the baseline, or gives it up, changes what its residual means.
-	alone := group == t.baseGroup && e.n == t.baseN
-	if p.hasLast && p.alone == alone {
-		square, expected := (residual-p.residual)*(residual-p.residual), variance+p.variance
-		if t.now.noise[group].add(square, expected); group == t.baseGroup {
-			t.addToScreen(square, expected)
-		}
-	}
-	p.level, p.residual, p.variance, p.alone, p.hasLast = e.level, residual, variance, alone, true
+// counts reports whether a cell is part of a view. An old pod that stays far above its peers is part of none.
+func (c *cell) counts(v view) bool {
+	return c.n > 0 && (c.group == Canary || c.run < firstFail) && (v == raw || !c.burst)
 }
 
-func (t *Tracker) addExcess(residuals [3]float64) {
-	canary, control, main := t.groupNow[Canary].n, t.groupNow[Control].n, t.groupNow[Main].n
-	if canary == 0 {
-		return
+func (t *tracker) addComparison() {
+	for v := range views {
+		t.fill(&t.reference[v], func(c *cell) bool { return t.inReference(c) && c.counts(v) })
 	}
-	// An idle old group stands at the baseline.
-	t.now.excess[Control].add(residuals[Canary]-residuals[Control], canary)
-	t.now.excess[Main].add(residuals[Canary]-residuals[Main], canary)
-	both := residuals[Canary]
-	if control+main > 0 {
-		both -= (control*residuals[Control] + main*residuals[Main]) / (control + main)
+	if t.watchIncident(); t.inIncident {
+		t.now.incident++
+	} else {
+		t.learnScatter(Control)
+		t.learnScatter(Main)
 	}
-	t.now.excess[Both].add(both, canary)
+	var strata uint64
+	for i := range t.cells {
+		if c := &t.cells[i]; c.group == Canary {
+			strata |= c.strata()
+		}
+	}
+	for v := range views {
+		if v == raw || !t.inIncident {
+			t.addView(v, strata)
+		}
+	}
+}
+
+func (c *cell) strata() (bits uint64) {
+	for _, s := range c.samples {
+		if s.tally.n() > 0 {
+			bits |= 1 << s.stratum
+		}
+	}
+	return bits
+}
+
+// addView adds the step to one view. The canary's pods and the reference's are set against the reference, and any
+// other old pod against its own group.
+func (t *tracker) addView(v view, canaryStrata uint64) {
+	var reference, others average
+	for i := range t.cells {
+		switch c := &t.cells[i]; {
+		case !c.counts(v) || c.group == Canary:
+		case t.inReference(c):
+			reference.add(c.x, c.n)
+		default:
+			others.add(c.x, c.n)
+		}
+	}
+	// Pods that are far worse than the reference differ among themselves in proportion.
+	pairing, level, scale := &t.now.pairing[v], t.oldLevel, 1.0
+	if others.weight > 0 && t.tolerance(level+others.mean()) > t.tolerance(level+reference.mean()) {
+		scale = t.tolerance(level+reference.mean()) / t.tolerance(level+others.mean())
+	}
+	for i := range t.cells {
+		c, peers, x := &t.cells[i], reference, t.cells[i].x-reference.mean()
+		if !c.counts(v) {
+			continue
+		}
+		sums := &t.now.pods[c.slot][v]
+		switch {
+		case c.group == Canary:
+			t.expect(&t.reference[v], c, t.now.tallies.at(atSeen+int(v)), t.now.tallies.at(atExpected+int(v)), pairing)
+			pairing.excess.add(x, c.n)
+			sums.add(x, c.n)
+			sums.free += c.n * (1 + c.n/max(c.n, peers.weight))
+			continue
+		case !t.inReference(c):
+			peers, x = others, scale*(c.x-others.mean())
+		case canaryStrata == 0 || c.strata()&canaryStrata != 0 || t.reference[v].strata&canaryStrata == 0:
+			sums.used += c.n
+			pairing.requests[c.group] += c.n
+		}
+		sums.add(x, c.n)
+		sums.free += c.n * (1 - c.n/peers.weight)
+	}
 }

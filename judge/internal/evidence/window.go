@@ -2,221 +2,122 @@ package evidence
 
 import (
 	"math"
-
-	"gonum.org/v1/gonum/floats"
+	"slices"
 )
 
-const (
-	// sickAt is how many tolerances above main make the control sick, for a quantile or a mean.
-	sickAt = 0.75
-)
-
-// window is the comparison over the judged steps after from.
+// window is the comparison over some last steps.
 type window struct {
-	from, steps       int
-	raw               bool    // bursts are counted
-	settled           bool    // it is all steps but those of incidents
-	troubled          *totals // the steps whose noise says nothing of this window's; nil for none
-	canary, reference side
-	groups            [3]side
-	against           int
-	controlSick       bool
-	tolerance         float64
-	excess            moments
-	spread            spread
-	noise, noiseDF    float64 // the old pods' dispersion
+	marks []*mark
+	view  view
+	steps int
+
+	seen, expected tally
+	// canary and reference are levels, and n and referenceN the requests behind them. The reference's count for less
+	// where they fell in other steps or strata than the canary's.
+	canary, reference, n, referenceN float64
+	tolerance                        float64
+	// unmatched is the share of the canary's requests that could not be compared like with like.
+	unmatched float64
+	// control is the control's level over main's, where hasControl is set.
+	control    float64
+	hasControl bool
+
+	// These are worked out when first asked for.
+	measured  *variation
+	passDoubt *doubt
 }
 
-// side is one group in a window.
-type side struct {
-	group int
-	n     float64
-	// level is what the group would have shown in the canary's steps, with the canary's traffic. own is what it did.
-	level, own float64
-	pods       int
-	podMean    float64 // of the pods' residuals
-	// lumpiness is the sum of the pods' squared shares of traffic: 1/pods, where they serve alike.
-	lumpiness float64
-}
-
-type podLevel struct{ n, residual float64 }
-
-func (p *pod) over(before podTotals, raw bool) podLevel {
-	n, sum := p.now.n[calm]-before.n[calm], p.now.residual[calm]-before.residual[calm]
-	if raw {
-		n, sum = n+p.now.n[burst]-before.n[burst], sum+p.now.residual[burst]-before.residual[burst]
-	}
-	if n <= 0 {
-		return podLevel{}
-	}
-	return podLevel{n, sum / n}
-}
-
-func (w *window) difference() float64 { return w.canary.level - w.reference.level }
-func (w *window) usable() bool        { return w.canary.n > 0 && w.reference.n > 0 }
+func (w *window) from() *mark         { return w.marks[0] }
+func (w *window) usable() bool        { return w.n > 0 && w.referenceN > 0 }
+func (w *window) difference() float64 { return w.canary - w.reference }
 func (w *window) pastTolerance() bool { return w.usable() && w.difference() > w.tolerance }
 
-// leftOut is the sums over the steps that are not in the window, or nil for none.
-func (t *Tracker) leftOut(w *window) *totals {
-	switch {
-	case w.settled:
-		return &t.incidents.aside
-	case w.from > 0:
-		return &t.history[w.from%(depth+1)]
-	}
-	return nil
-}
-
-// gather sums a group's vectors over the window into t.seen and t.expected.
-func (t *Tracker) gather(w *window, group int) (n float64) {
-	t.seen, t.expected = zeroed(t.seen, t.grid.Len()), zeroed(t.expected, t.grid.Len())
-	before := t.leftOut(w)
-	for g := range t.now.n {
-		for part := range t.now.n[g] {
-			if g != group && (group != Both || g == Canary) || part == burst && !w.raw {
-				continue
-			}
-			seen, expected := t.now.pair(g, part)
-			floats.Add(t.seen, seen)
-			floats.Add(t.expected, expected)
-			if n += t.now.n[g][part]; before != nil {
-				seen, expected = before.pair(g, part)
-				floats.Sub(t.seen, seen)
-				floats.Sub(t.expected, expected)
-				n -= before.n[g][part]
-			}
-		}
-	}
-	if n < 1e-9 {
-		return 0
-	}
-	return n
-}
-
-func (t *Tracker) levelOf(vector []float64, n float64) float64 {
-	if t.Kind == Quantile {
-		return t.Sign * t.reader.Level(vector, n)
-	}
-	return t.Sign * vector[0] / n
-}
-
-// measure returns a group's side, with the level as yet only its excess over the baseline.
-func (t *Tracker) measure(w *window, group int) side {
-	s := side{group: group, n: t.gather(w, group)}
-	if s.n == 0 {
-		return s
-	}
-	s.own = t.levelOf(t.seen, s.n)
-	s.level = s.own - t.levelOf(t.expected, s.n)
-	var n float64
-	for g := range t.podLevels {
-		if g == group || group == Both && g != Canary {
-			for _, p := range t.podLevels[g] {
-				s.pods, n, s.podMean, s.lumpiness = s.pods+1, n+p.n, s.podMean+p.n*p.residual, s.lumpiness+p.n*p.n
-			}
-		}
-	}
-	if n == 0 {
-		s.lumpiness = 1
-		return s
-	}
-	s.podMean, s.lumpiness = s.podMean/n, s.lumpiness/(n*n)
-	return s
-}
-
-// last compares the groups over the last judged steps: all of them, or at most depth.
-func (t *Tracker) last(steps int, raw bool) window {
-	return t.compare(window{from: max(0, t.judged-steps), steps: min(steps, t.judged), raw: raw})
-}
-
-// compare fills in a window whose steps are set.
-func (t *Tracker) compare(w window) window {
-	t.loadPods(&w)
-	for g := range w.groups {
-		w.groups[g] = t.measure(&w, g)
-	}
-	base := w.groups[Canary].own - w.groups[Canary].level
-	for g := range w.groups {
-		w.groups[g].level = t.standardise(&w, w.groups[g], base)
-	}
-	w.canary = w.groups[Canary]
-	w.noise, w.noiseDF = t.oldDispersion(w.troubled)
-	t.chooseReference(&w, base)
-	if !w.usable() {
+// window compares so many last steps, or all where there are fewer.
+func (t *tracker) window(steps int, v view) *window {
+	w := &window{marks: t.last(steps), view: v}
+	from, width := w.from(), t.metric.width()
+	both := make(tally, 2*width)
+	w.steps = t.now.step - from.step
+	w.seen, w.expected = between(both[:width], from, &t.now, atSeen+int(v)), between(both[width:], from, &t.now, atExpected+int(v))
+	if w.n = w.seen.n(); w.n == 0 || w.expected.n() == 0 {
 		return w
 	}
-	w.tolerance = t.tolerance(w.reference.level)
-	w.excess = t.now.excess[w.against]
-	if before := t.leftOut(&w); before != nil {
-		w.excess = w.excess.minus(before.excess[w.against])
-	}
-	t.estimateSpread(&w)
+	now, then := &t.now.pairing[v], &from.pairing[v]
+	ever := t.now.tallies.at(atOwn+Control).n() + t.now.tallies.at(atOwn+Main).n()
+	w.referenceN = min(ever, square(w.n)/max(0, now.thinness-then.thinness))
+	w.canary, w.reference = t.levelsOf(w.seen, w.expected)
+	w.tolerance, w.unmatched = t.tolerance(w.reference), (now.unmatched-then.unmatched)/w.n
+	control := t.now.control.minus(from.control)
+	w.control = control.mean()
+	w.hasControl = t.now.tallies.at(atOwn+Control).n()-from.tallies.at(atOwn+Control).n() > nothing
 	return w
 }
 
-func (t *Tracker) loadPods(w *window) {
-	for g := range t.rosters {
-		t.podLevels[g] = t.podLevels[g][:0]
-		for _, p := range t.rosters[g].pods {
-			before := p.aside
-			if !w.settled {
-				before = p.before(w.from)
-			}
-			if level := p.over(before, w.raw); level.n > 1e-9 && !p.sick {
-				t.podLevels[g] = append(t.podLevels[g], level)
-			}
+// trend is a series' steps in a window: how steady their mean is, and how it slopes.
+type trend struct {
+	points float64
+	// mean has the standard error that the steps' scatter gives it, and slope is for one step.
+	mean, meanError   float64
+	slope, slopeError float64
+}
+
+// trendOf fits a line to the steps between marks, each weighted by its requests.
+func trendOf(marks []*mark, series func(from, to *mark) average) (t trend) {
+	type point struct{ at, x, weight float64 }
+	points := make([]point, 0, keptMarks)
+	var level, time average
+	for i, to := range marks[1:] {
+		if step := series(marks[i], to); step.weight > nothing {
+			p := point{float64(marks[i].step+to.step) / 2, step.mean(), step.weight}
+			points = append(points, p)
+			level.add(p.x, p.weight)
+			time.add(p.at, p.weight)
 		}
 	}
+	t = trend{points: float64(len(points)), mean: level.mean(), meanError: math.Inf(1), slopeError: math.Inf(1)}
+	if len(points) < Recent {
+		return t
+	}
+	var scatter, tt, tx, xx float64
+	for _, p := range points {
+		at, x := p.at-time.mean(), p.x-t.mean
+		scatter, tt, tx, xx = scatter+square(p.weight*x), tt+p.weight*at*at, tx+p.weight*at*x, xx+p.weight*x*x
+	}
+	t.meanError = math.Sqrt(scatter*t.points/(t.points-1)) / level.weight
+	t.slope = tx / tt
+	t.slopeError = math.Sqrt(max(0, xx-t.slope*tx) / (t.points - 2) / tt)
+	return t
 }
 
-func (t *Tracker) standardise(w *window, s side, base float64) float64 {
-	switch level := s.level + base; {
-	case s.group == Canary || w.groups[Canary].n == 0:
-		return s.own
-	case t.Kind == Share:
-		return t.Sign * max(0, t.Sign*level)
-	default:
-		return level
-	}
+// excess is the trend of the canary's level over the reference's.
+func (w *window) excess() trend {
+	return trendOf(w.marks, func(from, to *mark) average { return to.pairing[w.view].excess.minus(from.pairing[w.view].excess) })
 }
 
-// chooseReference takes control and main together where they agree, since more pods say more. Where they do not,
-// the control is the fair match, unless it is sick.
-func (t *Tracker) chooseReference(w *window, base float64) {
-	control, main := w.groups[Control], w.groups[Main]
-	w.reference, w.against = control, Control
-	if control.n == 0 {
-		w.reference, w.against = main, Main
-	}
-	if control.n == 0 || main.n == 0 {
-		return
-	}
-	tolerance, gap := t.tolerance(main.level), control.level-main.level
-	var fit spreadFit
-	t.fitSpread(&fit, w, tolerance, main.level, 1, t.podLevels[Main])
-	lasting, _ := fit.estimate(tolerance)
-	pooled := (control.n*control.level + main.n*main.level) / (control.n + main.n)
-	variance := lasting*(control.lumpiness+main.lumpiness) + w.noise*t.unitVariance(pooled)*(1/control.n+1/main.n)
-	switch {
-	case gap*gap <= 4*variance:
-		w.reference, w.against = t.measure(w, Both), Both
-		w.reference.level = t.standardise(w, w.reference, base)
-	case gap > 0 && (t.Kind == Share || gap > sickAt*tolerance):
-		w.reference, w.against, w.controlSick = main, Main, true
-	case gap < 0 && t.mostlyLikeMain(main, tolerance):
-		w.reference, w.against = main, Main
-	}
+// overControl is the trend of the canary's level over the control's.
+func (w *window) overControl() trend {
+	return trendOf(w.marks, func(from, to *mark) average {
+		step := to.pairing[w.view].excess.minus(from.pairing[w.view].excess)
+		step.sum -= step.weight * max(0, to.control.minus(from.control).mean())
+		return step
+	})
 }
 
-// mostlyLikeMain reports whether the control is better than main only for some pods that are far below the rest, as
-// idle ones are, while half or more are like main's.
-func (t *Tracker) mostlyLikeMain(main side, tolerance float64) bool {
-	alike, far := 0, false
-	for _, p := range t.podLevels[Control] {
-		if math.Abs(p.residual-main.podMean) < tolerance {
-			alike++
+// middlePod returns the sums of the canary's lower median pod, and the number of its pods.
+func (t *tracker) middlePod(w *window) (middle average, pods int) {
+	var all []average
+	for slot, p := range t.metric.pods {
+		if sums := t.now.pod(slot, w.view).minus(w.from().pod(slot, w.view)); p != nil && p.group == Canary && sums.weight > nothing {
+			all = append(all, sums.average)
 		}
-		far = far || main.podMean-p.residual > 3*tolerance
 	}
-	return far && 2*alike >= len(t.podLevels[Control])
+	slices.SortStableFunc(all, func(a, b average) int { return int(math.Copysign(1, a.mean()-b.mean())) })
+	// By requests, so that a pod which has only just joined has little say.
+	below := 0.0
+	for _, middle = range all {
+		if below += middle.weight; below >= 0.4*w.n {
+			break
+		}
+	}
+	return middle, len(all)
 }
