@@ -19,9 +19,9 @@ type sequential struct {
 	traffic *evidence.Traffic
 	counted *watch
 	count   evidence.Count
-	// shares are the present step's, and canaryShare the last that was known.
-	shares      Shares
-	canaryShare float64
+	// shares are the present step's, and known the last that were known.
+	shares Shares
+	known  Shares
 }
 
 // New returns the sequential judge, whatever s.Judge says. It keeps its error rates however often it is asked.
@@ -67,14 +67,14 @@ func (j *sequential) Observe(step Step) (Verdict, error) {
 	}
 	j.steps, j.shares = j.steps+1, step.Shares().Fractions()
 	for i, m := range j.metrics {
-		if j.canaryShare > 0 && j.shares.Canary > moreLoad*j.canaryShare {
+		if j.known.Canary > 0 && j.shares.Canary > moreLoad*j.known.Canary {
 			for _, side := range m.sides {
 				side.Resume()
 			}
 		}
-		m.observe(&step[i], j.steps)
+		m.observe(serving(step[i], cmp.Or(j.shares, j.known)), j.steps)
 	}
-	if j.canaryShare = cmp.Or(j.shares.Canary, j.canaryShare); j.traffic != nil {
+	if j.known = cmp.Or(j.shares, j.known); j.traffic != nil {
 		j.traffic.Observe(j.shares.groups())
 		j.count = j.traffic.Find()
 	}
@@ -86,6 +86,17 @@ func (j *sequential) Observe(step Step) (Verdict, error) {
 	}
 	j.verdict = j.timed(j.verdict)
 	return j.verdict, nil
+}
+
+// serving leaves out an old group that is meant to get nothing while the other serves: idle pods are no reference.
+func serving(o Observation, shares Shares) *Observation {
+	switch {
+	case shares.Main == 0 && shares.Control > 0:
+		o.Main = nil
+	case shares.Control == 0 && shares.Main > 0:
+		o.Control = nil
+	}
+	return &o
 }
 
 func (j *sequential) timed(v Verdict) Verdict {

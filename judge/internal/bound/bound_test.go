@@ -40,6 +40,21 @@ func TestASequenceIsCrossedNoMoreOftenThanItsRateHoweverOftenOneLooks(t *testing
 	assert.Greater(t, float64(naive), 3*alpha*walks, "a fixed bound does not keep its rate")
 }
 
+func TestTheMixtureIsCrossedNoMoreOftenThanItsRateHoweverOftenOneLooks(t *testing.T) {
+	const alpha, runs = 0.1, 2000
+	random, crossed := rand.New(rand.NewPCG(1, 1)), 0.0
+	for range runs {
+		sum := 0.0
+		for n := 1.0; n <= 400; n++ {
+			if sum += random.NormFloat64(); sum/math.Sqrt(n) > Mixture(alpha, math.Sqrt(n)/3) {
+				crossed++
+				break
+			}
+		}
+	}
+	assert.InDelta(t, 0.8*alpha, crossed/runs, 0.2*alpha, "at most the rate, and not much less")
+}
+
 func TestSpendingNeverPassesItsBudget(t *testing.T) {
 	var spent float64
 	for k := 1; k <= 999; k++ {
@@ -57,7 +72,7 @@ func TestStudentIsCloseToTheExactQuantile(t *testing.T) {
 	}
 }
 
-// The judge uses these bounds with a z of 2.5 or more, to give the rate of one look at z = 2 or so.
+// Chernoff's bound holds for any count, and the normal one nearly does where there are many events.
 func TestShareBoundsCoverTheExactBinomial(t *testing.T) {
 	const z = 2.5
 	for _, n := range []float64{10, 60, 400, 3000} {
@@ -72,7 +87,11 @@ func TestShareBoundsCoverTheExactBinomial(t *testing.T) {
 					over += chance
 				}
 			}
-			assert.Less(t, max(under, over), distuv.UnitNormal.Survival(2), "n %v, p %v", n, p)
+			most := math.Exp(-z * z / 2)
+			if n*p*(1-p) > 10 {
+				most = 1.5 * distuv.UnitNormal.Survival(z)
+			}
+			assert.Less(t, max(under, over), most, "n %v, p %v", n, p)
 		}
 	}
 }

@@ -14,7 +14,7 @@ const usualDeviation = 0.5
 func (c *Config) RequestsNeeded(usual, reference float64, toPass bool) float64 {
 	z, room := math.Sqrt(-2*math.Log(c.PassRate*sequenceShare)), c.tolerance
 	if !toPass {
-		z, room = likely, c.gross
+		z, room = c.toClear(), c.gross
 	}
 	if math.IsNaN(usual) {
 		usual = map[Kind]float64{Share: max(0, -c.Sign), Quantile: 0.1, Mean: 0.1}[c.Kind]

@@ -118,7 +118,7 @@ func (l *look) withinLimit() State {
 	worst := upper(bound.NewSequence(l.PassRate).At(l.now.step, Recent))
 	l.describeOwn(l.now.step)
 	l.Worst, l.MoreSteps = l.value(worst), l.stepsOwed()
-	l.Cleared = l.MoreSteps == 0 && (worst <= limit || level <= limit && upper(likely) <= limit+l.gross(limit))
+	l.Cleared = l.MoreSteps == 0 && (worst <= limit || level <= limit && upper(l.toClear()) <= limit+l.gross(limit))
 	if l.MoreSteps == 0 && worst <= limit {
 		return Within
 	}

@@ -81,11 +81,20 @@ func (t *tracker) passDoubt(w *window) doubt {
 	// The sequence is tightest near this z, and a share's doubt is not proportional to it.
 	near := math.Sqrt(-2 * math.Log(t.PassRate*share))
 	z := bound.Mixture(t.PassRate*share, max(near/2, near*w.tolerance/t.above(w, near, zPods).noise))
-	if last := t.MaxSteps - t.metric.steps; w.from().step == 0 && last >= 0 && 10*last < t.MaxSteps && t.Without != "last look" {
+	normal := t.Kind != Share || w.n*t.unit(w.canary) > square(clearly)
+	if last := t.MaxSteps - t.metric.steps; w.from().step == 0 && last >= 0 && 10*last < t.MaxSteps && normal && t.Without != "last look" {
 		z = min(z, bound.Fixed(t.PassRate*lastLookShare))
 	}
 	w.passDoubt = new(t.above(w, z, zPods))
 	return *w.passDoubt
+}
+
+// toClear is the bound for ending a small phase. With no events seen, a share's must be wider to be as sure.
+func (c *Config) toClear() float64 {
+	if c.Kind == Share {
+		return suspect
+	}
+	return likely
 }
 
 // withinTolerance gives the pass. Short of that, it says whether a small phase may end, and how long a pass will take.
@@ -101,7 +110,7 @@ func (l *look) withinTolerance() State {
 		l.Owed = true
 		return NeedsEvidence
 	}
-	l.Cleared = l.MoreSteps == 0 && w.difference()+l.above(w, likely, likely).total() <= l.gross(w.reference) &&
+	l.Cleared = l.MoreSteps == 0 && w.difference()+l.above(w, l.toClear(), likely).total() <= l.gross(w.reference) &&
 		(!w.pastTolerance() || w.difference() <= l.below(w, likely, likely).total())
 	if !l.inIncident {
 		l.forecast(w)

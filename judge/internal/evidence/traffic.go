@@ -33,10 +33,10 @@ type Count struct {
 // Traffic counts a metric's requests against the shares that the groups were meant to get. A request that hangs is in
 // no ratio and no histogram, so only this shows it.
 type Traffic struct {
-	metric   *Metric
-	shares   [Both]float64
-	measured [Both]float64
-	loads    []load // by slot
+	metric           *Metric
+	shares           [Both]float64
+	measured, listed [Both]float64
+	loads            []load // by slot
 	// short is for how many steps the canary has not been seen to get its due: in all, and by stratum.
 	short [1 + firstSorted + MaxStrata]int
 	// fresh is what the control last showed: FlowUnknown, FlowAsIntended or FlowKept.
@@ -56,8 +56,8 @@ type load struct {
 	pod    *pod
 	strata uint64
 	// due is what its share comes to, and shared its requests in the steps for which that is known.
-	due, shared, all [spans]float64
-	by               [][spans]float64 // by stratum
+	due, shared, all, steps [spans]float64
+	by                      [][spans]float64 // by stratum
 }
 
 // NewTraffic counts the requests of a metric. Its Observe follows each of the metric's.
@@ -97,6 +97,7 @@ func (t *Traffic) Observe(shares [Both]float64) {
 			return
 		}
 	}
+	t.listed = listed
 	for g := range served {
 		if t.measured[g] *= loadMemory; heard[g] > 0 {
 			t.measured[g] += served[g] * listed[g] / heard[g]
@@ -124,7 +125,7 @@ func (t *Traffic) addStep(due [Both]float64) {
 			*l = load{pod: p}
 		}
 		l.by = append(l.by, make([][spans]float64, len(m.strata)-len(l.by))...)
-		for _, sums := range [...]*[spans]float64{&l.due, &l.shared, &l.all} {
+		for _, sums := range [...]*[spans]float64{&l.due, &l.shared, &l.all, &l.steps} {
 			fade(sums)
 		}
 		for s := range l.by {
@@ -132,6 +133,7 @@ func (t *Traffic) addStep(due [Both]float64) {
 		}
 		if p != nil && p.heard == m.steps && !p.warming {
 			add(&l.due, due[p.group])
+			add(&l.steps, 1)
 		}
 	}
 	for _, s := range m.samples {
@@ -195,33 +197,40 @@ func (t *Traffic) compare(stratum, span int) (c counts) {
 			}
 		}
 	}
-	each := func(visit func(group int, k, of float64)) {
+	each := func(visit func(group int, k, of, steps float64)) {
 		for i := range t.loads {
 			if l := &t.loads[i]; l.pod != nil && (stratum == allStrata || l.strata&company != 0) {
 				if k, of := count(l); of > nothing {
-					visit(l.pod.group, k, of)
+					visit(l.pod.group, k, of, l.steps[span])
 				}
 			}
 		}
 	}
 	var groups [Both]average
-	var pods [Both]float64
-	each(func(g int, k, of float64) { groups[g].add(k/of, of); pods[g]++ })
+	var pods, steps [Both]float64
+	each(func(g int, k, of, heard float64) {
+		groups[g].add(k/of, of)
+		pods[g], steps[g] = pods[g]+1, steps[g]+heard
+	})
 	old := average{groups[Control].weight + groups[Main].weight, groups[Control].sum + groups[Main].sum}
 	if old.sum < nothing || pods[Canary] == 0 {
 		return c
 	}
 	c = counts{completed: groups[Canary].sum, due: groups[Canary].weight * old.mean(), old: old.sum}
+	// Probes and scrapes reach each pod alike, whatever its share. Only a control shows how many of those there are.
+	if stratum != allStrata || pods[Control] == 0 {
+		c.due = min(c.due, steps[Canary]*old.sum/(steps[Control]+steps[Main]))
+	}
 	if pods[Control] > 0 {
 		c.due = min(c.due, groups[Canary].weight*groups[Control].mean())
 		c.control, c.controlDue = groups[Control].sum, groups[Control].weight*old.mean()
 		if pods[Main] > 0 {
-			c.controlDue = groups[Control].weight * groups[Main].mean()
+			c.controlDue = min(groups[Control].weight*groups[Main].mean(), steps[Control]*groups[Main].sum/steps[Main])
 		}
 	}
 	// On the scale of square roots a count's variance is a quarter, and a pod with none is not infinitely far off.
 	var excess average
-	each(func(g int, k, of float64) {
+	each(func(g int, k, of, _ float64) {
 		if usual := of * old.mean(); g != Canary && span != thisStep {
 			excess.add((4*square(math.Sqrt(k)-math.Sqrt(usual))-(1-of/old.weight))/usual, 1/(1+1/usual))
 		}
@@ -278,7 +287,7 @@ func (t *Traffic) kept() bool {
 	if t.shares[Control] == 0 {
 		return t.fresh == FlowKept
 	}
-	return t.measured[Control] < keptShare*t.measured[Main]*t.shares[Control]/t.shares[Main]
+	return t.measured[Control] < keptShare*t.measured[Main]*min(t.shares[Control]/t.shares[Main], t.listed[Control]/t.listed[Main])
 }
 
 func (t *Traffic) judge(c counts, stratum, span int) Flow {
