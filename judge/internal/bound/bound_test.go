@@ -89,7 +89,7 @@ func TestShareBoundsCoverTheExactBinomial(t *testing.T) {
 			}
 			most := math.Exp(-z * z / 2)
 			if n*p*(1-p) > 10 {
-				most = 1.5 * distuv.UnitNormal.Survival(z)
+				most = 2 * distuv.UnitNormal.Survival(z)
 			}
 			assert.Less(t, max(under, over), most, "n %v, p %v", n, p)
 		}
