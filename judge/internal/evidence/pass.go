@@ -111,7 +111,7 @@ func (l *look) withinTolerance() State {
 		return NeedsEvidence
 	}
 	l.Cleared = l.MoreSteps == 0 && w.difference()+l.above(w, l.toClear(), likely).total() <= l.gross(w.reference) &&
-		(!w.pastTolerance() || w.difference() <= l.below(w, likely, likely).total())
+		(!w.pastTolerance() || l.Kind == Share && w.difference() <= l.below(w, likely, likely).total()) // one error may be past it
 	if !l.inIncident {
 		l.forecast(w)
 	}
