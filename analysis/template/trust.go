@@ -51,12 +51,13 @@ func trusted(found *v1alpha1.AnalysisTemplate, args Arguments) bool {
 	if !anchored && slices.ContainsFunc(texts, isGiven) {
 		return false
 	}
+	// A shared metric gets none of those matchers.
+	shares := slices.ContainsFunc(b.template.Spec.Metrics, func(m v1alpha1.Metric) bool { return m.Shared })
 	for _, alias := range b.template.Spec.Aliases {
-		if isGiven(b.fillText(alias.Metric+alias.Label+alias.Values+strings.Join(alias.Also, ""), false, nil)) && (alias.Metric != "" || !anchored) {
+		if isGiven(b.fillText(alias.Metric+alias.Label+alias.Values+strings.Join(alias.Also, ""), false, nil)) && (alias.Metric != "" || !anchored || shares) {
 			return false
 		}
 	}
-	// A shared metric gets none of those matchers.
 	return !slices.ContainsFunc(b.template.Spec.Metrics, func(m v1alpha1.Metric) bool { return b.widens(m, anchored && !m.Shared) }) && len(b.faults) == 0
 }
 

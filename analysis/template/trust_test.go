@@ -73,6 +73,7 @@ func TestAClusterTemplateIsTrustedOnlyWithWhatItsAdminChose(t *testing.T) {
 		{byGroup, `shared: true, limit: "9", gauge: {query: 'lag{queue="$(text)"}'}`, "text=payroll", false},
 		{byGroup, `mean: {sum: $(word), count: n}`, "word=balance", false},
 		{byGroup + ", aliases: [{metric: n, also: [$(word)]}]", `mean: {sum: s, count: n}`, "word=balance", false},
+		{byGroup + ", aliases: [{label: owner, also: [$(word)]}]", `shared: true, limit: "9", mean: {sum: 's{owner="$(namespace)"}', count: n}`, "word=stage", false},
 		{byGroup, `gauge: {query: $(word)}`, "word=balance", false},
 		{byGroup, `gauge: {query: '{__name__=~"$(pattern)"}'}`, "pattern=bal.*", false},
 		{`{namespace: dst_namespace}`, `gauge: {query: 'lag{queue="$(text)"}'}`, "text=payroll", true},

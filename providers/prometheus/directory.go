@@ -41,13 +41,15 @@ type podGroup struct {
 	pods, rest []providers.Matcher
 }
 
-// podGroupOf finds a group that is given as a namespace and the names of pods.
+// podGroupOf finds a group that is given as a namespace and the names of pods. A directory has labels of its own,
+// so in a confined query only the matcher that confines it may say whose entries are read.
 func podGroupOf(query providers.Query) (g podGroup, found bool) {
 	for _, m := range query.Matchers {
+		own := len(query.Within) == 0 || slices.Contains(query.Within, m)
 		switch {
 		case m.Label == query.PodLabel:
 			g.pods = append(g.pods, m)
-		case m.Operator == providers.Equal && strings.Contains(m.Label, "namespace") && g.namespace.Value == "":
+		case own && m.Operator == providers.Equal && strings.Contains(m.Label, "namespace") && g.namespace.Value == "":
 			g.namespace = m
 		default:
 			g.rest = append(g.rest, m)

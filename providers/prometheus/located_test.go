@@ -1,6 +1,7 @@
 package prometheus_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -67,6 +68,22 @@ func TestPodsAreFoundWhoseSeriesHaveNoPodLabel(t *testing.T) {
 			missing, err = provider.Missing(t.Context(), in("pushed", providers.Counter, "foreign"))
 			require.NoError(t, err)
 			assert.Equal(t, []string{"foreign"}, missing)
+		})
+
+		t.Run("in no namespace but the query's own", func(t *testing.T) {
+			backfill.Write(t, address,
+				series("target_info", "job=vault instance=5 k8s_namespace_name=bank k8s_pod_name=a", 60, 1, 120, 1),
+				series("balance", "job=vault instance=5", 60, 8))
+			for _, q := range []providers.Query{in("shop", providers.Counter, "balance"), in("shop", providers.Heartbeat, "")} {
+				q.Matchers = append([]providers.Matcher{{Label: "any_namespace", Operator: providers.Equal, Value: "bank"}}, q.Matchers...)
+				answer, err := provider.Fetch(t.Context(), q)
+				require.NoError(t, err)
+				assert.Empty(t, answer.Series)
+				assert.NotContains(t, fmt.Sprint(answer.Sent), "vault")
+				missing, err := provider.Missing(t.Context(), q)
+				require.NoError(t, err)
+				assert.NotEmpty(t, missing)
+			}
 		})
 	})
 }
