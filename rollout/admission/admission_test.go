@@ -53,7 +53,8 @@ type cluster struct {
 
 	t *testing.T
 	client.Client
-	authorLacks, authorAlsoLacks, daemonLacks string
+	authorLacks, daemonLacks string
+	authorAlsoLacks          []string
 	// failing is the request that fails, as "verb Kind".
 	failing string
 	// authorNeeded and daemonNeeded are the rights that were asked about, and written lists the writes.
@@ -120,7 +121,7 @@ func (c *cluster) create(ctx context.Context, to client.WithWatch, o client.Obje
 		c.reviewing.Lock()
 		defer c.reviewing.Unlock()
 		c.authorNeeded = append(c.authorNeeded, c.right(spec.ResourceAttributes))
-		review.Status.Allowed = !slices.Contains([]string{c.authorLacks, c.authorAlsoLacks}, c.right(spec.ResourceAttributes))
+		review.Status.Allowed = !slices.Contains(append([]string{c.authorLacks}, c.authorAlsoLacks...), c.right(spec.ResourceAttributes))
 		return nil
 	case *authorizationv1.SelfSubjectAccessReview:
 		c.reviewing.Lock()

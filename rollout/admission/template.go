@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -25,6 +26,14 @@ func steering(verb string, canaries ...string) (needed rights) {
 	return needed
 }
 
+// editingEveryApp is as good as the right to promote, since it can take an analysis away or ship a hot fix.
+// A GitOps tool's role may have it, and none of Haldane's own verbs.
+func editingEveryApp() rights {
+	needed := steering("patch", "")
+	needed.add(appsv1.Resource("deployments"), "", "patch")
+	return needed
+}
+
 // authoriseRules lets a template or a schedule be written only by someone who could do by hand what it decides.
 func (w Webhooks) authoriseRules(ctx context.Context, request Request) Response {
 	raw, written := request.Object.Raw, &unstructured.Unstructured{}
@@ -39,6 +48,9 @@ func (w Webhooks) authoriseRules(ctx context.Context, request Request) Response 
 		verb = "override"
 	}
 	lacking, err := w.authorLacks(ctx, request, steering(verb, ""))
+	if len(lacking) > 0 && verb == "promote" {
+		lacking, err = w.authorLacks(ctx, request, editingEveryApp())
+	}
 	switch {
 	case err != nil:
 		return failed(err)

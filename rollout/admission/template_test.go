@@ -12,7 +12,10 @@ import (
 	"github.com/haldane-dev/haldane/rollout/policy"
 )
 
-const promoteAll, promoteShop = "promote canaries.haldane.dev", "promote canaries.haldane.dev/shop"
+const (
+	promoteAll, promoteShop         = "promote canaries.haldane.dev", "promote canaries.haldane.dev/shop"
+	patchCanaries, patchDeployments = "patch canaries.haldane.dev", "patch deployments.apps"
+)
 
 func templateNamed(t *testing.T, name, annotations string) *unstructured.Unstructured {
 	return parse(t, "{apiVersion: haldane.dev/v1alpha1, kind: AnalysisTemplate, metadata: {name: %s, annotations: {%s}}, spec: {}}", name, annotations)
@@ -23,7 +26,7 @@ func TestWritingATemplateNeedsTheRightToPromoteWhatItDecides(t *testing.T) {
 	shared.SetNamespace("")
 	c := newCluster(t, shared, canaryFor(t, "shop",
 		"phases: [{name: a, percent: 5, analysis: {templates: [own]}}, {name: b, percent: 50}, {name: stable, percent: 100}], analysis: {templates: [http]}"))
-	c.authorLacks, c.authorAlsoLacks = promoteAll, promoteShop
+	c.authorLacks, c.authorAlsoLacks = promoteAll, []string{promoteShop, patchCanaries}
 	for name, refusals := range map[string][2]string{
 		"http":  {"may not promote canaries/shop", "may not promote canaries/shop"},
 		"own":   {"may not promote canaries/shop", ""},
@@ -54,7 +57,21 @@ func TestATemplateRemembersWhichCanariesItsAuthorCouldPromote(t *testing.T) {
 		return stored.Annotations
 	}
 	assert.Empty(t, annotations("own"))
-	c.authorLacks = promoteAll
+	c.authorLacks, c.authorAlsoLacks = promoteAll, []string{patchCanaries}
 	assert.Equal(t, map[string]string{policy.OnlyForKey: "shop"}, annotations("own"))
 	assert.Equal(t, map[string]string{policy.OnlyForKey: ""}, annotations("draft"))
+}
+
+// A GitOps tool's role often lists the usual verbs alone. It applies a template and its Canary in either order.
+func TestWhoeverMayChangeEveryCanaryAndDeploymentMayWriteTemplates(t *testing.T) {
+	c := newCluster(t, canaryFor(t, "shop", "percentages: [50], analysis: {templates: [own]}"))
+	c.authorAlsoLacks = []string{promoteAll, promoteShop}
+	for _, name := range []string{"own", "draft", "http"} {
+		stored, _ := admit[v1alpha1.AnalysisTemplate](c, "/authorise-rules", change(t, nil, templateNamed(t, name, "")))
+		assert.Empty(t, stored.Annotations, name)
+		assert.True(t, c.ask("/authorise-rules", change(t, templateNamed(t, name, ""), nil)).Allowed, name)
+	}
+	for _, c.authorLacks = range []string{patchCanaries, patchDeployments} {
+		assertRefused(t, c.ask("/authorise-rules", change(t, nil, templateNamed(t, "own", ""))), http.StatusForbidden, "may not promote")
+	}
 }
