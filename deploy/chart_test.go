@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-dev/haldane/lab/tools"
@@ -130,4 +132,25 @@ func TestGrantingSecretsReplacesTheDaemonsPods(t *testing.T) {
 	with, err := render(t, "--show-only=templates/daemon.yaml", "--set=keepPrunedSecrets=true")
 	require.NoError(t, err, with)
 	assert.NotEqual(t, without, with)
+}
+
+func TestTheTLSFlagsNameFilesOfTheSecret(t *testing.T) {
+	text, err := render(t, "--show-only=templates/daemon.yaml", "--set=api.tlsSecret=console")
+	require.NoError(t, err, text)
+	documents := strings.Split(text, "\n---\n")
+	var daemon appsv1.Deployment
+	require.NoError(t, yaml.UnmarshalStrict([]byte(documents[slices.IndexFunc(documents, func(d string) bool { return strings.Contains(d, "kind: Deployment") })]), &daemon))
+	pod := daemon.Spec.Template.Spec
+	require.Len(t, pod.Volumes, 1)
+	require.Len(t, pod.Containers[0].VolumeMounts, 1)
+	volume, mount := pod.Volumes[0], pod.Containers[0].VolumeMounts[0]
+	assert.Equal(t, []string{"console", volume.Name}, []string{volume.Secret.SecretName, mount.Name})
+	assert.Empty(t, mount.SubPath, "a renewed certificate would not reach the pod")
+	assert.Subset(t, pod.Containers[0].Args, []string{
+		"--tls-cert-file=" + mount.MountPath + "/" + corev1.TLSCertKey, "--tls-key-file=" + mount.MountPath + "/" + corev1.TLSPrivateKeyKey,
+	})
+
+	text, err = render(t, "--show-only=templates/daemon.yaml")
+	require.NoError(t, err, text)
+	assert.NotContains(t, text, "--tls-")
 }
