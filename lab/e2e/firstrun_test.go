@@ -53,7 +53,7 @@ func newcomerGetsFromInstallToAdvance(a *app) {
 	var manifest string
 	a.until("init finds the metrics and the traffic", func() bool {
 		manifest = a.haldane(0, "init", "shop")
-		return strings.Contains(manifest, "enough to judge")
+		return strings.Contains(manifest, "a healthy release takes")
 	})
 	for _, want := range []string{"service: shop", "httpRoute: shop", "- http\n", "ignoreDifferences"} {
 		assert.Contains(a, manifest, want)

@@ -103,7 +103,7 @@ func initAndCheckReachPrometheus(a *app) {
 	var manifest string
 	a.until("init finds the metrics and the traffic", func() bool {
 		manifest = a.haldane(0, "init", "shop")
-		return strings.Contains(manifest, "enough to judge")
+		return strings.Contains(manifest, "a healthy release takes")
 	})
 	assert.Contains(a, manifest, "- http\n")
 	file := filepath.Join(a.TempDir(), "canary.yaml")

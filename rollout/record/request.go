@@ -25,7 +25,7 @@ func Request(r *v1alpha1.Rollout, phase int) analysis.Request {
 	}
 	// The first release stored no such time, and judged each phase by itself.
 	if !status.EvidenceFrom.IsZero() {
-		request.Start, request.Phases, request.PhaseStart = status.EvidenceFrom.Time, analyses(r.Status.Phases), status.ServingAt.Time
+		request.Start, request.Phases, request.PhaseStart = status.EvidenceFrom.Time, analyses(r), status.ServingAt.Time
 		request.Shares, request.Zones = Layout(r)
 	}
 	request.MaxDuration = status.ServingAt.Sub(request.Start) + status.Rules.MaxDuration.Duration
@@ -57,10 +57,12 @@ func Layout(r *v1alpha1.Rollout) (shares []analysis.Share, zones map[string]stri
 	return shares, loadZones(r.Status.Zones)
 }
 
-// analyses counts those that can each roll the canary back. Phases in a row with the same templates are one, unless the first has no share.
-func analyses(phases []v1alpha1.PhaseStatus) (count int) {
+// analyses counts those that can each roll the canary back. Phases in a row with the same templates are one, unless
+// the first has no share, or a Release may give each its own pods.
+func analyses(r *v1alpha1.Rollout) (count int) {
+	phases := r.Status.Phases
 	for i, phase := range phases {
-		continues := i > 0 && phases[i-1].Rules.Analysis == phase.Rules.Analysis && percent(phases[i-1].Percent) > 0
+		continues := i > 0 && r.Spec.Release == "" && phases[i-1].Rules.Analysis == phase.Rules.Analysis && percent(phases[i-1].Percent) > 0
 		if phase.Rules.Analysis != "" && !continues {
 			count++
 		}

@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
-	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/analysis/template"
@@ -15,25 +12,23 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/cli"
 	"github.com/haldane-dev/haldane/internal/cli/survey"
-	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/policy"
+	"github.com/haldane-dev/haldane/rollout/status"
 )
 
 const nameAStore = "name the store with --prometheus URL, say through kubectl port-forward, or with --providers FILE"
 
-// analyses tries each distinct analysis once, and its traffic in the first phase that gives it a share.
+// analyses tries each distinct analysis once, and forecasts a release from what they read.
 func (c *checker) analyses(ctx context.Context, s subject) (found []finding) {
-	size, _ := policy.SizeOf(s.Deployment.Spec.Strategy, s.Replicas()) // the API server has validated it
-	tried, phases := map[string]bool{"": true}, rollout.Plan(s.settings.Policy, size)
-	for i, phase := range phases {
-		if name := phase.Rules.Analysis; !tried[name] {
-			tried[name] = true
-			if j := slices.IndexFunc(phases, func(p rollout.Phase) bool { return p.Rules.Analysis == name && p.Achieved > 0 }); j >= 0 {
-				phase = phases[j]
-			}
-			found = append(found, c.analysis(ctx, s, s.settings.Analyses[i], phase)...)
+	tried, all := map[string]bool{"": true}, survey.Trial{}
+	for i, rules := range s.settings.Policy.Rules {
+		if !tried[rules.Analysis] {
+			tried[rules.Analysis] = true
+			trial, findings := c.analysis(ctx, s, s.settings.Analyses[i])
+			found, all.Metrics = append(found, findings...), append(all.Metrics, trial.Metrics...)
 		}
 	}
+	found = append(found, c.traffic(ctx, s, all)...)
 	if len(tried) == 1 {
 		return []finding{passed("analysis", "there is none, so no metric decides")}
 	}
@@ -43,7 +38,7 @@ func (c *checker) analyses(ctx context.Context, s subject) (found []finding) {
 	return found
 }
 
-func (c *checker) analysis(ctx context.Context, s subject, spec v1alpha1.PhaseAnalysis, phase rollout.Phase) []finding {
+func (c *checker) analysis(ctx context.Context, s subject, spec v1alpha1.PhaseAnalysis) (trial survey.Trial, found []finding) {
 	const check = "analysis"
 	var unread error
 	args, lookup := policy.CanaryArguments(s.canary, spec), func(name string) *v1alpha1.AnalysisTemplate {
@@ -54,21 +49,20 @@ func (c *checker) analysis(ctx context.Context, s subject, spec v1alpha1.PhaseAn
 	templates, err := template.Resolve(spec.Templates, args, lookup)
 	switch {
 	case unread != nil:
-		return []finding{unchecked(check, unread)}
+		return trial, []finding{unchecked(check, unread)}
 	case err != nil:
-		return []finding{failed(check, err.Error(), "create the template, or mend analysis.templates and analysis.args")}
+		return trial, []finding{failed(check, err.Error(), "create the template, or mend analysis.templates and analysis.args")}
 	case len(s.Pods) == 0:
-		return []finding{skipped(check, "no pod of the Deployment runs, so there is nothing to query", "check again once one does")}
+		return trial, []finding{skipped(check, "no pod of the Deployment runs, so there is nothing to query", "check again once one does")}
 	}
-	trial, err := s.Try(ctx, c.store, templates, template.Trusted(spec.Templates, args, lookup))
+	trial, err = s.Try(ctx, c.store, templates, template.Trusted(spec.Templates, args, lookup))
 	if err != nil {
-		return []finding{failed(check, err.Error(), "mend the templates")}
+		return trial, []finding{failed(check, err.Error(), "mend the templates")}
 	}
-	var found []finding
 	for _, metric := range trial.Metrics {
 		found = append(found, query(metric, c.store))
 	}
-	return append(found, s.traffic(trial, phase)...)
+	return trial, found
 }
 
 // template looks where the daemon will, once the files are applied. A built-in one is nil.
@@ -124,20 +118,24 @@ func query(m survey.TriedMetric, store *survey.Store) finding {
 	return passed(check, fmt.Sprintf("%s has data from %s", m.Name, cli.Count(m.Pods, "pod")))
 }
 
-func (s subject) traffic(trial survey.Trial, phase rollout.Phase) []finding {
+func (c *checker) traffic(ctx context.Context, s subject, trial survey.Trial) []finding {
 	const check = "traffic"
-	slowest, counted := trial.Slowest()
-	share := phase.Achieved.Float() / 100
-	if !counted || share == 0 {
+	load, counted := trial.Load()
+	if !counted {
 		return nil
 	}
-	rate := survey.PerSecond(slowest.Rate)
-	if !trial.Starved(share) {
-		wait := time.Duration(slowest.LeastRequests / (slowest.Rate * share) * float64(time.Second))
-		return []finding{passed(check, fmt.Sprintf("at %s, %s takes %s to serve the %.0f that %s needs", rate, phase.Name, duration.HumanDuration(wait), slowest.LeastRequests, slowest.Name))}
+	resolved := policy.Resolve(s.canary, s.settings, &s.Deployment.Spec, func(name string) *v1alpha1.AnalysisTemplate {
+		template, _ := c.template(ctx, s.canary.Namespace, name) // analysis has told of any error
+		return template
+	})
+	if !resolved.Problem.IsZero() {
+		return nil
 	}
-	return []finding{warned(check,
-		fmt.Sprintf("at %s, %s serves %.0f in its %s, and %s needs %.0f or more to pass", rate, phase.Name,
-			slowest.Rate*share*trial.MaxDuration.Seconds(), duration.HumanDuration(trial.MaxDuration), slowest.Name, slowest.LeastRequests),
-		"start at a higher percentage, raise maxDuration or the tolerance, or set analysis.onInconclusive: advance")}
+	size, _ := policy.SizeOf(s.Deployment.Spec.Strategy, s.Replicas()) // the API server has validated it
+	forecast := resolved.Forecast(size, load)
+	message := fmt.Sprintf("at %s, %s", status.PerSecond(load.Rate), forecast.Describe())
+	if forecast.Overdue != "" {
+		return []finding{warned(check, message, "raise the percentages, maxDuration or the tolerance, or set analysis.onInconclusive: advance")}
+	}
+	return []finding{passed(check, message)}
 }

@@ -109,7 +109,7 @@ func (d *draft) adopt(ctx context.Context, store *survey.Store, p proposal) erro
 	if p.own != nil {
 		d.template = p.own
 	}
-	d.trial.Metrics, d.trial.MaxDuration = append(d.trial.Metrics, trial.Metrics...), trial.MaxDuration
+	d.trial.Metrics = append(d.trial.Metrics, trial.Metrics...)
 	d.note("analysis", "%s compares %s.", p.template, p.about)
 	if p.template == "resources" && spec.Service != "" {
 		d.warn("analysis", "No metric counts the app's errors, so a version that fails its requests could pass.")

@@ -134,6 +134,7 @@ func (o options) draft(ctx context.Context, cluster cli.Connection, name string)
 		room.Quotas = nil
 	}
 	d.fitRoom(app.Limits(room))
+	d.noteTime()
 	d.noteWorkload()
 	sentences, _ := survey.ReadConfig(ctx, cluster, app, d.canary.Spec.Analysis != nil) // they are only notes
 	for _, sentence := range sentences {

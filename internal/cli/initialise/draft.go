@@ -3,6 +3,7 @@ package initialise
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/haldane-dev/haldane/internal/cli/survey"
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/policy"
+	"github.com/haldane-dev/haldane/rollout/status"
 )
 
 // draft is a Canary in the making.
@@ -53,30 +55,51 @@ func (d *draft) takeName(others []v1alpha1.Canary) {
 	}
 }
 
-// headroom allows for quiet hours, and for an app that has some errors and so needs more requests.
-const headroom = 3
+// forecast works out a release of the Canary as it stands, where a metric has counted the app's requests.
+func (d *draft) forecast(size rollout.Size) (_ policy.Forecast, rate float64, known bool) {
+	load, counted := d.trial.Load()
+	settings, _ := policy.ReadCanary(&d.canary)
+	resolved := policy.Resolve(&d.canary, settings, &d.app.Deployment.Spec, func(name string) *v1alpha1.AnalysisTemplate {
+		if d.template != nil && d.template.Name == name {
+			return d.template
+		}
+		return nil
+	})
+	if !counted || len(resolved.Templates) == 0 {
+		return policy.Forecast{}, 0, false
+	}
+	return resolved.Forecast(size, load), load.Rate, true
+}
+
+// longFirstPhase is the time past which a smaller start is not worth the wait.
+const longFirstPhase = 15 * time.Minute
 
 // choosePercentages starts as low as the pods and the traffic allow.
 func (d *draft) choosePercentages() {
-	size := rollout.Size{Replicas: max(1, d.app.Replicas())}
-	spec, starved := &d.canary.Spec, false
+	size, spec := rollout.Size{Replicas: max(1, d.app.Replicas())}, &d.canary.Spec
 	for _, percentages := range [][]v1alpha1.Number{{"5", "25", "50"}, {"10", "25", "50"}, {"25", "50"}} {
 		spec.Percentages = percentages
 		settings, _ := policy.ReadCanary(&d.canary)
-		share := rollout.Plan(settings.Policy, size)[0].Achieved.Float() / 100
-		starved = d.trial.Starved(share)
-		if !d.trial.Starved(share/headroom) && len(policy.Cautions(settings.Policy, size)) == 0 {
+		forecast, _, known := d.forecast(size)
+		quick := !known || (len(forecast.Phases) > 0 && forecast.Phases[0] <= longFirstPhase)
+		if quick && len(policy.Cautions(settings.Policy, size)) == 0 {
 			break
 		}
 	}
 	if spec.Traffic == nil {
 		d.note("percentages", "Pod counts split the traffic, beside main's %s.", cli.Count(size.Replicas, "pod"))
 	}
-	slowest, counted := d.trial.Slowest()
-	if starved {
-		d.warn("analysis", "At %s a phase may end with no verdict, and wait for a person. onInconclusive: advance lets it go on unproven.", survey.PerSecond(slowest.Rate))
-	} else if counted {
-		d.note("percentages", "The app serves %s, enough to judge the first phase.", survey.PerSecond(slowest.Rate))
+}
+
+// noteTime comes last, since the room for pods may change the phases.
+func (d *draft) noteTime() {
+	size, _ := policy.SizeOf(d.app.Deployment.Spec.Strategy, max(1, d.app.Replicas())) // the API server has validated it
+	switch forecast, rate, known := d.forecast(size); {
+	case !known:
+	case forecast.Overdue != "":
+		d.warn("analysis", "At %s, %s, and waits for a person. onInconclusive: advance lets it go on unproven.", status.PerSecond(rate), forecast.Describe())
+	default:
+		d.note("percentages", "At %s, %s.", status.PerSecond(rate), forecast.Describe())
 	}
 }
 

@@ -3,7 +3,6 @@ package initialise
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -105,13 +104,15 @@ func TestPercentagesSuitThePodsAndTheTraffic(t *testing.T) {
 		rate     float64
 		first    v1alpha1.Number
 		warned   bool
-	}{{1, false, 1000, "25", false}, {5, false, 1000, "10", false}, {20, false, 1000, "5", false}, {1, true, 1000, "5", false}, {1, true, 40, "10", false}, {20, true, 1, "25", true}} {
+	}{{1, false, 1000, "25", false}, {5, false, 1000, "10", false}, {20, false, 1000, "5", false}, {1, true, 1000, "5", false}, {1, true, 0.8, "10", false}, {20, true, 0.02, "25", true}} {
 		d := newDraft(shop(t, "shop", c.replicas))
 		if c.routed {
 			d.canary.Spec.Traffic = withRoute(nil, traffic.Route{Kind: "HTTPRoute", Name: "shop"})
 		}
-		d.trial = survey.Trial{MaxDuration: 30 * time.Minute, Metrics: []survey.TriedMetric{{LeastRequests: 2000, Reading: survey.Reading{Counted: true, Rate: c.rate}}}}
+		d.trial = survey.Trial{Metrics: []survey.TriedMetric{{Reading: survey.Reading{Counted: true, Rate: c.rate}}}}
+		d.canary.Spec.Analysis = &v1alpha1.Analysis{Templates: []string{"http"}}
 		d.choosePercentages()
+		d.noteTime()
 		assert.Equal(t, c.first, d.canary.Spec.Percentages[0], "%+v", c)
 		assert.Equal(t, c.warned, len(d.warnings) > 0, "%+v", c)
 	}

@@ -3,18 +3,17 @@ package survey
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/haldane-dev/haldane/analysis"
 	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/providers"
+	"github.com/haldane-dev/haldane/rollout/policy"
 )
 
 // Trial is an analysis's metrics, each tried on the app's present pods.
 type Trial struct {
-	Metrics     []TriedMetric
-	MaxDuration time.Duration
+	Metrics []TriedMetric
 }
 
 // TriedMetric is one of them.
@@ -24,23 +23,18 @@ type TriedMetric struct {
 	Advisory       bool
 	// Untried is set where its provider is not at hand.
 	Untried bool
-	// LeastRequests is how many the canary needs for a pass.
-	LeastRequests float64
 }
 
 // Try reads every metric of templates whose arguments are filled in. It returns an error if they cannot be used together.
 // As in the daemon, only those that are named as trusted read outside the namespace.
 func (a App) Try(ctx context.Context, store *Store, templates []v1alpha1.AnalysisTemplate, trusted []string) (trial Trial, err error) {
-	if trial.MaxDuration, err = analysis.MaxDuration(templates); err != nil {
+	if _, err = analysis.Settings(templates); err != nil {
 		return trial, err
 	}
 	for _, named := range templates {
-		parsed, _ := template.Parse(&named) // MaxDuration has found no fault
-		for i, metric := range named.Spec.Metrics {
-			tried := TriedMetric{
-				Name: metric.Name, Template: named.Name, Advisory: metric.Advisory, Untried: !store.serves(metric),
-				LeastRequests: leastRequests(metric, parsed.Metrics[i].Tolerance.Absolute),
-			}
+		parsed, _ := template.Parse(&named) // Settings has found no fault
+		for _, metric := range named.Spec.Metrics {
+			tried := TriedMetric{Name: metric.Name, Template: named.Name, Advisory: metric.Advisory, Untried: !store.serves(metric)}
 			if !tried.Untried {
 				tried.Reading = a.read(ctx, store.Provider, metric, parsed, slices.Contains(trusted, named.Name))
 			}
@@ -55,18 +49,17 @@ func (s *Store) serves(metric v1alpha1.Metric) bool {
 	return s != nil && (!s.Borrowed || promQL && (metric.Provider == "" || metric.Provider == "prometheus"))
 }
 
-// Slowest is the metric that takes the longest to gather enough requests, if any counts them.
-func (t Trial) Slowest() (slowest TriedMetric, found bool) {
+// Load is what a forecast goes by. Its rate is that of the first deciding metric that counts anything, if one does.
+func (t Trial) Load() (load policy.Load, counted bool) {
+	load.Usual = map[string]float64{}
 	for _, m := range t.Metrics {
-		if m.Counted && m.LeastRequests > 0 && (!found || m.LeastRequests*slowest.Rate > slowest.LeastRequests*m.Rate) {
-			slowest, found = m, true
+		if m.Counted && !m.Advisory && !counted {
+			load.Rate, load.Scrape, counted = m.Rate, m.Scrape, true
+		}
+		// A few minutes with no event do not show that there never is one.
+		if m.Share > 0 {
+			load.Usual[m.Name] = m.Share
 		}
 	}
-	return slowest, found
-}
-
-// Starved tells whether a canary with this share of the traffic, from 0 to 1, could not pass in time.
-func (t Trial) Starved(share float64) bool {
-	m, found := t.Slowest()
-	return found && m.Rate*share*t.MaxDuration.Seconds() < m.LeastRequests
+	return load, counted
 }

@@ -68,6 +68,9 @@ type Reading struct {
 	// Rate is the requests a second over the whole app, where Counted.
 	Rate    float64
 	Counted bool
+	// Scrape is the time between two samples, and Share a ratio's value. Both are zero where that is not known.
+	Scrape time.Duration
+	Share  float64
 }
 
 // read tries one of a template's metrics.
@@ -109,8 +112,11 @@ func (a App) read(ctx context.Context, store providers.Provider, metric v1alpha1
 		}
 	}
 	if ratio := metric.Ratio; ratio != nil && r.Problem == "" && r.Failure == nil {
-		events := readEvents(ctx, store, query(providers.Counter, cmp.Or(ratio.Bad, ratio.Good)), ratio, answer.Series)
+		events := a.readEvents(ctx, store, query(providers.Counter, cmp.Or(ratio.Bad, ratio.Good)), ratio, answer.Series)
 		r.Failure, r.Problem = events.Failure, events.Problem
+		if all := a.reading(answer.Series, main).Rate; all > 0 {
+			r.Share = min(1, events.Rate/all)
+		}
 	}
 	return r
 }
@@ -131,11 +137,13 @@ func refusesGroups(store providers.Provider, query providers.Query, group *v1alp
 }
 
 // readEvents tries the upper half of a ratio. No bad events is good news only if one could be seen.
-func readEvents(ctx context.Context, store providers.Provider, query providers.Query, ratio *v1alpha1.RatioMetric, totals []providers.Series) Reading {
+func (a App) readEvents(ctx context.Context, store providers.Provider, query providers.Query, ratio *v1alpha1.RatioMetric, totals []providers.Series) Reading {
 	answer, err := store.Fetch(ctx, query)
 	switch {
-	case err != nil || len(answer.Series) > 0 || ratio.BadMayBeAbsent:
+	case err != nil:
 		return Reading{Failure: err}
+	case len(answer.Series) > 0 || ratio.BadMayBeAbsent:
+		return a.reading(answer.Series, query)
 	case ratio.Good != "" && len(totals) > 0:
 		return unanswered(ctx, store, query, answer.Sent)
 	}
@@ -190,6 +198,9 @@ func (a App) reading(all []providers.Series, query providers.Query) Reading {
 	pods := map[string]bool{}
 	first, last, events := query.To, query.From, 0.0
 	for _, series := range all {
+		if n := len(series.Samples); n > 1 && r.Scrape == 0 {
+			r.Scrape = series.Samples[n-1].Time.Sub(series.Samples[n-2].Time).Round(time.Second)
+		}
 		for i, sample := range series.Samples {
 			value := total(sample)
 			if math.IsNaN(value) || math.IsInf(value, 0) {
@@ -223,24 +234,4 @@ func total(sample providers.Sample) float64 {
 		return sample.Buckets[n-1]
 	}
 	return sample.Value
-}
-
-// leastRequests is about how many requests a canary must serve before a metric can pass, if nothing
-// is wrong with it. It is zero for a gauge.
-func leastRequests(metric v1alpha1.Metric, absolute float64) float64 {
-	switch {
-	case metric.Advisory || metric.Gauge != nil:
-		return 0
-	case metric.Ratio != nil && metric.Ratio.Bad != "" && absolute > 0:
-		return 4 / absolute
-	}
-	return 80
-}
-
-// PerSecond writes a rate.
-func PerSecond(rate float64) string {
-	if rate >= 10 || rate == 0 {
-		return fmt.Sprintf("%.0f requests a second", rate)
-	}
-	return fmt.Sprintf("%.2g requests a second", rate)
 }

@@ -35,7 +35,7 @@ func TestTheRateAllowsForResetsAndForPodsThatWereNotAsked(t *testing.T) {
 	app := App{Pods: make([]corev1.Pod, 2*sampledPods)}
 	got := app.reading([]providers.Series{counter("a", 500, 600, 700), counter("b", 500, 40, 100), counter("c", math.NaN())},
 		providers.Query{Kind: providers.Counter, From: start.Add(-time.Minute), To: start.Add(time.Minute)})
-	assert.Equal(t, Reading{Pods: 2, Asked: sampledPods, Counted: true, Rate: 2 * 300.0 / 20}, got)
+	assert.Equal(t, Reading{Pods: 2, Asked: sampledPods, Counted: true, Scrape: 10 * time.Second, Rate: 2 * 300.0 / 20}, got)
 }
 
 func TestGroupsThatNameAnotherNamespaceAreRefusedAsInTheDaemon(t *testing.T) {
