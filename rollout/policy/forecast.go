@@ -81,6 +81,9 @@ func (r Resolved) sharesOf(phase rollout.Phase) judge.Shares {
 
 // lastOf returns the time of the last phase in a chain, or zero for never, and notes what its proof needs.
 func (f *Forecast) lastOf(chain []judge.Phase, settings judge.Settings, part rollout.Judging, load Load) time.Duration {
+	if settings.Judge == judge.MethodKayenta {
+		return time.Duration(settings.MaxDuration) // it passes nothing sooner
+	}
 	last := len(chain) - 1
 	if settings.Step == 0 {
 		settings.Step = judge.Duration(load.Scrape)

@@ -62,7 +62,9 @@ func TestKayentasJudgeScoresEachPhaseByItself(t *testing.T) {
 	require.NoError(t, yaml.UnmarshalStrict([]byte(`{metadata: {name: scored}, spec: {judge: kayenta, minDuration: 5m,
 		metrics: [{name: memory, gauge: {query: memory_bytes}, tolerance: {relative: 20%}}]}}`), scored))
 	alone := rollout.Judging{MinDuration: 5 * time.Minute}
-	assert.Equal(t, []rollout.Judging{alone, alone, {}}, resolvedWith(t, "percentages: [5, 25], analysis: {templates: [scored]}", scored).Judging)
+	resolved := resolvedWith(t, "percentages: [5, 25], analysis: {templates: [scored]}", scored)
+	assert.Equal(t, []rollout.Judging{alone, alone, {}}, resolved.Judging)
+	assert.Equal(t, time.Hour, resolved.Forecast(rollout.Size{Replicas: 10}, Load{}).Total)
 }
 
 func TestTheForecastFollowsThePhases(t *testing.T) {
