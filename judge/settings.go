@@ -130,6 +130,8 @@ type Metric struct {
 	// NotRequests marks a metric that counts something other than the requests that pods are sent, such as cache
 	// lookups. Its counts are never held against the shares, and most of its events may be bad ones.
 	NotRequests bool `json:"notRequests,omitzero"`
+	// Bursty marks a ratio whose events clients cause in bursts, as a scanner does 404s. One that only the canary has had is set aside.
+	Bursty bool `json:"bursty,omitzero"`
 	// Advisory metrics are reported, and never decide.
 	Advisory bool `json:"advisory,omitempty"`
 	// Group and Weight place the metric in the score. A Weight of zero is 1.

@@ -48,6 +48,7 @@ func (m *Metric) config(c evidence.Config, sign float64) evidence.Config {
 	c.Kind = map[Kind]evidence.Kind{Ratio: evidence.Share, Histogram: evidence.Quantile, Mean: evidence.Mean, Gauge: evidence.Gauge}[m.Kind]
 	c.Relative, c.Absolute, c.Quantile, c.HardLimit = m.Tolerance.Relative, m.Tolerance.Absolute, m.Quantile, m.Limit
 	c.Sign, c.LimitOnly, c.OfRequests = sign, m.LimitOnly, m.countsRequests() && m.Direction != Either
+	c.Bursty = m.Bursty
 	if m.Kind == Histogram {
 		c.Buckets = m.Buckets
 	}

@@ -164,7 +164,7 @@ func (r *templateReader) counter(text string, language v1alpha1.Language, path *
 }
 
 func (r *templateReader) readRatio(given *v1alpha1.RatioMetric, language v1alpha1.Language, metric *judge.Metric, path *field.Path) amountParser {
-	metric.Kind = judge.Ratio
+	metric.Kind, metric.Bursty = judge.Ratio, given.Bursty
 	events, name := given.Bad, "bad"
 	if given.Good != "" {
 		events, name, metric.Direction = given.Good, "good", judge.Decrease

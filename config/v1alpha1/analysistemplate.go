@@ -220,6 +220,9 @@ type RatioMetric struct {
 	// Without it that is no data, so that a misspelt name cannot pass.
 	BadMayBeAbsent bool `json:"badMayBeAbsent,omitempty"`
 
+	// Says that clients cause these events in bursts, as a scanner does 404s. A short one is then not held against the canary.
+	Bursty bool `json:"bursty,omitempty"`
+
 	// Selects the events whose share should not fall, such as orders_total.
 	//
 	// +kubebuilder:validation:MaxLength=4096

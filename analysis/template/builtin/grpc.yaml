@@ -56,6 +56,7 @@ spec:
     strata: [$(strata)]
   - name: grpc-client-errors
     ratio:
+      bursty: true
       bad: 'grpc_server_handled_total{grpc_code=~"$(clientErrorCodes)",grpc_code!~"$(errorCodes)",$(filter)}'
       total: 'grpc_server_handled_total{grpc_code!="",$(filter)}'
     tolerance: {relative: $(clientErrorsRelative), absolute: 'max($(clientErrorsAbsolute), $(errorsAbsolute))'}

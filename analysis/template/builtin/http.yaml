@@ -78,6 +78,7 @@ spec:
     strata: [$(strata)]
   - name: http-client-errors
     ratio:
+      bursty: true
       bad: '$(requestsMetric){$(statusLabel)=~"$(clientErrorCodes)",$(statusLabel)!~"$(errorCodes)",route!~"$(probes)",$(filter)}'
       total: '$(requestsMetric){$(statusLabel)!="",route!~"$(probes)",$(filter)}'
     tolerance: {relative: $(clientErrorsRelative), absolute: 'max($(clientErrorsAbsolute), $(errorsAbsolute))'}

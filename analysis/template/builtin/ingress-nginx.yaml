@@ -59,6 +59,7 @@ spec:
     strata: [$(strata)]
   - name: ingress-nginx-client-errors
     ratio:
+      bursty: true
       bad: 'nginx_ingress_controller_requests{status=~"$(clientErrorCodes)",status!~"$(errorCodes)",$(serviceLabel)=~"$(mainService)",$(filter)}'
       total: 'nginx_ingress_controller_requests{status!="",$(serviceLabel)=~"$(mainService)",$(filter)}'
     tolerance: {relative: $(clientErrorsRelative), absolute: 'max($(clientErrorsAbsolute), $(errorsAbsolute))'}

@@ -53,6 +53,7 @@ spec:
     strata: [$(strata)]
   - name: istio-ambient-client-errors
     ratio:
+      bursty: true
       bad: >-
         istio_requests_total{reporter="waypoint",response_code=~"$(clientErrorCodes)",response_code!~"$(errorCodes)",$(filter)} or
         istio_requests_total{reporter="waypoint",grpc_response_status=~"$(grpcClientErrorCodes)",$(filter)}

@@ -50,6 +50,7 @@ spec:
     strata: [$(strata)]
   - name: istio-client-errors
     ratio:
+      bursty: true
       bad: >-
         istio_requests_total{reporter="destination",response_code=~"$(clientErrorCodes)",response_code!~"$(errorCodes)",$(filter)} or
         istio_requests_total{reporter="destination",grpc_response_status=~"$(grpcClientErrorCodes)",$(filter)}

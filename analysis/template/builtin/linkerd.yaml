@@ -46,6 +46,7 @@ spec:
     strata: [$(strata)]
   - name: linkerd-client-errors
     ratio:
+      bursty: true
       bad: >-
         response_total{status_code=~"$(clientErrorCodes)",direction="inbound",route_name!~"$(probes)",target_port!="4191",$(filter)} or
         response_total{grpc_status=~"$(grpcClientErrorCodes)",classification="success",direction="inbound",route_name!~"$(probes)",target_port!="4191",$(filter)}

@@ -55,6 +55,7 @@ spec:
     strata: [$(strata)]
   - name: spring-client-errors
     ratio:
+      bursty: true
       bad: 'http_server_requests_seconds_count{status=~"$(clientErrorCodes)",status!~"$(errorCodes)",uri!~"$(probes)",$(filter)}'
       total: 'http_server_requests_seconds_count{status!="",uri!~"$(probes)",$(filter)}'
     tolerance: {relative: $(clientErrorsRelative), absolute: 'max($(clientErrorsAbsolute), $(errorsAbsolute))'}

@@ -61,6 +61,7 @@ spec:
     strata: [$(strata)]
   - name: traefik-client-errors
     ratio:
+      bursty: true
       bad: 'traefik_service_requests_total{code=~"$(clientErrorCodes)|$(grpcClientErrorCodes)",code!~"$(errorCodes)",$(filter)}'
       total: 'traefik_service_requests_total{code!="",$(filter)}'
     tolerance: {relative: $(clientErrorsRelative), absolute: 'max($(clientErrorsAbsolute), $(errorsAbsolute))'}

@@ -401,6 +401,11 @@ spec:
                             Lets bad name a metric that the store has never seen, which then counts as no bad events.
                             Without it that is no data, so that a misspelt name cannot pass.
                           type: boolean
+                        bursty:
+                          description: Says that clients cause these events in bursts,
+                            as a scanner does 404s. A short one is then not held against
+                            the canary.
+                          type: boolean
                         good:
                           description: Selects the events whose share should not fall,
                             such as orders_total.

@@ -139,7 +139,7 @@ func (f found) http(deployment *appsv1.Deployment) (p proposal, ok bool) {
 				Name: "errors", Ratio: &v1alpha1.RatioMetric{Bad: selector(`=~"5.."`), Total: selector(`!=""`)},
 				Tolerance: v1alpha1.Tolerance{Relative: "50%", Absolute: "0.2%"},
 			}, {
-				Name: "client-errors", Ratio: &v1alpha1.RatioMetric{Bad: selector(`=~"4.."`), Total: selector(`!=""`)},
+				Name: "client-errors", Ratio: &v1alpha1.RatioMetric{Bad: selector(`=~"4.."`), Total: selector(`!=""`), Bursty: true},
 				Tolerance: v1alpha1.Tolerance{Relative: "50%", Absolute: "3%"}, Limit: "100%",
 			}}},
 		}}, true

@@ -119,7 +119,7 @@ func (t *tracker) burstsSince(from *mark) (canary, old burstSums) {
 }
 
 // burstsAreTheApps reports whether the canary's bursts since a mark are no more than the old pods' make likely.
-// One pause may be chance, where they had none. One burst of errors is not taken to be.
+// One pause may be chance, where they had none. One burst of errors is not taken to be, unless clients cause them.
 func (t *tracker) burstsAreTheApps(from *mark) bool {
 	canary, old := t.burstsSince(from)
 	switch {
@@ -129,7 +129,7 @@ func (t *tracker) burstsAreTheApps(from *mark) bool {
 		return false
 	}
 	bursts := canary.bursts
-	if t.Kind == Share {
+	if t.Kind == Share && !t.Bursty {
 		if old.size <= 0 {
 			return false
 		}

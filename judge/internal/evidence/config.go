@@ -44,6 +44,8 @@ type Config struct {
 	HardLimit          *float64
 	// LimitOnly leaves the tolerance out. OfRequests is set where the counts are of the requests that pods are sent.
 	LimitOnly, OfRequests bool
+	// Bursty is set where a burst of bad events may be chance, as a pause may.
+	Bursty bool
 
 	FailRate, PassRate float64
 	Step, WarmUp       time.Duration
