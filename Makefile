@@ -47,12 +47,13 @@ last-release: ## Build the last release from Git into the cache, for the test of
 	@lab/build-release.sh $(LAST_RELEASE) "$(HALDANE_LAST_RELEASE)" -race
 
 # `go list` downloads and compiles first: the tests have no network, and a compile would starve them.
-# The end-to-end tests fill two cores, and so come last and alone.
+# The real servers are timed, and the end-to-end tests fill two cores, so each come after the rest, and alone.
 test: tools ## Run all tests with the race detector (narrow with PACKAGES= and TESTFLAGS=)
 	@go list -race -export -deps -test $(PACKAGES) >/dev/null
 	@if go list $(PACKAGES) | grep -q /lab/e2e; then $(MAKE) --no-print-directory last-release; fi
-	@for pick in -v ""; do \
-		packages=$$(go list $(PACKAGES) | grep $$pick /lab/e2e) || continue; \
+	@if go list $(PACKAGES) | grep -q /lab/servers && command -v npm >/dev/null; then npm ci --silent --ignore-scripts --prefix lab/servers/testdata/node; fi
+	@for pick in "-v -e /lab/servers -e /lab/e2e" /lab/servers /lab/e2e; do \
+		packages=$$(go list $(PACKAGES) | grep $$pick) || continue; \
 		go test -race -vet=off -timeout 20m -exec "'$(CURDIR)/lab/isolate.sh'" $(TESTFLAGS) $$packages || exit; \
 	done
 

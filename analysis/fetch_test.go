@@ -135,3 +135,46 @@ func TestWhatIsFetchedFromARealStore(t *testing.T) {
 		},
 	})
 }
+
+const meanMetric = "\n- {name: work, mean: {sum: work_seconds_sum, count: work_seconds_count}, tolerance: {relative: 20%}}"
+
+func TestMeansAndLimitsFromRealSeries(t *testing.T) {
+	summary := func(p past, replicaSets string, seconds float64) {
+		p.write(replicaSets, "work_seconds_count", "route=/a", perSecond(100))
+		p.write(replicaSets, "work_seconds_sum", "route=/a", func(at float64) float64 { return seconds * perSecond(100)(at) })
+	}
+	inPrometheus(t, map[string]func(*testing.T, past){
+		"a mean that has risen fails, under either kind of metric": func(t *testing.T, p past) {
+			summary(p, reference, 0.1)
+			summary(p, canaries, 0.2)
+			for _, metric := range []string{meanMetric, strings.Replace(latencyMetric, "latency_", "work_", 1)} {
+				result := p.judge(metric).Result
+				require.Equal(t, judge.Fail, result.Verdict, result.Summary)
+				assert.InDelta(t, 0.2, *result.Metrics[0].Canary.Value, 1e-3)
+			}
+		},
+		"a mean that has not passes": func(t *testing.T, p past) {
+			summary(p, everyone, 0.1)
+			result := p.judge(meanMetric + strings.Replace(latencyMetric, "latency_", "work_", 1)).Result
+			assert.Equal(t, judge.Pass, result.Verdict, result.Summary)
+		},
+		"a count with no sum is no evidence": func(t *testing.T, p past) {
+			summary(p, reference, 0.1)
+			p.write(canaries, "work_seconds_count", "route=/a", perSecond(100))
+			for _, metric := range []string{meanMetric, strings.Replace(latencyMetric, "latency_", "work_", 1)} {
+				assert.Equal(t, judge.NoData, p.judge(metric).Result.Verdict, metric)
+			}
+		},
+		"a metric of no pod guards with its limit": func(t *testing.T, p past) {
+			p.write(everyone, "http_requests_total", "code=200", perSecond(100))
+			p.pods = 1
+			p.write("broker", "lag", "queue=a", steady(10))
+			p.write("exporter", "lag", "queue=b", steady(70))
+			for query, within := range map[string]bool{"lag": true, "max(lag)": true, "sum(lag)": false, "2 * lag": false} {
+				result := p.judge(httpErrors + "\n- {name: lag, shared: true, gauge: {query: '" + query + "'}, limit: 75}").Result
+				assert.Equal(t, within, result.Verdict == judge.Pass, "%s: %s", query, result.Summary)
+				assert.NotEqual(t, judge.NoData, result.Verdict, "%s: %s", query, result.Summary)
+			}
+		},
+	})
+}

@@ -37,6 +37,7 @@ func (s *server) assertStands(path, state, verdict string) answer {
 func analysisScenarios() map[string]func(*testing.T, *server) {
 	return map[string]func(*testing.T, *server){
 		"a past window gets each verdict, and its recording replays to the same": pastWindows,
+		"a canary that is short of its share fails":                              shortCanary,
 		"a live analysis ends at its first pass, even across a restart":          liveAnalysis,
 		"a live analysis with no data ends at its deadline":                      darkAnalysis,
 		"a control that takes in the canary never passes":                        overlappingGroups,
@@ -45,6 +46,14 @@ func analysisScenarios() map[string]func(*testing.T, *server) {
 		"a store that falls silent ends a pass":                                  slowStore,
 		"ended analyses expire, and running ones and configs stay":               expiry,
 	}
+}
+
+func shortCanary(t *testing.T, s *server) {
+	s.pass(time.Hour)
+	path := s.begin(request("good", object{"from": stamp(6), "to": stamp(15), "shares": object{"canary": 3, "control": 1}}))
+	s.ok("GET "+path+"?wait=60s", nil)
+	assert.Contains(t, s.assertStands(path, "done", "fail").text, "RequestsMissing")
+	assert.EqualValues(t, 3, s.ok("GET "+path+"/recording", nil).at("shares.0.canary"))
 }
 
 func pastWindows(t *testing.T, s *server) {

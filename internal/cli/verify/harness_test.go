@@ -63,6 +63,7 @@ func TestAgainstPrometheus(t *testing.T) {
 		"no evidence is never a pass": noEvidenceScenarios(), "verdicts": verdictScenarios(), "reports": reportScenarios(),
 		"a disturbed live analysis": disturbedScenarios(), "built-in templates": builtInScenarios(),
 		"Cloud Deploy": cloudDeployScenarios(), "examples": exampleScenarios(), "every way in agrees": agreementScenarios(),
+		"shares": shareScenarios(),
 	} {
 		for name, scenario := range all {
 			t.Run(topic+"/"+name, func(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package servers runs small HTTP servers on Node and on the JVM, healthy or with a fault, and sends them requests.
+// Package servers judges small HTTP servers on Node and on the JVM, healthy or with a fault, under a real Prometheus.
 package servers
 
 import (
@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -36,11 +35,6 @@ const (
 // App is the command that starts a server, but for its port and its fault.
 type App []string
 
-func testdata(path string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "testdata", path)
-}
-
 func program(t testing.TB, name string) string {
 	path, err := exec.LookPath(name)
 	if err != nil {
@@ -51,16 +45,16 @@ func program(t testing.TB, name string) string {
 
 // Node is an Express app with prom-client.
 func Node(t testing.TB) App {
-	if _, err := os.Stat(testdata("node/node_modules")); err != nil {
-		tools.SkipOutsideCI(t, "needs `npm ci` in "+testdata("node"))
+	if _, err := os.Stat("testdata/node/node_modules"); err != nil {
+		tools.SkipOutsideCI(t, "needs `npm ci` in lab/servers/testdata/node")
 	}
-	return App{program(t, "node"), testdata("node/server.js")}
+	return App{program(t, "node"), "testdata/node/server.js"}
 }
 
 // JVM is an app with the metrics of Spring Boot.
 func JVM(t testing.TB) App {
 	classes := t.TempDir()
-	output, err := exec.CommandContext(t.Context(), program(t, "javac"), "-J-XX:TieredStopAtLevel=1", "-d", classes, testdata("jvm/Server.java")).CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), program(t, "javac"), "-J-XX:TieredStopAtLevel=1", "-d", classes, "testdata/jvm/Server.java").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return App{program(t, "java"), "-Xmx64m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dsun.net.httpserver.nodelay=true", "-cp", classes, "Server"}
 }
