@@ -16,8 +16,6 @@ const (
 	leastRequests = 10
 	// maxCandidates bounds the routes that are counted while they have too few.
 	maxCandidates = 2000
-	// otherRoutes is the stratum of the requests whose route is not told apart.
-	otherRoutes = "other routes"
 )
 
 // strata decide which routes of one metric are compared by themselves. They go by what the old pods served in the steps
@@ -125,7 +123,7 @@ func (s *strata) spread(rest *counts, folded map[string]*counts) {
 // name is the stratum of a folded route in a zone, either of which may be empty.
 func (s *strata) name(route, zone string) string {
 	if route == "" && len(s.routes) > 0 {
-		route = otherRoutes
+		route = judge.OtherStratum
 	}
 	if route != "" && zone != "" {
 		return route + " in " + zone

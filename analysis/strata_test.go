@@ -102,8 +102,8 @@ func TestARouteIsToldApartOnceTheOldPodsHaveServedIt(t *testing.T) {
 		s.route(pod, "route=/late", 25, 40, 0)
 	}
 	s.route(canaryPod, "route=/new", 5, 7, 0)
-	assert.Equal(t, map[string]string{"/a": "0/100", otherRoutes: "0/47"}, split(t, s, r, 2, canary))
-	assert.Equal(t, map[string]string{"/a": "0/100", "/late": "0/40", otherRoutes: "0/7"}, split(t, s, r, 3, canary))
+	assert.Equal(t, map[string]string{"/a": "0/100", judge.OtherStratum: "0/47"}, split(t, s, r, 2, canary))
+	assert.Equal(t, map[string]string{"/a": "0/100", "/late": "0/40", judge.OtherStratum: "0/7"}, split(t, s, r, 3, canary))
 }
 
 func TestOnlyTheBusiestRoutesAreToldApart(t *testing.T) {
@@ -114,7 +114,7 @@ func TestOnlyTheBusiestRoutesAreToldApart(t *testing.T) {
 	strata := split(t, s, request(t, lenientErrors), 0, mainGroup)
 	require.Len(t, strata, maxRoutes+1)
 	assert.Equal(t, "0/270", strata[strings.Repeat("r", 86)])
-	assert.Equal(t, fmt.Sprint("0/", (100+269)*170/2), strata[otherRoutes])
+	assert.Equal(t, fmt.Sprint("0/", (100+269)*170/2), strata[judge.OtherStratum])
 }
 
 func TestPodsAreSplitByZoneWhereTheySpanSeveral(t *testing.T) {

@@ -18,7 +18,7 @@ const longestSearch = 7 * 24 * time.Hour
 
 type pods map[string]bool
 
-// census asks which pods a group had at a time, by the first deciding metric.
+// census asks which pods a group had at a time, by one of their metrics.
 type census struct {
 	provider providers.Provider
 	query    providers.Query
@@ -30,13 +30,28 @@ type census struct {
 }
 
 func newCensus(provider providers.Provider, request analysis.Request) *census {
-	named := &request.Templates[0]
-	parsed, _ := template.Parse(named) // it is valid, so one of its metrics decides
-	metric := named.Spec.Metrics[slices.IndexFunc(named.Spec.Metrics, func(m v1alpha1.Metric) bool { return !m.Advisory })]
+	parsed, metric := firstOfPods(request.Templates)
 	query := providers.Query{Provider: metric.Provider, Language: providers.Language(metric.Language), Namespace: request.Namespace, PodLabel: parsed.Labels.Pod, Aliases: parsed.Aliases}
 	query.Kind, query.Expression = template.Basis(&metric)
+	query.Summed = metric.Gauge == nil // only the pods' names are wanted, and their series may be very many
 	delay, _ := providers.Plan(provider, query) // a query that cannot be answered fails when it is sent
 	return &census{provider: promql.WithAliases(provider), query: query, namespaceLabel: *parsed.Labels.Namespace, delay: cmp.Or(parsed.IngestionDelay, delay)}
+}
+
+// firstOfPods returns the first deciding metric that belongs to pods, or else the last that decides. The templates are valid.
+func firstOfPods(templates []v1alpha1.AnalysisTemplate) (parsed template.Parsed, found v1alpha1.Metric) {
+	for i := range templates {
+		parsed, _ = template.Parse(&templates[i])
+		for _, metric := range templates[i].Spec.Metrics {
+			if metric.Advisory {
+				continue
+			}
+			if found = metric; !metric.Shared {
+				return parsed, found
+			}
+		}
+	}
+	return parsed, found
 }
 
 func (c *census) queryFor(group analysis.Group, at time.Time) providers.Query {

@@ -74,7 +74,9 @@ func gravity(m judge.MetricResult) int {
 }
 
 func cardOf(m judge.MetricResult, u unit.Unit, t trace.Trace) metricCard {
-	u.Rough = true
+	if u.Rough = true; m.ByMean {
+		u.Kind = judge.Mean
+	}
 	card := metricCard{
 		Name: m.Name, Sentence: strings.TrimPrefix(m.Sentence, m.Name+": "), Mark: verdictMark(m.Verdict), Advisory: m.Advisory,
 		AgainstMain: m.ComparedWith == "main",
