@@ -96,24 +96,6 @@ func TestWhatIsFetchedFromARealStore(t *testing.T) {
 			require.Equal(t, 10, report.Result.Steps, report.Result.Summary)
 			assert.EqualValues(t, 6, m.requests.Load(), "a count, two heartbeats, the requests, the buckets and the sum")
 		},
-		"a label of 10,000 values costs little, and loses no request": func(t *testing.T, p past) {
-			p.pods, p.until, p.transport = 1, 60, &meter{}
-			p.write(everyone, "up", "", steady(1))
-			p.write(everyone, "http_requests_total", "code=200 path=/", perSecond(10))
-			p.write(canaries, "http_requests_total", "code=500 path=/", perSecond(10))
-			p.scatter("shop-1", "http_requests_total", "code=200,path=/users/%d", 5000, -10)
-			p.scatter(canaries, "http_requests_total", "code=200,path=/users/%d", 5000, -10)
-			run := p.start(request(t, "minDuration: 1m\nmetrics:"+httpErrors))
-			result := run.Advance(t.Context(), second(70)).Result
-			assert.Equal(t, judge.Fail, result.Verdict, result.Summary)
-			assert.Contains(t, fmt.Sprint(result.Warnings), "routes are not compared one by one")
-			totals, _ := canaryTotals(run)
-			assert.Equal(t, 250.0, totals[0])
-			recording, err := json.Marshal(run.Recording())
-			require.NoError(t, err)
-			assert.Less(t, len(recording), 2000)
-			assert.Less(t, p.transport.(*meter).bytes.Load(), int64(100_000), "one look at each series would take 3 MB")
-		},
 		"a label that fills up in mid-analysis costs no route, and a later run agrees": func(t *testing.T, p past) {
 			p.pods, p.until = 1, 90
 			p.write(everyone, "up", "", steady(1))
@@ -177,4 +159,25 @@ func TestMeansAndLimitsFromRealSeries(t *testing.T) {
 			}
 		},
 	})
+}
+
+func TestALabelOfTenThousandValuesCostsLittleAndLosesNoRequest(t *testing.T) {
+	t.Parallel()
+	m := &meter{}
+	p := past{t: t, address: backfill.Start(t), namespace: "prod", pods: 1, interval: 10, until: 60, transport: m}
+	p.write(everyone, "up", "", steady(1))
+	p.write(everyone, "http_requests_total", "code=200 path=/", perSecond(10))
+	p.write(canaries, "http_requests_total", "code=500 path=/", perSecond(10))
+	p.scatter("shop-1", "http_requests_total", "code=200,path=/users/%d", 5000, -10)
+	p.scatter(canaries, "http_requests_total", "code=200,path=/users/%d", 5000, -10)
+	run := p.start(request(t, "minDuration: 1m\nmetrics:"+httpErrors))
+	result := run.Advance(t.Context(), second(70)).Result
+	require.Equal(t, judge.Fail, result.Verdict, result.Summary)
+	assert.Contains(t, fmt.Sprint(result.Warnings), "routes are not compared one by one")
+	totals, _ := canaryTotals(run)
+	assert.Equal(t, 250.0, totals[0])
+	recording, err := json.Marshal(run.Recording())
+	require.NoError(t, err)
+	assert.Less(t, len(recording), 2000)
+	assert.Less(t, m.bytes.Load(), int64(100_000), "one look at each series would take 3 MB")
 }

@@ -25,6 +25,8 @@ const (
 	maxChunk = 60
 	// maxChunkSpan bounds it too, where each step holds many scrapes.
 	maxChunkSpan = 15 * time.Minute
+	// maxSummedChunk bounds it where the store adds up very many series, so that it answers in time.
+	maxSummedChunk = 8
 	// forgetEvery is the number of steps between sweeps for pods that are gone.
 	forgetEvery = 64
 )
@@ -169,6 +171,9 @@ func (r *Run) begin(step time.Duration) error {
 	}
 	r.grid, r.judge, r.recording = newGrid(r.start, step, &r.plan), j, judge.NewRecording("", settings)
 	r.next, r.chunk = -r.grid.lookback, min(max(int(maxChunkSpan/step), 1), maxChunk)
+	if len(r.details) > 0 {
+		r.chunk = min(r.chunk, maxSummedChunk)
+	}
 	r.metrics, r.zones, r.verdict = nil, &zones{seen: map[string]bool{}}, ""
 	for i := range settings.Metrics {
 		r.metrics = append(r.metrics, newMetricState(&settings.Metrics[i], r.plan.origins[i].spec))
