@@ -60,8 +60,8 @@ func builtInScenarios() scenarios {
 		"istio counts an error of both only once": istio("response_code=503", "grpc_response_status=14").check,
 		"http never passes an app whose status label it does not know": func(t *testing.T, a *app) {
 			a.write("other", "http_requests_total", perSecond(1), "code=200")
-			a.write(everyone, "http_requests_total", perSecond(100), "status=200")
-			a.write("canary", "http_requests_total", perSecond(50), "status=500")
+			a.write(everyone, "http_requests_total", perSecond(100), "result=200")
+			a.write("canary", "http_requests_total", perSecond(50), "result=500")
 			a.latency(everyone, "http_request_duration_seconds", 1, 1)
 			assert.Equal(t, judge.NoData, a.past("http", "-o", "json").exits(t, 3).json(t).State)
 		},

@@ -33,7 +33,7 @@ func newCensus(provider providers.Provider, request analysis.Request) *census {
 	parsed, metric := firstOfPods(request.Templates)
 	query := providers.Query{Provider: metric.Provider, Language: providers.Language(metric.Language), Namespace: request.Namespace, PodLabel: parsed.Labels.Pod, Aliases: parsed.Aliases}
 	query.Kind, query.Expression = template.Basis(&metric)
-	query.Summed = metric.Gauge == nil // only the pods' names are wanted, and their series may be very many
+	query.Summed = metric.Gauge == nil          // only the pods' names are wanted, and their series may be very many
 	delay, _ := providers.Plan(provider, query) // a query that cannot be answered fails when it is sent
 	return &census{provider: promql.WithAliases(provider), query: query, namespaceLabel: *parsed.Labels.Namespace, delay: cmp.Or(parsed.IngestionDelay, delay)}
 }
