@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
@@ -39,6 +40,27 @@ func (p *plan) chooseKey(ctx context.Context, earlier []v1alpha1.Release) error 
 	}
 	p.digest = p.key.Seal(plain)
 	return nil
+}
+
+// storeKey creates the key that the plan was made with. If another app's release has made one meanwhile, it plans again with that.
+func (p *plan) storeKey(ctx context.Context) error {
+	if p.newKey == nil {
+		return nil
+	}
+	switch err := p.Create(ctx, p.newKey); {
+	case err == nil:
+		return nil
+	case !apierrors.IsAlreadyExists(err):
+		return fmt.Errorf("%s: %w", release.KeyRef(), err)
+	}
+	if p.asked.Stage != nil {
+		p.asked.Name = p.release.Spec.Name // the stage's other targets have it
+	}
+	again, err := newPlan(ctx, p.draft, p.asked)
+	if err == nil {
+		*p = *again
+	}
+	return err
 }
 
 func newKeySecret(namespace string) *unstructured.Unstructured {

@@ -2,15 +2,24 @@ package release
 
 import (
 	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout/release"
 	"github.com/haldane-dev/haldane/rollout/release/render"
 )
@@ -63,4 +72,37 @@ func TestAPipelinesDigestCoversASecretsKeysAndNotItsValues(t *testing.T) {
 	assert.Equal(t, of("Secret", "PIN", "1"), of("Secret", "PIN", "2"))
 	assert.NotEqual(t, of("Secret", "PIN", "1"), of("Secret", "PUK", "1"))
 	assert.Equal(t, digest(holding("ConfigMap", "LEVEL", "debug")), of("ConfigMap", "LEVEL", "debug"))
+}
+
+func TestTwoAppsMayBringANamespacesFirstSecretsAtOnce(t *testing.T) {
+	kinds := runtime.NewScheme()
+	require.NoError(t, errors.Join(v1alpha1.AddToScheme(kinds), corev1.AddToScheme(kinds), appsv1.AddToScheme(kinds)))
+	cluster := fake.NewClientBuilder().WithScheme(kinds).WithRESTMapper(testrestmapper.TestOnlyStaticRESTMapper(kinds)).
+		WithIndex(&v1alpha1.Release{}, "spec.deployment", func(o client.Object) []string { return []string{o.(*v1alpha1.Release).Spec.Deployment} }).Build()
+	planFor := func(app string) *plan {
+		manifests := strings.ReplaceAll(`
+{apiVersion: v1, kind: Secret, metadata: {name: APP}, data: {PIN: MTIz}}
+---
+{apiVersion: haldane.dev/v1alpha1, kind: Canary, metadata: {name: APP}, spec: {deployment: APP, percentages: [20]}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: APP}, spec: {selector: {matchLabels: {app: APP}},
+  template: {metadata: {labels: {app: APP}}, spec: {containers: [{name: app, image: APP}]}}}}`, "APP", app)
+		file := filepath.Join(t.TempDir(), "app.yaml")
+		require.NoError(t, os.WriteFile(file, []byte("---"+manifests), 0o600))
+		s, err := (&options{files: []string{file}}).openSource(&render.Images{})
+		require.NoError(t, err)
+		d := &draft{destination: &destination{Client: client.WithFieldOwner(cluster, release.FieldManager), namespace: "prod"}}
+		d.phases, err = s.renderPhases(nil, nil, nil)
+		require.NoError(t, err)
+		require.NoError(t, d.findCanary(t.Context(), d.stable(), ""))
+		p, err := newPlan(t.Context(), d, v1alpha1.ReleaseSpec{})
+		require.NoError(t, err)
+		return p
+	}
+	shop, cart := planFor("shop"), planFor("cart")
+	require.NoError(t, shop.carryOut(t.Context()))
+	require.NoError(t, cart.carryOut(t.Context()))
+	again := planFor("cart").release
+	assert.Equal(t, release.StampOf(again), release.StampOf(cart.release), "it was made with a key that is not stored")
+	assert.Equal(t, again.Spec.Name, cart.release.Spec.Name)
 }

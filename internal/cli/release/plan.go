@@ -32,6 +32,7 @@ const maxRelease = 1 << 20
 // plan is every write that a release begins with. The cluster has checked each by a dry run.
 type plan struct {
 	*draft
+	asked v1alpha1.ReleaseSpec
 	// digest is sealed with the key, and newKey is the Secret for that if there is none yet.
 	digest string
 	key    release.Key
@@ -49,7 +50,7 @@ type plan struct {
 
 // newPlan fills in the spec's renders and sequence, and its name if it has none.
 func newPlan(ctx context.Context, d *draft, spec v1alpha1.ReleaseSpec) (p *plan, err error) {
-	p = &plan{draft: d, unsettled: map[string]bool{}}
+	p = &plan{draft: d, asked: spec, unsettled: map[string]bool{}}
 	if err := d.validate(); err != nil {
 		return nil, err
 	}
@@ -275,10 +276,8 @@ func (p *plan) writeCanary(ctx context.Context, to client.Client) error {
 
 // carryOut creates the Release before its copies, so that they have an owner from the start.
 func (p *plan) carryOut(ctx context.Context) error {
-	if p.newKey != nil {
-		if err := p.Create(ctx, p.newKey); err != nil {
-			return fmt.Errorf("%s: %w", release.KeyRef(), err)
-		}
+	if err := p.storeKey(ctx); err != nil {
+		return err
 	}
 	for _, object := range p.atOnce {
 		if _, err := p.apply(ctx, object); err != nil {
