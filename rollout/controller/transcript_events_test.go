@@ -171,12 +171,16 @@ func (w *world) command(action string) {
 		v1alpha1.APIVersion, action, len(w.api.List("Command"))+1, w.ownedBy("Canary", "shop"), action, at.Rollout, at.Phase)
 }
 
-// release pushes an image together with blue settings, as `haldane release create` would.
+// release pushes an image together with blue settings, as `haldane release create` would. Its digests are keyed if there is a key.
 func (w *world) release(tag, object string) {
 	sequence := int32(len(w.api.List("Release")) + 1)
 	name, copied := release.Name("shop", sequence), release.CopyName("settings", tag)
 	content := podconfig.Content(map[string]any{"data": map[string]any{"colour": "blue"}})
-	digest := release.ConfigDigest(map[podconfig.Ref]map[string]any{{Kind: podconfig.ConfigMap, Name: "settings"}: content})
+	var key release.Key
+	if secret := w.api.Get(podconfig.Secret, release.KeyRef().Name); secret != nil {
+		key = release.KeyIn(secret.Object)
+	}
+	digest := key.Seal(release.ConfigDigest(map[podconfig.Ref]map[string]any{{Kind: podconfig.ConfigMap, Name: "settings"}: content}))
 	render := func(phase, annotations string) string {
 		main := deployment(pods(tag, "settings", fmt.Sprintf("%s: %q, %s", release.ConfigKey, digest, annotations)))
 		return fmt.Sprintf(`{phases: [%s], deployment: %s, config: [{kind: ConfigMap, name: settings, copy: %s}], objects: [%s]}`,
@@ -185,7 +189,7 @@ func (w *world) release(tag, object string) {
 	w.apply(`{apiVersion: %s, kind: Release, metadata: {name: %s, %s},
 		spec: {deployment: shop, sequence: %d, name: %s, renders: [%s, %s]}}`,
 		v1alpha1.APIVersion, name, w.ownedBy("Deployment", "shop"), sequence, tag,
-		render("first, canary-20", ""), render("stable", release.DigestKey+": "+tag))
+		render("first, canary-20", ""), render("stable", release.DigestKey+": "+key.Stamp(tag)))
 	w.apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, %s}, data: {colour: blue}}`, copied, w.ownedBy("Release", name))
 }
 

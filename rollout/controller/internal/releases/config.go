@@ -20,6 +20,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/release"
 	"github.com/haldane-dev/haldane/rollout/status"
+	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
 func kindOf(ref podconfig.Ref) schema.GroupVersionKind {
@@ -82,6 +83,25 @@ func (r *Releases) keyOf(ctx context.Context, of *v1alpha1.Release) (release.Key
 		return "", err
 	}
 	return release.KeyIn(secret.Object), nil
+}
+
+// sameConfigUnderTheKey lists the revisions that have the approved one's config, where only one of the two has a keyed digest of it.
+func (r *Releases) sameConfigUnderTheKey(ctx context.Context) (revisions []string, _ error) {
+	i := slices.IndexFunc(r.seen.Releases, func(one release.Attempted) bool { return release.IsKeyed(one.Release) })
+	if i < 0 {
+		return nil, nil
+	}
+	key, err := r.keyOf(ctx, r.seen.Releases[i].Release)
+	if _, err = unreadable(err); err != nil {
+		return nil, err
+	}
+	approved := r.app.Approved.Annotation(release.ConfigKey)
+	for _, set := range r.app.ReplicaSets {
+		if key.Seal(set.Config) == approved || key.Seal(approved) == set.Config {
+			revisions = append(revisions, workload.RevisionName(set.Hash))
+		}
+	}
+	return revisions, nil
 }
 
 func (r *Releases) digestOriginals(ctx context.Context, of *v1alpha1.Release) (map[string]string, error) {

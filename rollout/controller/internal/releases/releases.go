@@ -150,6 +150,13 @@ func (r *Releases) save(ctx context.Context, before *v1alpha1.Release, updated v
 // Overlay has the Release that is being rolled out, if any, stand in for the Deployment's template.
 func (r *Releases) Overlay(ctx context.Context, seen rollout.Observed, restartAnnotations []string) (rollout.Observed, error) {
 	a, state := r.app, r.seen.Latest
+	if seen.Command.Verb == rollout.VerbUndo {
+		same, err := r.sameConfigUnderTheKey(ctx)
+		if err != nil {
+			return seen, err
+		}
+		seen.Main.OtherConfig = slices.DeleteFunc(seen.Main.OtherConfig, func(name string) bool { return slices.Contains(same, name) })
+	}
 	if seen.Release.Undoable = r.seen.Undoable(); a.Release == nil {
 		return seen, nil
 	}
