@@ -11,9 +11,13 @@ import (
 )
 
 func main() {
-	runs, seed := flag.Int("runs", 100, "releases of each kind at each rate"), flag.Uint64("seed", 1, "of the traffic")
+	var options releasebench.Options
+	flag.IntVar(&options.Runs, "runs", 100, "releases of each kind at each rate")
+	flag.Uint64Var(&options.Seed, "seed", 1, "of the traffic")
+	flag.StringVar(&options.Only, "only", "", "play only the kinds whose names have this text, such as healthy")
 	flag.Parse()
-	if err := releasebench.Run(context.Background(), os.Stdout, max(2, *runs), *seed); err != nil {
+	options.Runs = max(2, options.Runs)
+	if err := releasebench.Run(context.Background(), os.Stdout, options); err != nil {
 		fmt.Fprintln(os.Stderr, "releasebench:", err)
 		os.Exit(1)
 	}

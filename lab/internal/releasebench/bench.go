@@ -10,6 +10,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"gonum.org/v1/gonum/stat"
@@ -68,21 +69,29 @@ func (s sample) oftener(count int, rate float64) bool {
 	return float64(count) > expected+2*math.Sqrt(expected)
 }
 
+// Options say what is played.
+type Options struct {
+	// Runs is the number of releases of each kind at each rate.
+	Runs int
+	Seed uint64
+	// Only leaves out the kinds whose names lack this text.
+	Only string
+}
+
 type bench struct {
+	Options
 	resolved policy.Resolved
-	runs     int
-	seed     uint64
 	table    *tabwriter.Writer
 	missed   bool
 }
 
-// Run plays so many releases of each kind at each rate, and writes the figures.
-func Run(ctx context.Context, w io.Writer, runs int, seed uint64) error {
+// Run plays the releases, and writes the figures.
+func Run(ctx context.Context, w io.Writer, options Options) error {
 	resolved, err := defaults()
 	if err != nil {
 		return err
 	}
-	b := &bench{resolved: resolved, runs: runs, seed: seed, table: tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)}
+	b := &bench{Options: options, resolved: resolved, table: tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)}
 	if err := errors.Join(b.healthy(ctx), b.broken(ctx), b.table.Flush()); err != nil || !b.missed {
 		return err
 	}
@@ -90,8 +99,8 @@ func Run(ctx context.Context, w io.Writer, runs int, seed uint64) error {
 }
 
 func (b *bench) sample(ctx context.Context, rate float64, f fault) (s sample, _ error) {
-	for run := range b.runs {
-		o, err := play(ctx, b.resolved, rate, f, rand.New(rand.NewPCG(b.seed, uint64(run))))
+	for run := range b.Runs {
+		o, err := play(ctx, b.resolved, rate, f, rand.New(rand.NewPCG(b.Seed, uint64(run))))
 		if err != nil {
 			return s, err
 		}
@@ -113,6 +122,9 @@ func (b *bench) row(met bool, format string, args ...any) {
 }
 
 func (b *bench) healthy(ctx context.Context) error {
+	if !strings.Contains("healthy", b.Only) {
+		return nil
+	}
 	fmt.Fprintln(b.table, "healthy release\trequests/s\tmedian (min)\ttarget\tforecast\trolled back\t")
 	for i, rate := range rates() {
 		s, err := b.sample(ctx, rate, fault{})
@@ -122,7 +134,7 @@ func (b *bench) healthy(ctx context.Context) error {
 		load := policy.Load{Load: judge.Load{Rate: rate, Usual: usual()}, Scrape: scrapeInterval}
 		median, forecast := s.median(), b.resolved.Forecast(size(), load).Total.Minutes()
 		met := median <= minutes()[i] && math.Abs(forecast-median) <= forecastWithin*median && !s.oftener(s.rolledBack, falseRollbacks)
-		b.row(met, "0.05%% errors\t%g\t%.1f\t%g\t%.0f\t%d of %d", rate, median, minutes()[i], forecast, s.rolledBack, b.runs)
+		b.row(met, "0.05%% errors\t%g\t%.1f\t%g\t%.0f\t%d of %d", rate, median, minutes()[i], forecast, s.rolledBack, b.Runs)
 	}
 	return nil
 }
@@ -130,15 +142,15 @@ func (b *bench) healthy(ctx context.Context) error {
 // broken counts a miss where the harm is above what it was by more than two standard errors of the difference.
 func (b *bench) broken(ctx context.Context) error {
 	fmt.Fprintln(b.table, "\nbroken release\trequests/s\tmedian (min)\tharmed (mean)\tbefore\tpromoted\t")
-	for _, kind := range brokenReleases() {
+	for _, kind := range slices.DeleteFunc(brokenReleases(), func(kind broken) bool { return !strings.Contains(kind.name, b.Only) }) {
 		for i, rate := range rates() {
 			s, err := b.sample(ctx, rate, kind.fault)
 			if err != nil {
 				return err
 			}
 			harmed, spread := stat.MeanStdDev(s.harmed, nil)
-			met := harmed <= kind.before[i]+2*spread*math.Sqrt(1/float64(b.runs)+1.0/runsBefore) && !s.oftener(s.promoted, badPromotions)
-			b.row(met, "%s\t%g\t%.1f\t%.1f\t%g\t%d of %d", kind.name, rate, s.median(), harmed, kind.before[i], s.promoted, b.runs)
+			met := harmed <= kind.before[i]+2*spread*math.Sqrt(1/float64(b.Runs)+1.0/runsBefore) && !s.oftener(s.promoted, badPromotions)
+			b.row(met, "%s\t%g\t%.1f\t%.1f\t%g\t%d of %d", kind.name, rate, s.median(), harmed, kind.before[i], s.promoted, b.Runs)
 		}
 	}
 	return nil
