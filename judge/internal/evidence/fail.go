@@ -8,9 +8,10 @@ import (
 
 // outage fails a canary that is down in two steps, and warm-up is no excuse. It takes more where so few pods could
 // just be having one of the app's bursts, or may only have been scraped at the edge of an outage that all share.
+// So it does where clients cause bursts.
 func (l *look) outage() State {
 	run, steps := &l.tracker.outage, outageSteps
-	if run.moved || run.pods <= 2 && l.now.bursts[1].bursts > 0 {
+	if run.moved || l.Bursty || run.pods <= 2 && l.now.bursts[1].bursts > 0 {
 		steps = firstFail
 	}
 	if run.steps < steps {

@@ -242,3 +242,12 @@ tests:
     http_requests_total{code="200"}: 84
     http_requests_total{code="404"}: 38
   expect: {verdict: fail, by: 5m}
+- name: a scanner's visit across two scrapes does not fail it
+  canary:
+    http_requests_total{code="404"}: 2x3 200x2 2
+  expect: pass
+- name: nor does it with frequent scrapes
+  interval: 15s
+  canary:
+    http_requests_total{code="404"}: 2x8 200x2 2
+  expect: pass
