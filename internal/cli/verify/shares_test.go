@@ -44,6 +44,21 @@ func shareScenarios() scenarios {
 			assert.Contains(t, r.stdout, "canary 37.5%, control 62.5%")
 			assert.Contains(t, r.stdout, "each canary pod completed 40% fewer requests than each old pod")
 		},
+		"each report has a mean, a limit alone and a metric of no pod": func(t *testing.T, a *app) {
+			a.write(everyone, "job_seconds_count", perSecond(100))
+			a.write(everyone, "job_seconds_sum", perSecond(25))
+			a.write(everyone, "queue", steady(7))
+			a.write("broker", "lag", steady(40))
+			template := a.template(`
+  - {name: jobs, histogram: {series: job_seconds, quantile: 0.95}, tolerance: {relative: 20%}}
+  - {name: queue, gauge: {query: queue}, limit: 10}
+  - {name: lag, shared: true, gauge: {query: 'max(lag{namespace="` + a.namespace + `"})'}, limit: 100}`)
+			for _, format := range []string{"text", "markdown", "junit", "json", "html"} {
+				r := a.past(template, "-o", format).exits(t, 0)
+				assert.Contains(t, r.stdout, "mean 250 ms against 250 ms", format)
+				assert.NotRegexp(t, `p95|no data|NaN`, r.stdout, format)
+			}
+		},
 		"bad shares are refused": func(t *testing.T, a *app) {
 			for shares, want := range map[string]string{
 				"1,1":                            `"1" is not GROUP=WEIGHT`,
