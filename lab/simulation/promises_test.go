@@ -212,7 +212,7 @@ func (tr *trial) checkRemoval(ref podconfig.Ref) {
 		if r.Status.State == v1alpha1.ReleaseRunning && slices.Contains(release.Copies(r), ref) {
 			tr.fail("%s was removed while %s runs", ref.Name, r.Name)
 		}
-		if len(r.Status.Changes) > 0 && ref == backupOf(r) && tr.State().Stage != rollout.Promoted {
+		if len(r.Status.Changes) > 0 && ref == backupOf(r) {
 			tr.fail("the backup of %s was removed while it can be undone", r.Name)
 		}
 	}

@@ -95,8 +95,9 @@ func Step(seen Observed, now time.Time) (decision Decision) {
 		}
 		if status.State == v1alpha1.ReleaseRunning && !r.rejected() {
 			decision.Current = r.Release
-		} else if r.Status.State.Ended() && len(status.Changes) == 0 {
-			// Nothing is left to undo, and a backup may hold an old Secret. Until the end is saved, a change may only be unseen.
+		} else if r.Status.State.Ended() && len(r.Status.Changes) == 0 {
+			// Nothing is left to undo, and a backup may hold an old Secret. Only the saved status counts: until the end is saved, a change
+			// may only be unseen, and one that is still listed may yet be undone.
 			change.Remove = append(change.Remove, seen.backupsOf(r.Release)...)
 		}
 		if !reflect.DeepEqual(status, r.Status) {
