@@ -46,3 +46,29 @@ func aged(b *testing.B, s judge.Settings, steps []judge.Step, age int) judge.Jud
 	}
 	return j
 }
+
+// BenchmarkStepWithStrata is one more step of two metrics on ten pods, by the number of routes.
+func BenchmarkStepWithStrata(b *testing.B) {
+	for _, count := range []int{4, 40, 10_000} {
+		b.Run(fmt.Sprintf("routes=%d", count), func(b *testing.B) {
+			w, routes := newWorld(1, 1), make([]route, count)
+			for i := range routes {
+				routes[i] = route{fmt.Sprint("/", i), 1 / float64(count), 1, 0.5, 0}
+			}
+			web(routes...)(w)
+			w.sizes, w.usual.rps, w.settings.FalseRollbackRate = [3]int{2, 2, 6}, 100, 1e-9
+			steps := make([]judge.Step, min(41, 2+40_000/count))
+			for i := range steps {
+				steps[i] = w.next()[:usageMetric]
+			}
+			w.settings.Metrics = w.settings.Metrics[:usageMetric]
+			j, seen := aged(b, w.settings, steps, len(steps)), 0
+			for b.Loop() {
+				if verdict, err := j.Observe(steps[seen%len(steps)]); err != nil || verdict == judge.Fail {
+					b.Fatal(verdict, err)
+				}
+				seen++
+			}
+		})
+	}
+}

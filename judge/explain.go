@@ -69,6 +69,8 @@ func (w *watch) result(step Duration) MetricResult {
 		r.Reason, r.Sentence = w.gap.Reason(), fmt.Sprintf("no data for %s (%s)", shortDuration(lasting(float64(w.steps-w.lastData), step)), w.gap.describe())
 	case r.Verdict == NoData:
 		r.Reason, r.Sentence = w.gap.Reason(), fmt.Sprintf("no data from %s for %s (%s)", w.gapIn, shortDuration(lasting(float64(w.steps-w.lastData), step)), w.gap.describe())
+	case w.short() && !f.State.Failed():
+		r.Reason, r.Sentence = ReasonRequestsMissing, shortSentence(w.count)
 	case w.steps == 0:
 		r.Sentence = "nothing has been observed yet"
 	case r.Verdict == Undecided && f.State == evidence.Within:

@@ -21,11 +21,12 @@ type route struct {
 func (w *world) serve(c condition, add func(metric int, s judge.Sample)) {
 	bounds := w.settings.Metrics[latencyMetric].Buckets
 	var errors, times []judge.Sample
+	strata := map[string]int{}
 	for _, r := range c.routes {
 		n := w.count(c.rps * time.Duration(w.settings.Step).Seconds() * r.share)
-		at := slices.IndexFunc(times, func(s judge.Sample) bool { return s.Stratum == r.name+c.zone })
-		if at < 0 {
-			at = len(times)
+		at, known := strata[r.name]
+		if !known {
+			at, strata[r.name] = len(times), len(times)
 			errors = append(errors, judge.Sample{Stratum: r.name + c.zone})
 			times = append(times, judge.Sample{Stratum: r.name + c.zone, Counts: make([]float64, len(bounds)+1), HasSum: true})
 		}
@@ -203,6 +204,7 @@ func ordinaryFamilies() []family {
 		is(broken, "slower in the last phase", shop, inPhases, canaryHas(between(20, math.MaxInt, slow(1.7)))),
 		is(broken, "hangs in the last phase", shop, inPhases, canaryHas(between(20, math.MaxInt, completes(0.6)))),
 		is(broken, "a heap leaks", heap, canaryHas(func(step int, c *condition) { c.usage *= 1 + float64(step)/70 })),
+		is(unsafe, "a rare route slows just in time", shop, traffic(20, 40), canaryHas(between(4, math.MaxInt, onRoute(3, func(r *route) { r.time *= 4 })))),
 		is(unsafe, "wander, slower", plain, wanders, canaryHas(slow(1.4))),
 		is(unsafe, "requests hang, with no control", plain, noControl, canaryHas(completes(0.6))),
 		is(unsafe, "most requests fail everywhere", plain, func(w *world) { w.usual.errors = w.spread(0.55, 0.9) }),

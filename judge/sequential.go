@@ -15,10 +15,8 @@ type sequential struct {
 	steps    int
 	verdict  Verdict
 
-	// traffic counts the requests of the metric counted, if there is one.
-	traffic *evidence.Traffic
+	// counted is the metric whose requests are held against the shares, if there is one.
 	counted *watch
-	count   evidence.Count
 	// shares are the present step's, and known the last that were known.
 	shares Shares
 	known  Shares
@@ -38,7 +36,7 @@ func newSequential(s Settings, without string) (Judge, error) {
 	for i := range s.Metrics {
 		m := newWatch(&s.Metrics[i], c)
 		if j.metrics = append(j.metrics, m); j.counted == nil && !m.Advisory && m.countsRequests() {
-			j.counted, j.traffic = m, evidence.NewTraffic(m.sides[0])
+			j.counted, m.traffic = m, evidence.NewTraffic(m.sides[0])
 		}
 	}
 	return GuardLateCanary(j, s), nil
@@ -57,8 +55,8 @@ func (s Settings) config() evidence.Config {
 	}
 }
 
-// moreLoad is how many times its share the canary must get, for the steps before to say too little about it. Pods
-// that come and go move a share by less.
+// moreLoad is how many times one load must be another, for the lower to say too little about the higher. Pods that
+// come and go move a load by less.
 const moreLoad = 1.4
 
 func (j *sequential) Observe(step Step) (Verdict, error) {
@@ -66,22 +64,13 @@ func (j *sequential) Observe(step Step) (Verdict, error) {
 		return j.verdict, err
 	}
 	j.steps, j.shares = j.steps+1, step.Shares().Fractions()
+	grown := j.known.Canary > 0 && j.shares.Canary > moreLoad*j.known.Canary
+	j.known = cmp.Or(j.shares, j.known)
 	for i, m := range j.metrics {
-		if j.known.Canary > 0 && j.shares.Canary > moreLoad*j.known.Canary {
-			for _, side := range m.sides {
-				side.Resume()
-			}
-		}
-		m.observe(serving(step[i], cmp.Or(j.shares, j.known)), j.steps)
+		o := serving(step[i], j.known)
+		m.observe(o, j.steps, evidence.Load{Shares: j.shares.groups(), Grown: grown, ControlBusier: controlIsBusier(o, j.known)})
 	}
-	if j.known = cmp.Or(j.shares, j.known); j.traffic != nil {
-		j.traffic.Observe(j.shares.groups())
-		j.count = j.traffic.Find()
-	}
-	switch j.verdict = j.deciding().verdict(); {
-	case j.count.Flow == evidence.FlowMissing:
-		j.verdict = Fail
-	case j.verdict == Pass && (j.tooEarly() || j.count.Flow == evidence.FlowShort):
+	if j.verdict = j.deciding().verdict(); j.verdict == Pass && j.tooEarly() {
 		j.verdict = Undecided
 	}
 	j.verdict = j.timed(j.verdict)
@@ -97,6 +86,18 @@ func serving(o Observation, shares Shares) *Observation {
 		o.Control = nil
 	}
 	return &o
+}
+
+// controlIsBusier reports whether each control pod is meant to get far more requests than each of main's.
+func controlIsBusier(o *Observation, shares Shares) bool {
+	pods := func(samples []Sample) float64 {
+		names := map[string]bool{}
+		for i := range samples {
+			names[samples[i].Pod] = true
+		}
+		return float64(len(names))
+	}
+	return shares.Control > 0 && shares.Control*pods(o.Main) > moreLoad*shares.Main*pods(o.Control)
 }
 
 func (j *sequential) timed(v Verdict) Verdict {
@@ -137,14 +138,13 @@ func (j *sequential) Result() Result {
 		if m.Kind != Gauge && !m.Global {
 			r.Requests = max(r.Requests, m.requests)
 		}
+		r.Harm = r.Harm || m.short()
 		for _, f := range m.findings {
 			r.Harm, r.Incident = r.Harm || f.Harm, r.Incident || f.State.Shared()
 		}
 	}
 	worst := r.Metrics[slices.Index(j.metrics, j.deciding())]
 	switch r.Reason, r.Summary = worst.Reason, worst.Sentence; {
-	case j.count.Flow >= evidence.FlowShort && worst.Verdict != Fail && (worst.Verdict != NoData || r.Verdict == Fail):
-		r.Reason, r.Summary, r.Harm = ReasonRequestsMissing, r.Traffic.Sentence, true
 	case r.Verdict == Pass:
 		r.Summary = j.passSummary()
 	case worst.Verdict == Pass:
@@ -159,7 +159,7 @@ func (j *sequential) Result() Result {
 
 // remaining is about how much longer a verdict would take, or 0 where that cannot be told.
 func (j *sequential) remaining() Duration {
-	if j.verdict != Undecided && j.verdict != Inconclusive || j.count.Flow == evidence.FlowShort {
+	if j.verdict != Undecided && j.verdict != Inconclusive || j.counted != nil && j.counted.short() {
 		return 0
 	}
 	steps := float64(max(1, j.settings.StepsIn(j.settings.MinDuration)-j.steps))
@@ -175,7 +175,7 @@ func (j *sequential) remaining() Duration {
 }
 
 func (j *sequential) advance(r *Result) Advance {
-	if r.Verdict != Undecided && r.Verdict != Inconclusive || r.Reason == ReasonRequestsMissing {
+	if r.Verdict != Undecided && r.Verdict != Inconclusive {
 		return Advance{r.Verdict, r.Reason, r.Summary}
 	}
 	holding := -1

@@ -168,6 +168,10 @@ func brokenFamilies() []family {
 		is(broken, "errors come and go late", soak, comesAndGoes(between(50, math.MaxInt, errs(0.05)))),
 		is(broken, "1 s steps, errors", quick, canaryHas(errs(0.2))),
 		is(broken, "1 s steps, slower", quick, canaryHas(slow(10))),
+		is(broken, "past a hard limit", limited, canaryHas(hungry(1.6))),
+		is(unsafe, "past a hard limit everywhere", limited, freshHave(hungry(1.6)), func(w *world) { w.on(hungry(1.6), old) }),
+		is(unsafe, "most pods go dark", sized(3, 3, 4), func(w *world) { w.add(halfThePods(between(2, math.MaxInt, dark))) }),
+		is(unsafe, "a little slower at the end", soak, canaryHas(between(114, 120, slow(1.3)))),
 		is(unsafe, "errors just past", errorsPast(1.3)),
 		is(unsafe, "just slower", canaryHas(slow(1.27))),
 		is(unsafe, "just slower in coarse buckets", coarse, canaryHas(slow(1.3))),
@@ -205,24 +209,32 @@ func (o *outcomes) String() string {
 	return fmt.Sprintf("%6.2f%% wrong %6.2f%% undecided %4d steps", share(o.wrong), share(o.undecided), median)
 }
 
-func (f family) simulate(t *testing.T) (o outcomes) {
-	t.Helper()
+func (f family) world(run int) *world {
 	stream := fnv.New64()
 	stream.Write([]byte(f.name))
-	wrong := judge.Pass
-	if f.truth == healthy || f.truth == sparse {
-		wrong = judge.Fail
+	w := newWorld(*seed, stream.Sum64()+uint64(run))
+	for _, change := range f.traits {
+		change(w)
 	}
+	return w
+}
+
+func (f family) wrong() judge.Verdict {
+	if f.truth == healthy || f.truth == sparse {
+		return judge.Fail
+	}
+	return judge.Pass
+}
+
+func (f family) simulate(t *testing.T) (o outcomes) {
+	t.Helper()
 	verdictOwed := f.truth == healthy || f.truth == broken
 	for ; o.runs < *runs || (verdictOwed && !undecidedBudget.settled(o.undecided, o.runs)); o.runs++ {
-		w := newWorld(*seed, stream.Sum64()+uint64(o.runs))
-		for _, change := range f.traits {
-			change(w)
-		}
+		w := f.world(o.runs)
 		r, err := w.judged()
 		require.NoError(t, err)
 		switch {
-		case r.Verdict == wrong:
+		case r.Verdict == f.wrong():
 			o.wrong++
 		case r.Verdict == judge.Pass || r.Verdict == judge.Fail:
 			o.steps = append(o.steps, r.Steps)

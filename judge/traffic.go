@@ -8,22 +8,23 @@ import (
 )
 
 func (j *sequential) trafficResult() Traffic {
-	if j.traffic == nil {
+	if j.counted == nil {
 		return Traffic{}
 	}
-	n := j.count.Measured
+	count := j.counted.count
+	n := count.Measured
 	t := Traffic{
 		Finding: TrafficUnknown, Intended: j.shares, Measured: Shares{n[0], n[1], n[2]}.Fractions(),
 		Requests: roundTo(n[0]+n[1]+n[2], 1),
 	}
-	switch j.count.Flow {
+	switch count.Flow {
 	case evidence.FlowUnknown:
 	case evidence.FlowAsIntended:
 		t.Finding = TrafficAsIntended
 	case evidence.FlowKept:
 		t.Finding, t.Sentence = TrafficKeptConnections, keptSentence(t)
 	case evidence.FlowShort, evidence.FlowMissing:
-		t.Finding, t.Sentence = TrafficCanaryShort, shortSentence(j.count)
+		t.Finding, t.Sentence = TrafficCanaryShort, shortSentence(count)
 	}
 	return t
 }
@@ -31,8 +32,8 @@ func (j *sequential) trafficResult() Traffic {
 func percent(share float64) string { return words.Value(words.Round(share, 2), words.Percent) }
 
 func keptSentence(t Traffic) string {
-	return fmt.Sprintf("the canary gets %s of the requests and was meant to get %s. The control is short too, so clients are keeping "+
-		"their connections to the old pods. Use a router that splits by request, or have the app close connections after a minute or so",
+	return fmt.Sprintf("the canary gets %s of the requests and was meant to get %s. Fresh pods of the old version are short too, so clients are keeping "+
+		"their connections to main. Use a router that splits by request, or have the app close connections after a minute or so",
 		percent(t.Measured.Canary), percent(t.Intended.Canary))
 }
 

@@ -341,6 +341,12 @@ func sawtooth(w *world) {
 	}, canary, control, old)
 }
 
+// limited gives the gauge a hard limit, and a tolerance that would allow far more.
+func limited(w *world) {
+	m := &w.settings.Metrics[usageMetric]
+	m.Limit, m.Tolerance.Relative = new(1.3*w.usual.usage), 2
+}
+
 func halfThePods(e func(int, *condition)) effect {
 	return func(p *simulatedPod, step int, c *condition) {
 		if p.group == canary && p.index%2 == 0 {

@@ -17,6 +17,10 @@ type watch struct {
 	findings []evidence.Finding
 	readings [3][]evidence.Reading
 
+	// traffic is set where the requests are held against the shares.
+	traffic *evidence.Traffic
+	count   evidence.Count
+
 	steps    int
 	requests float64
 	// lastData is the last step with data from both sides. gap and gapIn say what was missing since, and where.
@@ -70,7 +74,7 @@ func newWatch(m *Metric, c evidence.Config) *watch {
 	return w
 }
 
-func (w *watch) observe(o *Observation, step int) {
+func (w *watch) observe(o *Observation, step int, load evidence.Load) {
 	if w.verdict() == Fail {
 		return
 	}
@@ -93,8 +97,12 @@ func (w *watch) observe(o *Observation, step int) {
 		w.lastData = step
 	}
 	for i, t := range w.sides {
-		t.Observe(&w.readings)
+		t.Observe(&w.readings, load)
 		w.findings[i] = t.Find()
+	}
+	if w.traffic != nil {
+		w.traffic.Observe()
+		w.count = w.traffic.Find()
 	}
 }
 
@@ -189,6 +197,9 @@ func (w *watch) dark() bool {
 // odd reports whether a canary pod has just given NaN or Inf, which may hide anything.
 func (w *watch) odd() bool { return w.oddAt > 0 && w.oddAt == w.steps }
 
+// short reports whether the canary completes too few requests, or may.
+func (w *watch) short() bool { return w.count.Flow >= evidence.FlowShort }
+
 func gravityOf(f *evidence.Finding) int {
 	switch {
 	case f.State.Failed():
@@ -221,23 +232,27 @@ func (w *watch) finding() *evidence.Finding { return &w.findings[w.side()] }
 
 // gravity orders metrics by how far they are from a pass.
 func (w *watch) gravity() int {
-	gravity := gravityOf(w.finding())
-	if w.dark() {
-		return max(gravity, 5)
-	}
-	if w.odd() {
+	switch gravity := gravityOf(w.finding()); {
+	case w.verdict() == Fail:
+		return 6
+	case w.dark():
+		return 5
+	case w.short():
+		return max(gravity, 3)
+	case w.odd():
 		return max(gravity, 2)
+	default:
+		return gravity
 	}
-	return gravity
 }
 
 func (w *watch) verdict() Verdict {
 	switch state := w.finding().State; {
-	case state.Failed():
+	case state.Failed() || w.count.Flow == evidence.FlowMissing:
 		return Fail
 	case w.dark():
 		return NoData
-	case state == evidence.Within && !w.odd():
+	case state == evidence.Within && !w.odd() && !w.short():
 		return Pass
 	}
 	return Undecided
@@ -245,7 +260,7 @@ func (w *watch) verdict() Verdict {
 
 // cleared reports whether the metric lets a phase that is not the last end.
 func (w *watch) cleared() bool {
-	return !w.dark() && !w.odd() && !slices.ContainsFunc(w.findings, func(f evidence.Finding) bool { return !f.Cleared || f.State > evidence.Within })
+	return !w.dark() && !w.odd() && !w.short() && !slices.ContainsFunc(w.findings, func(f evidence.Finding) bool { return !f.Cleared || f.State > evidence.Within })
 }
 
 // score is 100 for a pass, 0 for a fail or no evidence, and in between the share of the interval within the limit.

@@ -69,6 +69,15 @@ type Reading struct {
 	Bounds, Counts []float64
 }
 
+// Load is what is known of a step's traffic beforehand.
+type Load struct {
+	// Shares add up to 1, or are all 0.
+	Shares [Both]float64
+	// Grown is set where the canary's share has just grown, so that a pass needs new steps. ControlBusier is set where
+	// main's pods have far less to do than the control's, so that they may well be quicker and use less.
+	Grown, ControlBusier bool
+}
+
 func (c *Config) level(value float64) float64 {
 	if c.Kind == Quantile {
 		value = buckets.Log(value)

@@ -17,7 +17,7 @@ func TestAFindingDoesNotDependOnHowOftenItWasAskedFor(t *testing.T) {
 				bad = 200
 			}
 			pods := []Reading{{Pod: "a", N: 10_000, Sum: bad}, {Pod: "b", N: 10_000, Sum: bad}}
-			m.Observe(&[3][]Reading{pods, pods, pods})
+			m.Observe(&[3][]Reading{pods, pods, pods}, Load{})
 			for range asksPerStep {
 				m.Find()
 			}

@@ -28,6 +28,7 @@ type Metric struct {
 	parts []*tracker // by stratum; nil where it is not compared by itself
 
 	// The present step, in order of group and pod.
+	load    Load
 	samples []sample
 	tallies tallies
 	sorted  [][]sample // by stratum
@@ -85,8 +86,10 @@ func (m *Metric) eachTracker(visit func(*tracker)) {
 }
 
 // Observe takes one step's readings, by group, each in order of pod and stratum.
-func (m *Metric) Observe(groups *[Both][]Reading) {
-	m.steps++
+func (m *Metric) Observe(groups *[Both][]Reading, load Load) {
+	if m.steps, m.load = m.steps+1, load; load.Grown {
+		m.whole.resumed = m.whole.now.step
+	}
 	m.admitStrata(groups)
 	m.read(groups)
 	m.forgetPods()
@@ -106,9 +109,6 @@ func (m *Metric) Observe(groups *[Both][]Reading) {
 		}
 	}
 }
-
-// Resume says that the canary's load has grown, so that a pass needs new steps.
-func (m *Metric) Resume() { m.whole.resumed = m.whole.now.step }
 
 // admitStrata gives the busiest of the new strata a place, while there is any.
 func (m *Metric) admitStrata(groups *[Both][]Reading) {

@@ -160,6 +160,10 @@ func (t *tracker) chooseReference() {
 	if t.against = Both; controls == 0 || mains == 0 {
 		return
 	}
+	if t.Kind != Share && t.metric.load.ControlBusier {
+		t.against = Control
+		return
+	}
 	t.now.control.add(control.mean()-main.mean(), 1/(1/control.weight+1/main.weight))
 	level += min(control.mean(), main.mean())
 	pods := 1/float64(controls) + 1/float64(mains)

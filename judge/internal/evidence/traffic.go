@@ -71,9 +71,9 @@ func add(sums *[spans]float64, n float64) {
 	}
 }
 
-// Observe counts the metric's present step. The shares add up to 1, or are all 0.
-func (t *Traffic) Observe(shares [Both]float64) {
-	m := t.metric
+// Observe counts the metric's present step.
+func (t *Traffic) Observe() {
+	m, shares := t.metric, t.metric.load.Shares
 	if shares != t.shares {
 		t.shares, t.measured = shares, [Both]float64{}
 	}
