@@ -113,12 +113,13 @@ func pinnedClients(w *world) {
 
 // zones deals the pods out to two zones, one of them further from the database.
 func zones(w *world) {
-	first := w.IntN(2)
 	w.add(func(p *simulatedPod, _ int, c *condition) {
-		far := (first + p.index + p.group) % 2
+		far := (p.index + p.group) % 2
 		c.zone, c.median = fmt.Sprint(" in zone-", far), c.median*(1+0.6*float64(far))
 	})
 }
+
+func inZone(name string) func(int, *condition) { return func(_ int, c *condition) { c.zone = name } }
 
 func ownLoads(w *world) {
 	w.perPod(func() func(int, *condition) { return completes(w.spread(0.5, 2)) }, canary, control, old)
@@ -165,6 +166,7 @@ func ordinaryFamilies() []family {
 		is(healthy, "shop", shop),
 		is(healthy, "shop, pinned clients", shop, pinnedClients),
 		is(healthy, "shop in zones", shop, zones),
+		is(healthy, "alone in its zone", plain, canaryHas(inZone("a")), func(w *world) { w.on(inZone("b"), control, old) }),
 		is(healthy, "shop with scanners", shop, scanned),
 		is(healthy, "a route renamed", shop, canaryHas(onRoute(2, func(r *route) { r.name = judge.OtherStratum }))),
 		is(healthy, "a new slow route", shop, canaryHas(gains(route{"/report", 0.08, 40, 0.3, 0}))),
@@ -205,6 +207,7 @@ func ordinaryFamilies() []family {
 		is(broken, "hangs in the last phase", shop, inPhases, canaryHas(between(20, math.MaxInt, completes(0.6)))),
 		is(broken, "a heap leaks", heap, canaryHas(func(step int, c *condition) { c.usage *= 1 + float64(step)/70 })),
 		is(unsafe, "a rare route slows just in time", shop, traffic(20, 40), canaryHas(between(4, math.MaxInt, onRoute(3, func(r *route) { r.time *= 4 })))),
+		is(unsafe, "alone in a near zone, slower", plain, sized(1, 1, 4), zones, canaryHas(inZone("a")), canaryHas(slow(1.35))),
 		is(unsafe, "wander, slower", plain, wanders, canaryHas(slow(1.4))),
 		is(unsafe, "requests hang, with no control", plain, noControl, canaryHas(completes(0.6))),
 		is(unsafe, "most requests fail everywhere", plain, func(w *world) { w.usual.errors = w.spread(0.55, 0.9) }),

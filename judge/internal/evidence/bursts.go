@@ -12,6 +12,8 @@ type podState struct {
 	run int
 	// deviation is from its group, in its last step outside a burst.
 	deviation float64
+	// unsorted is an old pod's level over all the old pods', whatever its strata, while the canary has other ones.
+	unsorted average
 }
 
 // scatter is how far an old pod's step lies from its group's, beyond chance and outside bursts: in all, and

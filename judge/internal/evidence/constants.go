@@ -33,16 +33,24 @@ const (
 	farthestLeak = 30 * time.Minute // a trend of a few minutes says nothing of what lies further ahead
 )
 
+// Parts of maxDuration.
+const (
+	lastLook   = 0.1     // at its end, in which the estimate hardly moves
+	startShare = 1.0 / 3 // the most that a start is taken to last: whoever set it short has an app that starts quickly
+)
+
 // Sizes of harm.
 const (
-	outageSize = 0.2  // of requests failing, beyond the old pods': no warm-up excuses it
-	surgeSize  = 4    // tolerances: errors so far up need not last as long
-	mostFail   = 0.5  // of requests failing: no app is healthy so, whatever it is compared with
-	grossShare = 0.05 // of requests, beyond twice the tolerance: users would call the route or the phase broken
-	grossRatio = 1.75 // the same for a time or a gauge; under two, so that "twice as slow" is clearly past it
-	mostOfMean = 0.75 // of the mean harm, or a whole tolerance, is in the middle pod: less, and one pod carries it
-	burstShare = 0.3  // of the canary's steps: more than this is how it is, and no burst
-	burstSize  = 3    // one of the canary's bursts may be so many times the old pods' usual one
+	coldSize    = 0.25 // tolerances by which the control is behind, for its start to count as slow
+	middleShare = 0.4  // of the canary's requests are in its middle pod and better ones: under half, so that of two it is the better
+	outageSize  = 0.2  // of requests failing, beyond the old pods': no warm-up excuses it
+	surgeSize   = 4    // tolerances: errors so far up need not last as long
+	mostFail    = 0.5  // of requests failing: no app is healthy so, whatever it is compared with
+	grossShare  = 0.05 // of requests, beyond twice the tolerance: users would call the route or the phase broken
+	grossRatio  = 1.75 // the same for a time or a gauge; under two, so that "twice as slow" is clearly past it
+	mostOfMean  = 0.75 // of the mean harm, or a whole tolerance, is in the middle pod: less, and one pod carries it
+	burstShare  = 0.3  // of the canary's steps: more than this is how it is, and no burst
+	burstSize   = 3    // one of the canary's bursts may be so many times the old pods' usual one
 
 	leastMatched = 0.4 // of the canary's requests: one pod of two in a zone with old pods can speak for both
 	missingShare = 0.1 // of all requests: shares are rounded, and probes are counted, by up to this much
@@ -52,18 +60,22 @@ const (
 
 // What is assumed until the pods have shown otherwise. A weight is in degrees of freedom.
 const (
-	usualSpread  = 0.2  // tolerances between equal pods: a tolerance that is any tighter could not be met
-	leastSpread  = 0.03 // of the value: equal pods on different nodes differ by so much, whatever the tolerance
-	spreadWeight = 3    // the fewest with which Student's t has a variance
-	noiseWeight  = 4    // for counts being no noisier than chance makes them
-	usualClump   = 2    // errors at a time, for a fail short of a surge: a client that gets one tries again
-	errorSpread  = 0.5  // of a share, for a fail: errors come from a few clients or one bad connection
-	loadSpread   = 0.03 // between the loads of pods behind a balancer that deals out requests
-	loadWeight   = 2    // less than spreadWeight, since kept connections make it ten times as much
-	batches      = 4    // parts of a window, whose scatter shows its noise; longer parts take in more wander
-	thinMemory   = 0.8  // of a stratum's past, kept at each step for when the old pods serve none of it
-	thinStep     = 10   // requests in a step, under which that past is the better guess at their histogram
-	loadMemory   = 0.8  // of the counts, kept at each step for the measured shares: about five steps' worth
+	usualSpread    = 0.2  // tolerances between equal pods: a tolerance that is any tighter could not be met
+	leastSpread    = 0.03 // of the value: equal pods on different nodes differ by so much, whatever the tolerance
+	spreadWeight   = 3    // the fewest with which Student's t has a variance
+	noiseWeight    = 4    // for counts being no noisier than chance makes them
+	usualClump     = 2    // errors at a time, for a fail short of a surge: a client that gets one tries again
+	errorSpread    = 0.5  // of a share, for a fail: errors come from a few clients or one bad connection
+	loadSpread     = 0.03 // between the loads of pods behind a balancer that deals out requests
+	loadWeight     = 2    // less than spreadWeight, since kept connections make it ten times as much
+	batches        = 4    // parts of a window, whose scatter shows its noise; longer parts take in more wander
+	leastNoise     = 0.5  // of its variance is left, however well a few pods' means agree
+	usualTime      = 0.1  // seconds, and
+	usualDeviation = 0.5  // in its logarithm, for a forecast that has seen no request
+	medianShare    = 0.8  // of its mean is the median of a sequential test's length
+	thinMemory     = 0.8  // of a stratum's past, kept at each step for when the old pods serve none of it
+	thinStep       = 10   // requests in a step, under which that past is the better guess at their histogram
+	loadMemory     = 0.8  // of the counts, kept at each step for the measured shares: about five steps' worth
 )
 
 // Standard errors, where no budget is spent: these only withhold a verdict, or choose what is compared.

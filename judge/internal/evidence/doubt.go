@@ -210,21 +210,42 @@ func (t *tracker) above(w *window, zNoise, zPods float64) doubt {
 	}
 	d := doubt{
 		noise: t.noise(w, v.canaryNoise, v.oldNoise, zNoise, 1),
-		pods:  math.Hypot(spread.reach(zPods, 1/v.pods+t.leverage(w.reference)/v.oldPods), w.unmatched*w.tolerance/2),
+		pods:  spread.reach(zPods, 1/v.pods+t.leverage(w.reference)/v.oldPods) + t.bestPlace(w),
 	}
 	// Pods' means that agree better than their batches would have them are on a cycle, which averages out.
 	if noise := v.canaryNoise.variance * v.pods / w.n; spread.variance < 0 && t.Kind == Gauge {
-		d.noise *= math.Sqrt(max(0.5, 1+spread.variance/noise))
+		d.noise *= math.Sqrt(max(leastNoise, 1+spread.variance/noise))
 	}
 	return d
+}
+
+// bestPlace is how much better the best old pod is than all of them, as far as the canary is unmatched: its zone may
+// be as good as that pod's.
+func (t *tracker) bestPlace(w *window) float64 {
+	if w.unmatched < nothing {
+		return 0
+	}
+	best := math.Inf(1)
+	var all average
+	for _, s := range t.states {
+		if s.unsorted.weight > 0 {
+			best = min(best, s.unsorted.mean())
+			all.add(s.unsorted.mean(), s.unsorted.weight)
+		}
+	}
+	return w.unmatched * max(0, all.mean()-best)
 }
 
 // below bounds it from below, for a fail. It takes the canary to be like the old pods, since that is what is tested.
 func (t *tracker) below(w *window, zNoise, zPods float64) doubt {
 	v := t.variation(w)
 	spread, old := v.oldSpread, v.oldNoise
-	spread.variance = max(0, spread.variance)
-	spread = spread.with(t.usualSpread(w.reference, true)+v.wander, spreadWeight)
+	grown := 1.0
+	if unit := t.unit(w.reference); t.Kind == Share && unit > 0 {
+		grown = min(surgeSize, max(1, t.unit(w.canary)/unit)) // a higher share varies more
+	}
+	spread.variance = grown * max(0, spread.variance)
+	spread = spread.with(t.usualSpread(w.reference, true)+grown*v.wander, spreadWeight)
 	canary := estimate{t.rescaled(old.variance, w), old.df}
 	return doubt{
 		noise: t.noise(w, canary, old, zNoise, -1),

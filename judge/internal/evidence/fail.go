@@ -106,10 +106,10 @@ func (l *look) notFading(w *window) bool {
 	lasts := func(excess float64, series trend, z, ahead float64) bool {
 		return excess+min(0, series.slope-z*series.slopeError)*(ahead+float64(w.steps)/2) > l.allowed(w)
 	}
-	if l.Kind == Share || w.hasControl && w.control < w.tolerance/4 {
+	if l.Kind == Share || w.hasControl && w.control < coldSize*w.tolerance {
 		return lasts(w.difference(), w.excess(), -1, float64(min(w.steps, shortWindow))/2)
 	}
-	start := float64(min(l.stepsIn(longestStart), longWindow, l.MaxSteps/3))
+	start := float64(min(l.stepsIn(longestStart), longWindow, int(startShare*float64(l.MaxSteps))))
 	if !w.hasControl {
 		return w.steps >= shortWindow && lasts(w.difference(), w.excess(), 1, start)
 	}

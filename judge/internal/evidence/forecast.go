@@ -6,9 +6,6 @@ import (
 	"github.com/haldane-dev/haldane/judge/internal/bound"
 )
 
-// usualDeviation is that of a usual latency, in its logarithm.
-const usualDeviation = 0.5
-
 // RequestsNeeded is about how many a canary that equals its reference must serve, to pass or else only to be cleared.
 // The reference has the usual value, which is NaN where it is not known, and serves so many times as many requests.
 func (c *Config) RequestsNeeded(usual, reference float64, toPass bool) float64 {
@@ -17,7 +14,7 @@ func (c *Config) RequestsNeeded(usual, reference float64, toPass bool) float64 {
 		z, room = c.toClear(), c.gross
 	}
 	if math.IsNaN(usual) {
-		usual = map[Kind]float64{Share: max(0, -c.Sign), Quantile: 0.1, Mean: 0.1}[c.Kind]
+		usual = map[Kind]float64{Share: max(0, -c.Sign), Quantile: usualTime, Mean: usualTime}[c.Kind]
 	}
 	level := c.level(usual)
 	gap, both := room(level), 1+square(c.leverage(level))/reference
@@ -32,7 +29,11 @@ func (c *Config) RequestsNeeded(usual, reference float64, toPass bool) float64 {
 		// The likelihood falls by this much with each request.
 		limit, usual := min(1-1e-9, max(1e-9, c.value(level+gap))), min(1, max(0, usual))
 		fall := bound.Surprise(usual, 1, limit) + bound.Surprise(1-usual, 1, 1-limit)
-		return z * z / 2 * (1/fall + 2*(both-1)*usual*(1-usual)/square(gap))
+		alone := z * z / 2 / fall
+		// The reference adds little doubt until it has some events. Chance in the canary's own ends half the releases early.
+		events := alone * usual * (1 - usual)
+		ofReference := (both - 1) * square(z/gap) * usual * (1 - usual) * events * reference / (events*reference + square(z))
+		return (alone + ofReference) * (1 - (1-medianShare)*min(1, events))
 	case Quantile:
 		tail := min(c.Quantile, 1-c.Quantile)
 		unit := square(usualDeviation) * tail * (1 - tail) * 2 * math.Pi * math.Exp(square(bound.Fixed(tail)))

@@ -47,7 +47,7 @@ func (l *look) chooseProof() {
 // startedCold reports whether the steps before a window were worse for a cause that is not the new version's: the
 // control or the whole app was worse too. With no control, a slow start is given the benefit of the doubt.
 func (l *look) startedCold(later *window) bool {
-	enough := later.tolerance / 4
+	enough := coldSize * later.tolerance
 	if l.all.control > later.control+enough || l.all.reference > later.reference+enough {
 		return true
 	}
@@ -82,7 +82,7 @@ func (t *tracker) passDoubt(w *window) doubt {
 	near := math.Sqrt(-2 * math.Log(t.PassRate*share))
 	z := bound.Mixture(t.PassRate*share, max(near/2, near*w.tolerance/t.above(w, near, zPods).noise))
 	normal := t.Kind != Share || w.n*t.unit(w.canary) > square(clearly)
-	if last := t.MaxSteps - t.metric.steps; w.from().step == 0 && last >= 0 && 10*last < t.MaxSteps && normal && t.Without != "last look" {
+	if last := t.MaxSteps - t.metric.steps; w.from().step == 0 && last >= 0 && float64(last) < lastLook*float64(t.MaxSteps) && normal && t.Without != "last look" {
 		z = min(z, bound.Fixed(t.PassRate*lastLookShare))
 	}
 	w.passDoubt = new(t.above(w, z, zPods))

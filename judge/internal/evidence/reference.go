@@ -102,7 +102,7 @@ func (t *tracker) matchStrata() {
 			}
 		}
 	}
-	t.unlike = matched.mean() < leastMatched
+	t.unlike = matched.weight > 0 && matched.mean() < leastMatched
 }
 
 // expect adds a cell's requests to seen, and to expected what the pool would have made of them.

@@ -216,12 +216,19 @@ func (t *tracker) placeCells() {
 		clear(t.scratch.all)
 		var p pairing
 		t.expect(&t.old, c, seen, expected, &p)
-		if c.n, c.unmatched = seen.n(), 2*p.unmatched > seen.n(); t.Kind == Quantile {
-			c.x = t.Sign * t.reader.Shift(seen.histogram(), expected.histogram())
-		} else {
-			c.x = t.Sign * (seen.mean() - expected.mean())
+		c.n, c.unmatched, c.x = seen.n(), 2*p.unmatched > seen.n(), t.shift(seen, expected)
+		if t.unlike && c.group != Canary && t.Kind != Share {
+			c.unsorted.add(t.shift(c.tally, old), c.n)
 		}
 	}
+}
+
+// shift is how far one step's requests lie above some others.
+func (t *tracker) shift(seen, expected tally) float64 {
+	if t.Kind == Quantile {
+		return t.Sign * t.reader.Shift(seen.histogram(), expected.histogram())
+	}
+	return t.Sign * (seen.mean() - expected.mean())
 }
 
 // median is the lower median of x over the chosen cells, of which there are count.

@@ -115,7 +115,7 @@ func (t *tracker) middlePod(w *window) (middle average, pods int) {
 	// By requests, so that a pod which has only just joined has little say.
 	below := 0.0
 	for _, middle = range all {
-		if below += middle.weight; below >= 0.4*w.n {
+		if below += middle.weight; below >= middleShare*w.n {
 			break
 		}
 	}
