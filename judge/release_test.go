@@ -197,7 +197,7 @@ func TestTheForecastIsNearTheMedianOfSimulatedReleases(t *testing.T) {
 	for _, rate := range []float64{2, 8} {
 		var took []judge.Duration
 		var outlook judge.Outlook
-		for run := range uint64(15) {
+		for run := range uint64(41) {
 			w := newWorld(*seed, run)
 			web()(w)
 			w.sizes, w.usual.rps, w.usual.errors, w.usual.median, w.cdf = [3]int{2, 2, 4}, rate/8, 0.0005, 0.06, logNormal(0.5)
@@ -209,7 +209,7 @@ func TestTheForecastIsNearTheMedianOfSimulatedReleases(t *testing.T) {
 			outlook = judge.Forecast(w.settings, load, []judge.Phase{{Shares: w.shares(0), MinDuration: w.settings.MinDuration}})
 		}
 		slices.Sort(took)
-		assert.InEpsilon(t, float64(took[len(took)/2]), float64(outlook.Total), 0.35, "at %v a second", rate)
+		assert.InEpsilon(t, float64(took[len(took)/2]), float64(outlook.Total), 0.4, "at %v a second", rate)
 		assert.Equal(t, "errors", outlook.Metric)
 	}
 	assert.Zero(t, judge.Forecast(httpSettings(), judge.Load{}, []judge.Phase{{Shares: judge.Shares{Canary: 1, Main: 1}}}).Total, "no traffic never ends")

@@ -9,17 +9,17 @@ import (
 )
 
 // coarseBuckets notes buckets too coarse for the tolerance, and holds where they say nothing at all. A sum makes up
-// for them.
+// for them, but cannot place a quantile that is past the last.
 func (l *look) coarseBuckets() State {
 	w, grid := l.proof, l.metric.grid
 	if l.Kind != Quantile || !w.usable() {
 		return NeedsEvidence
 	}
 	seen, expected := w.seen.histogram(), w.expected.histogram()
-	if l.BucketsDiffer = grid.Merged; l.reader.Trust(seen, expected) > 0.5 {
+	bucket := l.reader.Bucket(seen.Counts, seen.N)
+	if l.BucketsDiffer = grid.Merged; l.reader.Trust(seen, expected) > 0.5 && (bucket < grid.Len()-1 || l.byMean()) {
 		return NeedsEvidence
 	}
-	bucket := l.reader.Bucket(seen.Counts, seen.N)
 	low, high := grid.Span(bucket)
 	width, state := math.Abs(l.level(high)-l.level(low)), NeedsEvidence
 	switch {

@@ -64,7 +64,7 @@ const (
 	leastSpread    = 0.03 // of the value: equal pods on different nodes differ by so much, whatever the tolerance
 	spreadWeight   = 3    // the fewest with which Student's t has a variance
 	noiseWeight    = 4    // for counts being no noisier than chance makes them
-	usualClump     = 2    // errors at a time, for a fail short of a surge: a client that gets one tries again
+	usualClump     = 2    // errors at a time, for a quick fail short of a surge: a client that gets one tries again
 	errorSpread    = 0.5  // of a share, for a fail: errors come from a few clients or one bad connection
 	loadSpread     = 0.03 // between the loads of pods behind a balancer that deals out requests
 	loadWeight     = 2    // less than spreadWeight, since kept connections make it ten times as much
@@ -73,6 +73,7 @@ const (
 	usualTime      = 0.1  // seconds, and
 	usualDeviation = 0.5  // in its logarithm, for a forecast that has seen no request
 	medianShare    = 0.8  // of its mean is the median of a sequential test's length
+	enoughEvents   = 10   // for a count to be about normal, and to show how pods differ
 	thinMemory     = 0.8  // of a stratum's past, kept at each step for when the old pods serve none of it
 	thinStep       = 10   // requests in a step, under which that past is the better guess at their histogram
 	loadMemory     = 0.8  // of the counts, kept at each step for the measured shares: about five steps' worth

@@ -241,7 +241,7 @@ func (t *tracker) below(w *window, zNoise, zPods float64) doubt {
 	v := t.variation(w)
 	spread, old := v.oldSpread, v.oldNoise
 	grown := 1.0
-	if unit := t.unit(w.reference); t.Kind == Share && unit > 0 {
+	if unit := t.unit(w.reference); t.Kind == Share && unit*w.referenceN > enoughEvents {
 		grown = min(surgeSize, max(1, t.unit(w.canary)/unit)) // a higher share varies more
 	}
 	spread.variance = grown * max(0, spread.variance)
@@ -263,7 +263,7 @@ func (t *tracker) noise(w *window, canary, old estimate, z, way float64) float64
 		// Errors that come in clumps count for fewer.
 		reach := func(e estimate, level, n, way float64) float64 {
 			clumping := 1 + (t.clumping(e.variance, level)-1)*square(bound.Student(z, e.df)/z)
-			if forFail && way < 0 && w.difference() < surgeSize*w.tolerance {
+			if forFail && way < 0 && w.difference() < surgeSize*w.tolerance && w.steps <= 2*shortWindow {
 				clumping += (usualClump - 1) * noiseWeight / max(noiseWeight, e.df)
 			}
 			return t.shareReach(level, n/clumping, z, way)

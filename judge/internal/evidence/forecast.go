@@ -32,7 +32,7 @@ func (c *Config) RequestsNeeded(usual, reference float64, toPass bool) float64 {
 		alone := z * z / 2 / fall
 		// The reference adds little doubt until it has some events. Chance in the canary's own ends half the releases early.
 		events := alone * usual * (1 - usual)
-		ofReference := (both - 1) * square(z/gap) * usual * (1 - usual) * events * reference / (events*reference + square(z))
+		ofReference := (both - 1) * square(z/gap) * usual * (1 - usual) * events * reference / (events*reference + z)
 		return (alone + ofReference) * (1 - (1-medianShare)*min(1, events))
 	case Quantile:
 		tail := min(c.Quantile, 1-c.Quantile)
