@@ -20,7 +20,10 @@ import (
 )
 
 func configScenarios() []scenario {
-	return []scenario{chartsRejectedConfigNeverReachesMain, configAloneGetsACanary, prunedConfigIsReadFromCopies, podThatFollowsAnEditDoesNotReadIt}
+	return []scenario{
+		chartsRejectedConfigNeverReachesMain, configAloneGetsACanary, prunedConfigIsReadFromCopies,
+		podThatFollowsAnEditDoesNotReadIt, restartFollowsALiveEdit,
+	}
 }
 
 // reading has the pods need a ConfigMap, and perhaps a Secret.
@@ -129,6 +132,23 @@ func podThatFollowsAnEditDoesNotReadIt(a *app) {
 	a.atGate("canary-25")
 	assert.Contains(a, a.kubectl("get", "pods", "--selector=!haldane.dev/group", "--output=jsonpath={..configMapRef.name}"), "settings-kept-")
 	assert.Equal(a, 2, a.pods.ever("main v1"), "no pod had to be replaced")
+}
+
+func restartFollowsALiveEdit(a *app) {
+	a.shop.Replicas, a.shop.Edit = 1, reading("settings")
+	a.apply(configText("ConfigMap", "settings", "LEVEL: first"))
+	a.managed(byHand)
+	a.apply(configText("ConfigMap", "settings", "LEVEL: second"))
+	a.kubectl("rollout", "restart", "deployment/shop")
+	a.wait(0)
+	assert.Equal(a, 2, a.pods.ever("main v1"))
+
+	a.untilNoPodIsFresh()
+	a.shop.Replicas = 2
+	a.apply(configText("ConfigMap", "settings", "LEVEL: third") + strings.ReplaceAll(a.shop.Manifests(), "shop:v1", "shop:v2"))
+	a.atGate("canary-25")
+	assert.Contains(a, a.kubectl("get", "pods", "--selector=!haldane.dev/group", "--output=jsonpath={..configMapRef.name}"), "settings-kept-")
+	assert.Equal(a, 3, a.pods.ever("main v1"), "no pod had to be replaced")
 }
 
 // Argo CD prunes before it applies.

@@ -31,9 +31,11 @@ func (w Webhooks) guardConfig(ctx context.Context, request Request) Response {
 	}
 	warnings := hold.KeepGuard(stored, update)
 	if !reflect.DeepEqual(podconfig.Content(stored.Object), podconfig.Content(update.Object)) {
-		if err := w.announceEdit(ctx, request, editPatience, hold.GuardedFor(stored)); err != nil {
+		deployments, advice := w.toPin(ctx, request, update)
+		if err := w.announceEdit(ctx, request, editPatience, deployments); err != nil {
 			return failed(err)
 		}
+		warnings = append(warnings, advice...)
 	}
 	return Patched(request.Object.Raw, update.Object, warnings...)
 }

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,8 +17,12 @@ const (
 	editPatience = 27 * time.Second
 	// briefPatience is for config that is created or deleted, whose webhook fails open.
 	briefPatience = 4 * time.Second
-	editPoll      = 50 * time.Millisecond
+	// followPatience is for a template that follows an edit, whose webhook has ten seconds.
+	followPatience = 7 * time.Second
+	editPoll       = 50 * time.Millisecond
 )
+
+var errUnanswered = errors.New("controller did not get ready")
 
 // announceEdit marks the Deployments' Canaries, and waits until the controller of each has answered there that main's
 // ReplicaSets name copies. That controller may be another replica's, or another shard's.
@@ -27,7 +32,7 @@ func (w Webhooks) announceEdit(ctx context.Context, request Request, patience ti
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if err := w.mark(ctx, request, deployments...); err != nil {
+	if err := w.mark(ctx, request, true, deployments...); err != nil {
 		return err
 	}
 	waiting := func(canary v1alpha1.Canary) bool {
@@ -42,8 +47,8 @@ func (w Webhooks) announceEdit(ctx context.Context, request Request, patience ti
 			return err == nil && !slices.ContainsFunc(canaries, waiting), nil
 		})
 		if err != nil {
-			return fmt.Errorf("ConfigMap %s was not changed, since Haldane's controller did not get ready to keep Deployment %s on its approved config; "+
-				"check that a daemon runs that Deployment's Canary, and try again", request.Name, deployment)
+			return fmt.Errorf("ConfigMap %s was not changed, since Haldane's %w to keep Deployment %s on its approved config; "+
+				"check that a daemon runs that Deployment's Canary, and try again", request.Name, errUnanswered, deployment)
 		}
 	}
 	return nil

@@ -2,7 +2,9 @@ package admission
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -13,13 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/status"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
 // mark has the Canaries of these Deployments say that they are reconciling, before an update that may start a rollout is
 // stored. Helm reads the Canary as soon as its own writes are done, which may be before the controller has seen them.
-func (w Webhooks) mark(ctx context.Context, request Request, deployments ...string) error {
+func (w Webhooks) mark(ctx context.Context, request Request, waits bool, deployments ...string) error {
 	if request.dryRun() {
 		return nil
 	}
@@ -32,8 +35,7 @@ func (w Webhooks) mark(ctx context.Context, request Request, deployments ...stri
 		return err
 	}
 	write := v1alpha1.IncomingWrite{
-		Kind: request.Kind.Kind, Name: request.Name, Replaces: stored.Metadata.ResourceVersion, Admitted: metav1.Now(),
-		Waiting: request.Kind.Kind != "Deployment",
+		Kind: request.Kind.Kind, Name: request.Name, Replaces: stored.Metadata.ResourceVersion, Admitted: metav1.Now(), Waiting: waits,
 	}
 	// In mid-rollout the controller writes the same status, at times several times in a row.
 	patiently := wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Jitter: 4}
@@ -46,7 +48,7 @@ func (w Webhooks) mark(ctx context.Context, request Request, deployments ...stri
 }
 
 func (w Webhooks) markOnce(ctx context.Context, namespace, deployment string, write v1alpha1.IncomingWrite) error {
-	canaries, err := w.canariesOf(ctx, namespace, deployment)
+	canaries, err := w.answeringCanaries(ctx, namespace, deployment)
 	for _, canary := range canaries {
 		canary.Status = status.Mark(&canary, write)
 		if err := w.Client.Status().Update(ctx, &canary); client.IgnoreNotFound(err) != nil {
@@ -54,6 +56,12 @@ func (w Webhooks) markOnce(ctx context.Context, namespace, deployment string, wr
 		}
 	}
 	return client.IgnoreNotFound(err)
+}
+
+// answeringCanaries leaves out a second Canary of the Deployment, which takes no part in its rollouts.
+func (w Webhooks) answeringCanaries(ctx context.Context, namespace, deployment string) ([]v1alpha1.Canary, error) {
+	canaries, err := w.canariesOf(ctx, namespace, deployment)
+	return slices.DeleteFunc(canaries, func(c v1alpha1.Canary) bool { return c.Status.Reason == string(rollout.ReasonDuplicateCanary) }), err
 }
 
 // markingTemplate marks the Canary of a Deployment whose new template a check lets through.
@@ -64,8 +72,15 @@ func (w Webhooks) markingTemplate(check Handler) Handler {
 			return response
 		}
 		stored, update, _, err := deployments(request)
-		if err == nil && workload.TemplateOf(stored.Object) != workload.TemplateOf(update.Object) {
-			err = w.mark(ctx, request, request.Name)
+		switch {
+		case err != nil || workload.TemplateOf(stored.Object) == workload.TemplateOf(update.Object):
+		case w.followsEdit(ctx, request, stored):
+			// A controller that is late replaces the pods that came too soon.
+			if err = w.announceEdit(ctx, request, followPatience, []string{request.Name}); errors.Is(err, errUnanswered) {
+				err = nil
+			}
+		default:
+			err = w.mark(ctx, request, false, request.Name)
 		}
 		if err != nil {
 			return failed(err)

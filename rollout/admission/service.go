@@ -35,9 +35,7 @@ func (w Webhooks) bridgeService(ctx context.Context, request Request) Response {
 	if err != nil {
 		return malformed(err)
 	}
-	var options metav1.UpdateOptions
-	_ = json.Unmarshal(request.Options.Raw, &options) // without them, the write is taken for a plain patch
-	before, write := bridge.Read(stored, &stored.Spec), bridge.WriteOf(stored, update, options.FieldManager)
+	before, write := bridge.Read(stored, &stored.Spec), bridge.WriteOf(stored, update, request.fieldManager())
 	decision := bridge.Decision{Wiring: before.Live, Note: before.Note}
 	warnings := hold.KeepGuard(stored, update)
 	if request.SubResource == "" && !before.Applying(write).Equal(before.Applied()) {

@@ -25,7 +25,9 @@ func (w *world) configure(what string, args []string) {
 	case "set": // a name, a colour, and perhaps more of its metadata
 		w.apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, %s}, data: {colour: %s}}`, args[0], strings.Join(args[2:], " "), args[1])
 	case "announce": // an edit of a ConfigMap, which may never be stored
-		w.admit(podconfig.ConfigMap, args[0])
+		w.admit(podconfig.ConfigMap, args[0], true)
+	case "follow": // a template that waits in admission, since it follows an edit
+		w.announce("Deployment", "shop")
 	case "edit": // a name and a colour. As with admission, it is stored the moment that the controller lets it in.
 		w.edit(args)
 	case "account": // its name, which its pull Secret has too
@@ -86,7 +88,7 @@ func (w *world) edit(args []string) {
 
 // announce returns as soon as the controller lets a write in.
 func (w *world) announce(kind, name string) {
-	w.admit(kind, name)
+	w.admit(kind, name, true)
 	letIn := func() bool { return !editWaits(typed[v1alpha1.Canary](w.api.Get("Canary", "shop")).Status) }
 	w.runUntil(letIn)
 	require.True(w.t, letIn(), "the write is never let in")

@@ -47,7 +47,7 @@ func (w *world) Happen(event []string) {
 	case "by-helm":
 		w.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop, annotations: {meta.helm.sh/release-name: shop}}}`)
 	case "admit": // a write to the Deployment, which may never be stored
-		w.admit("Deployment", "shop")
+		w.admit("Deployment", "shop", false)
 	case "crd", "tls", "quota-policy", "rights", "backend", "gke", "show":
 		w.backendEvent(event[0], rest)
 	case "group": // a pipeline's: its role, and its percent

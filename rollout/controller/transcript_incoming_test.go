@@ -11,10 +11,10 @@ import (
 )
 
 // admit marks the Canary as admission does before a new template or an edit is stored.
-func (w *world) admit(kind, name string) {
+func (w *world) admit(kind, name string, waits bool) {
 	canary := typed[v1alpha1.Canary](w.api.Get("Canary", "shop"))
 	write := v1alpha1.IncomingWrite{
-		Kind: kind, Name: name, Replaces: w.api.Get(kind, name).GetResourceVersion(), Admitted: metav1.Now(), Waiting: kind != "Deployment",
+		Kind: kind, Name: name, Replaces: w.api.Get(kind, name).GetResourceVersion(), Admitted: metav1.Now(), Waiting: waits,
 	}
 	marked, err := json.Marshal(status.Mark(&canary, write))
 	require.NoError(w.t, err)

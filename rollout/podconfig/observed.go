@@ -33,6 +33,8 @@ type Observed struct {
 	Arriving bool
 	// Editing is what admission has announced an edit or the deletion of, where Config does not show that yet.
 	Editing []Ref
+	// TemplateWaits says that admission holds a template back, since it follows an edit that was not announced.
+	TemplateWaits bool
 
 	// Paused says that the Deployment is, and Lagging that Kubernetes has yet to see its last write.
 	Paused, Lagging bool

@@ -112,7 +112,8 @@ func Step(seen Observed, now time.Time) Decision {
 		decision.Actions = p.clearUp()
 	}
 	set := seen.approvedSet()
-	decision.Exposed = set != nil && len(p.copies) > 0 && len(p.next.Edits)+len(seen.Editing) > 0 && !maps.Equal(set.Copies, p.copies)
+	decision.Exposed = set != nil && len(p.copies) > 0 && (len(p.next.Edits)+len(seen.Editing) > 0 || seen.TemplateWaits) &&
+		!maps.Equal(set.Copies, p.copies)
 	decision.EditsWait = decision.Exposed || seen.awaitsAside() || (p.next.Pinned && seen.Lagging) ||
 		slices.ContainsFunc(seen.ReplicaSets, func(set ReplicaSet) bool { return set.Lagging })
 	decision.Expecting = p.expecting

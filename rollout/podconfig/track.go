@@ -150,6 +150,11 @@ func (t *tracker) judgeEdits() {
 	releasing := t.Template == Changed || (t.Template == Restarted && t.Judged) || t.holdsEdit()
 	for _, name := range slices.Sorted(maps.Keys(t.next.Edits)) {
 		edit := t.next.Edits[name]
+		if t.TemplateWaits && !t.Ledger.Pinned && !edit.Held {
+			// Main stays on its copies until that template is stored, however old the edit is.
+			edit.Seen = t.now.Unix()
+			t.next.Edits[name] = edit
+		}
 		due := time.Unix(edit.Seen, 0).Add(LivePatience)
 		switch {
 		case edit.Held:
@@ -183,7 +188,8 @@ func (t *tracker) expectsEdit() (expects bool) {
 			expects, t.wake = true, rollout.Earliest(t.now, t.wake, due)
 		}
 	}
-	return expects || slices.ContainsFunc(t.Editing, func(ref Ref) bool { return ref.Kind == ConfigMap && t.next.Approved[ref.Name] != "" })
+	return expects || t.TemplateWaits ||
+		slices.ContainsFunc(t.Editing, func(ref Ref) bool { return ref.Kind == ConfigMap && t.next.Approved[ref.Name] != "" })
 }
 
 func (t *tracker) forget() {

@@ -45,6 +45,10 @@ func (a *App) stillComing(ctx context.Context, write v1alpha1.IncomingWrite) (bo
 	if cache == nil {
 		return false, nil
 	}
+	// A template waits for Haldane's own writes to the Deployment, so those do not overtake it.
+	if write.Waiting && kind == a.Cluster.Deployments.GVK {
+		return true, nil
+	}
 	cached := cache.find(a.Namespace, write.Name)
 	deleted := cached == nil && write.Replaces != "" && kind != a.Cluster.Deployments.GVK
 	if deleted || (cached != nil && status.Overtaken(write, cached.GetResourceVersion())) {
@@ -69,6 +73,13 @@ func (a *App) Editing() (refs []podconfig.Ref) {
 		}
 	}
 	return refs
+}
+
+// TemplateWaits reports whether admission holds a template back, since it follows an edit that was not announced.
+func (a *App) TemplateWaits() bool {
+	return slices.ContainsFunc(a.Incoming, func(write v1alpha1.IncomingWrite) bool {
+		return write.Waiting && write.Kind == a.Cluster.Deployments.GVK.Kind
+	})
 }
 
 // LetEditsIn answers admission, which holds a change to config back until then.

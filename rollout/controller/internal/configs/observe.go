@@ -21,7 +21,8 @@ func observe(ctx context.Context, a *cluster.App, m *Memory, last rollout.State,
 	control := groups.Observe(a, rollout.Control, nil)
 	seen = podconfig.Observed{
 		Deployment: a.Name, Managed: a.Adopted, Applied: a.Main.Uses, Paused: a.Main.Spec.Paused, Lagging: a.Main.Lagging,
-		ReplicaSets: replicaSetsOf(a), Groups: control.Exists || control.Running > 0, Attempt: podconfig.AttemptOf(last), Editing: a.Editing(),
+		ReplicaSets: replicaSetsOf(a), Groups: control.Exists || control.Running > 0, Attempt: podconfig.AttemptOf(last),
+		Editing: a.Editing(), TemplateWaits: a.TemplateWaits(),
 	}
 	for _, record := range a.Cluster.Records.ByKey(a.Key()) {
 		seen.Records = append(seen.Records, record.Name)
