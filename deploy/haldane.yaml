@@ -3571,6 +3571,7 @@ webhooks:
   - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [clusterschedules], scope: Cluster}
 # Keeps a copy of what is pruned while main needs it. Secrets are listed only where the daemon may copy them.
 # Such a delete, like the creation of an optional ConfigMap, waits a moment for main to name copies.
+# A Secret that is created again waits for main to leave them.
 - name: config.haldane.dev
   clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /watch-config}}
   admissionReviewVersions: [v1]
@@ -3578,7 +3579,7 @@ webhooks:
   failurePolicy: Ignore
   timeoutSeconds: 5
   rules:
-  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps], scope: Namespaced}
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps, secrets], scope: Namespaced}
   - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [configmaps, serviceaccounts, secrets], scope: Namespaced}
   namespaceSelector:
     matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "haldane-system"]}]
@@ -3586,7 +3587,8 @@ webhooks:
   - name: not-the-daemon
     expression: request.userInfo.username != 'system:serviceaccount:haldane-system:haldane'
   - name: not-helms-own
-    expression: oldObject == null || oldObject.?type.orValue('') != 'helm.sh/release.v1'
+    expression: >-
+      (oldObject == null ? object : oldObject).?type.orValue('') != 'helm.sh/release.v1'
 - name: record.haldane.dev
   clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /guard-record}}
   admissionReviewVersions: [v1]

@@ -135,20 +135,24 @@ func podThatFollowsAnEditDoesNotReadIt(a *app) {
 }
 
 func restartFollowsALiveEdit(a *app) {
-	a.shop.Replicas, a.shop.Edit = 1, reading("settings")
-	a.apply(configText("ConfigMap", "settings", "LEVEL: first"))
+	a.shop.Replicas, a.shop.Edit = 1, reading("settings", "db")
+	a.apply(configText("ConfigMap", "settings", "LEVEL: first") + configText("Secret", "db", "KEY: old"))
 	a.managed(byHand)
 	a.apply(configText("ConfigMap", "settings", "LEVEL: second"))
 	a.kubectl("rollout", "restart", "deployment/shop")
 	a.wait(0)
-	assert.Equal(a, 2, a.pods.ever("main v1"))
+	a.kubectl("delete", "secret/db")
+	a.kubectl("create", "secret", "generic", "db", "--from-literal=KEY=new")
+	a.kubectl("rollout", "restart", "deployment/shop")
+	a.wait(0)
+	assert.Equal(a, 3, a.pods.ever("main v1"))
 
 	a.untilNoPodIsFresh()
 	a.shop.Replicas = 2
 	a.apply(configText("ConfigMap", "settings", "LEVEL: third") + strings.ReplaceAll(a.shop.Manifests(), "shop:v1", "shop:v2"))
 	a.atGate("canary-25")
 	assert.Contains(a, a.kubectl("get", "pods", "--selector=!haldane.dev/group", "--output=jsonpath={..configMapRef.name}"), "settings-kept-")
-	assert.Equal(a, 3, a.pods.ever("main v1"), "no pod had to be replaced")
+	assert.Equal(a, 4, a.pods.ever("main v1"), "no pod had to be replaced")
 }
 
 // Argo CD prunes before it applies.

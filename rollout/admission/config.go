@@ -60,6 +60,7 @@ func (w Webhooks) watchConfig(ctx context.Context, request Request) Response {
 		}
 		return tracks
 	})
+	w.endRotation(ctx, request, others)
 	keptFor, warnings := w.setAside(ctx, request, others)
 	_ = w.announceEdit(ctx, request, briefPatience, append(tracking, keptFor...)) // the controller catches up, and replaces a pod that came too soon
 	return Allowed(warnings...)

@@ -302,13 +302,14 @@ webhooks:
   - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [clusterschedules], scope: Cluster}
 # Keeps a copy of what is pruned while main needs it. Secrets are listed only where the daemon may copy them.
 # Such a delete, like the creation of an optional ConfigMap, waits a moment for main to name copies.
+# A Secret that is created again waits for main to leave them.
 - name: config.haldane.dev
   {{- include "haldane.webhook" (list . "/watch-config") | nindent 2 }}
   sideEffects: NoneOnDryRun
   failurePolicy: Ignore
   timeoutSeconds: 5
   rules:
-  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps], scope: Namespaced}
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps{{ if or .Values.keepPrunedSecrets .Values.releases.enabled }}, secrets{{ end }}], scope: Namespaced}
   - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [configmaps, serviceaccounts{{ if or .Values.keepPrunedSecrets .Values.releases.enabled }}, secrets{{ end }}], scope: Namespaced}
   {{- if not .Values.watchNamespace }}
   namespaceSelector:
@@ -317,7 +318,8 @@ webhooks:
   matchConditions:
   {{- include "haldane.notTheDaemon" . | nindent 2 }}
   - name: not-helms-own
-    expression: oldObject == null || oldObject.?type.orValue('') != 'helm.sh/release.v1'
+    expression: >-
+      (oldObject == null ? object : oldObject).?type.orValue('') != 'helm.sh/release.v1'
 - name: record.haldane.dev
   {{- include "haldane.webhook" (list . "/guard-record") | nindent 2 }}
   sideEffects: None
