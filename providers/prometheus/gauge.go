@@ -41,7 +41,11 @@ func (p *provider) fetchGauge(ctx context.Context, query providers.Query, group 
 			return answer, err
 		}
 		sampled = append(sampled, times)
-		if omission := omissionOf(times, query); omission.Ended || len(omission.Copies) > 0 {
+		targets, err := p.serviceLabels(ctx, times, query, group)
+		if err != nil {
+			return answer, err
+		}
+		if omission := omissionOf(times, query, targets); omission.Ended || len(omission.Copies) > 0 {
 			omissions[selector.String()] = omission
 		}
 	}
@@ -94,8 +98,8 @@ func dropStale(streams []stream, sampled [][]stream, query providers.Query) {
 }
 
 // omissionOf finds the series of one selector that have ended, and those that repeat others.
-func omissionOf(times []stream, query providers.Query) promql.Omission {
-	omission := promql.Omission{MaxAge: query.Step + max(query.Step, housekeeping), Copies: copiesIn(times, query.PodLabel)}
+func omissionOf(times []stream, query providers.Query, targets []model.LabelName) promql.Omission {
+	omission := promql.Omission{MaxAge: query.Step + max(query.Step, housekeeping), Copies: copiesIn(times, query.PodLabel, targets)}
 	for _, stream := range times {
 		omission.Ended = omission.Ended || slices.ContainsFunc(stream.Values, func(v model.SamplePair) bool { return age(v) > omission.MaxAge })
 	}
@@ -103,14 +107,14 @@ func omissionOf(times []stream, query providers.Query) promql.Omission {
 }
 
 // copiesIn pairs the sources that read one pod twice. Pairs that differ only in their instances make one Copy.
-func copiesIn(times []stream, podLabel string) []promql.Copy {
+func copiesIn(times []stream, podLabel string, targets []model.LabelName) []promql.Copy {
 	pods := map[model.LabelValue]map[providers.Source]model.Metric{}
 	for _, stream := range times {
 		pod := stream.Labels[model.LabelName(podLabel)]
 		if pods[pod] == nil {
 			pods[pod] = map[providers.Source]model.Metric{}
 		}
-		pods[pod][sourceOf(stream.Labels)] = stream.Labels
+		pods[pod][sourceOf(stream.Labels, targets...)] = stream.Labels
 	}
 	delete(pods, "")
 	pairs := map[string]*pair{}
@@ -129,9 +133,31 @@ func copiesIn(times []stream, podLabel string) []promql.Copy {
 	}
 	var copies []promql.Copy
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
-		copies = append(copies, pairs[key].asCopy(podLabel))
+		copies = append(copies, pairs[key].asCopy(podLabel, targets))
 	}
 	return copies
+}
+
+// serviceLabels names the label service if one job scrapes a target through several Services. An app may have
+// a label of that name too, which up does not.
+func (p *provider) serviceLabels(ctx context.Context, times []stream, query providers.Query, group promql.Selector) ([]model.LabelName, error) {
+	const service = "service"
+	first, several := map[providers.Source]model.LabelValue{}, false
+	for _, s := range times {
+		source := sourceOf(s.Labels)
+		first[source] = cmp.Or(first[source], s.Labels[service])
+		several = several || first[source] != s.Labels[service]
+	}
+	if !several {
+		return nil, nil
+	}
+	targets, err := p.eachStep(ctx, promql.Named(upMetric).With(group).String(), query)
+	for _, s := range times {
+		if !slices.ContainsFunc(targets, func(up stream) bool { return sourceOf(up.Labels, service) == sourceOf(s.Labels, service) }) {
+			return nil, err
+		}
+	}
+	return []model.LabelName{service}, nil
 }
 
 // pair holds, for each pod that two scrapers both read, the labels of a series from each.
@@ -140,8 +166,8 @@ type pair struct {
 	originals, seconds []model.Metric
 }
 
-func (p *pair) asCopy(podLabel string) promql.Copy {
-	names := slices.Concat([]model.LabelName{model.JobLabel}, scraperLabels(p.originals[0]), scraperLabels(p.seconds[0]))
+func (p *pair) asCopy(podLabel string, targets []model.LabelName) promql.Copy {
+	names := slices.Concat([]model.LabelName{model.JobLabel}, targets, scraperLabels(p.originals[0]), scraperLabels(p.seconds[0]))
 	slices.Sort(names)
 	names = slices.Compact(names)
 	selector := func(all []model.Metric) promql.Selector {
@@ -163,9 +189,9 @@ func (p *pair) asCopy(podLabel string) promql.Copy {
 }
 
 // sourceOf reads a series' source from the labels that are surely not its own.
-func sourceOf(labels model.Metric) providers.Source {
+func sourceOf(labels model.Metric, targets ...model.LabelName) providers.Source {
 	source := providers.Source{Job: string(labels[model.JobLabel]), Instance: string(labels[model.InstanceLabel])}
-	for _, name := range scraperLabels(labels) {
+	for _, name := range append(scraperLabels(labels), targets...) {
 		source.Scraper += fmt.Sprintf("%s=%q ", name, labels[name])
 	}
 	return source
