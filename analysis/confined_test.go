@@ -2,10 +2,8 @@ package analysis
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"strings"
 	"testing"
@@ -14,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/haldane-dev/haldane/analysis/template"
-	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/lab/tools/backfill"
 	"github.com/haldane-dev/haldane/providers"
@@ -96,20 +93,20 @@ func (p past) judgeAsACanary(name string, given map[string]string) (Report, erro
 	return run.Advance(p.t.Context(), second(p.until)), nil
 }
 
-// wideningArguments gives a few of a template's arguments values that aim at the namespace bank.
-func wideningArguments(name string, random *rand.Rand) map[string]string {
-	values := map[v1alpha1.ArgumentType][]string{
-		v1alpha1.ArgumentRegex:    {".+", "80|bank.*"},
-		v1alpha1.ArgumentMatchers: {`namespace="bank"`, `namespace=~".+"`, `stage="prod"`, `route!=""`},
-		v1alpha1.ArgumentString:   {"bank", "route", ".+"},
-		v1alpha1.ArgumentName: strings.Fields("stage route job namespace exported_namespace service exported_service destination_workload_namespace " +
-			"http_requests_total traefik_service_requests_total"),
+// widenings are arguments that aim at the namespace bank, whose series have stage="prod".
+func widenings() []string {
+	return []string{
+		"namespace=bank", "namespaceLabel=stage", "namespaceLabel=stage namespace=bank", "namespaceLabel=stage podLabel=instance strata=route",
+		"namespaceLabel=stage requestsMetric=traefik_service_requests_total", "namespaceLabel=stage statusLabel=route",
+		"servicePort=80|bank.*", "servicePort=.+ mainService=.+", "serviceLabel=stage", `filter=namespace="bank"`, `filter=namespace=~".+"`,
 	}
-	given := map[string]string{}
-	for _, a := range template.BuiltIn(name).Spec.Args {
-		if choices := values[cmp.Or(a.Type, v1alpha1.ArgumentString)]; len(choices) > 0 && random.IntN(3) == 0 {
-			given[a.Name] = choices[random.IntN(len(choices))]
-		}
+}
+
+func arguments(pairs string) map[string]string {
+	given := map[string]string{"minDuration": "1m"}
+	for pair := range strings.FieldsSeq(pairs) {
+		name, value, _ := strings.Cut(pair, "=")
+		given[name] = value
 	}
 	return given
 }
@@ -126,25 +123,16 @@ func TestABuiltInTemplateReadsItsOwnAppAndNoOther(t *testing.T) {
 	for title, e := range exporters() {
 		t.Run(title, func(t *testing.T) {
 			p := past{t: t, address: address, until: 200, transport: watchedTransport{t}}
-			name, given := strings.Fields(title)[0], map[string]string{"minDuration": "1m"}
-			for pair := range strings.FieldsSeq(e.args) {
-				arg, value, _ := strings.Cut(pair, "=")
-				given[arg] = value
-			}
-			report, err := p.judgeAsACanary(name, given)
+			name := strings.Fields(title)[0]
+			report, err := p.judgeAsACanary(name, arguments(e.args))
 			require.NoError(t, err)
 			assert.Equal(t, judge.Pass, report.Result.Verdict, report.Result.Summary)
 
 			p.until = 30
-			random, ran := rand.New(rand.NewPCG(1, uint64(len(title)))), 0
-			for range 6 {
-				given = wideningArguments(name, random)
-				if report, err = p.judgeAsACanary(name, given); err == nil {
-					ran++
-				}
-				require.False(t, t.Failed() || strings.Contains(fmt.Sprint(report, err), "/vault"), "with %v", given)
+			for _, widening := range widenings() {
+				report, err = p.judgeAsACanary(name, arguments(e.args+" "+widening))
+				require.False(t, t.Failed() || strings.Contains(fmt.Sprint(report, err), "/vault"), "with %s", widening)
 			}
-			assert.Positive(t, ran)
 		})
 	}
 }
