@@ -91,8 +91,8 @@ func TestBuiltInTemplatesOnRealSeries(t *testing.T) {
 		},
 		"resources counts each container once, and nothing else": func(t *testing.T, p past) {
 			p.until = 600
-			p.write(everyone, memory, "container=app", around(2e8))
-			p.write(everyone, cpu, "container=app", perSecond(100))
+			p.write(everyone, memory, "container=app id=/kubepods/pod/app image=shop", around(2e8))
+			p.write(everyone, cpu, "container=app id=/kubepods/pod/app image=shop", perSecond(100))
 			for _, extra := range []string{"container=app job=resource", "container=POD", "id=/kubepods/pod"} {
 				p.write(canaries, memory, extra, around(2e8))
 				p.write(canaries, cpu, extra, perSecond(100))
