@@ -30,7 +30,12 @@ type Forecast struct {
 	Metric   string
 	// Overdue names the first phase that would have no verdict by its maxDuration, if one would. Total then ends before it.
 	Overdue string
+	// Slow says that a phase waits for requests for longer than its owner is likely to expect.
+	Slow bool
 }
+
+// slowPhase is the time beyond its minDuration from which a phase is slow.
+const slowPhase = 2 * time.Hour
 
 // Forecast works out a release of a Deployment of this size. The policy must have no Problem.
 func (r Resolved) Forecast(size rollout.Size, load Load) (f Forecast) {
@@ -56,6 +61,7 @@ func (r Resolved) Forecast(size rollout.Size, load Load) (f Forecast) {
 				f.Overdue = phase.Name
 				return f
 			}
+			f.Slow = f.Slow || took > part.MinDuration+slowPhase
 			took, spent = max(0, took-spent), max(took, spent)
 		}
 		f.Phases, f.Total = append(f.Phases, took+phase.Rules.Soak), f.Total+took+phase.Rules.Soak

@@ -81,6 +81,7 @@ func TestTheForecastFollowsThePhases(t *testing.T) {
 	assert.InEpsilon(t, alone.Requests, alone.Total.Seconds(), 0.05, "the canary gets one request a second")
 	assert.Regexp(t, `^a healthy release takes about \d+m; errors needs about \d+0 requests to the canary$`, alone.Describe())
 
+	assert.Equal(t, []bool{false, true}, []bool{alone.Slow, forecast(2, "percent: 5").Slow})
 	assert.Equal(t, "p1", forecast(2, "percent: 50, analysis: {templates: [errors], args: {most: 10m}}").Overdue, "a maxDuration that is set")
 	assert.Equal(t, "p2", forecast(0.02, "percent: 25", "percent: 50").Overdue, "past the longest stretch")
 	assert.Equal(t, "p1", forecast(0, "percent: 25", "percent: 50").Overdue)

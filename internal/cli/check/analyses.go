@@ -137,5 +137,8 @@ func (c *checker) traffic(ctx context.Context, s subject, trial survey.Trial) []
 	if forecast.Overdue != "" {
 		return []finding{warned(check, message, "raise the percentages, maxDuration or the tolerance, or set analysis.onInconclusive: advance")}
 	}
+	if forecast.Slow {
+		return []finding{warned(check, message, "to be quicker, end on a higher percentage, or widen the tolerance")}
+	}
 	return []finding{passed(check, message)}
 }

@@ -98,6 +98,8 @@ func (d *draft) noteTime() {
 	case !known:
 	case forecast.Overdue != "":
 		d.warn("analysis", "At %s, %s, and waits for a person. onInconclusive: advance lets it go on unproven.", status.PerSecond(rate), forecast.Describe())
+	case forecast.Slow:
+		d.warn("percentages", "At %s, %s. A wider tolerance is quicker.", status.PerSecond(rate), forecast.Describe())
 	default:
 		d.note("percentages", "At %s, %s.", status.PerSecond(rate), forecast.Describe())
 	}
