@@ -16,6 +16,10 @@ func (f *facts) checkOutdated() ruling {
 		if seen.Management == Managed && f.trigger() != "" {
 			return rollback{}
 		}
+		// Only a new revision ends this stall, and with no Canary none would ever be approved.
+		if seen.Management == Removed && state.Stage == DemotionStalled && state.Substage == RevertingMain {
+			return supersession{Overtaken, Because(ReasonCanaryRemoved, "the Canary was deleted while main could not go back to the last stable revision")}
+		}
 	case seen.Management == Unmanaged:
 		return supersession{Overtaken, Because(ReasonBypassed, "Haldane was bypassed, and no longer manages the Deployment")}
 	case replaced && !seen.held() && !seen.hasRelease():

@@ -44,6 +44,8 @@ type Policy struct {
 	Router string
 	// DrainDelay is how long the router may take to act on a change.
 	DrainDelay time.Duration
+	// Drain is how long it may take to hear that a Service has gained or lost a pod.
+	Drain time.Duration
 	// Mirrored says that a phase at 0% gets copies of requests, and so has something to be judged on.
 	Mirrored bool
 	// Sticky says that the router keeps each client with one group.

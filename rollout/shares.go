@@ -59,8 +59,20 @@ func (m *machine) recordShare(from time.Time, weights Counts) {
 	if len(m.state.Shares) >= maxShares-1 {
 		weights = Counts{}
 	}
+	if weights == m.lastShare().Weights {
+		return
+	}
+	m.state.Shares = slices.DeleteFunc(slices.Clone(m.state.Shares), func(s Share) bool { return s.From.After(from) })
+	// A router hears of new pods late. A control would be as short of requests meanwhile, and so excuse the canary.
+	lags := weights.Canary > 0 && weights.Control == 0 && m.policy.Drain > 0
+	if lags && m.lastShare().Weights != (Counts{}) {
+		m.state.Shares = append(m.state.Shares, Share{From: from})
+	}
+	if lags {
+		from = from.Add(m.policy.Drain)
+	}
 	if weights != m.lastShare().Weights {
-		m.state.Shares = append(slices.Clip(m.state.Shares), Share{from, weights})
+		m.state.Shares = append(m.state.Shares, Share{from, weights})
 	}
 }
 

@@ -341,6 +341,8 @@ func (p *player) newApp(words []string) *simulation.World {
 			policy.Judging[p.number(value)-1].ClearsOnly = false
 		case "controlUpTo":
 			policy.ControlUpTo = p.percentages(value)[0]
+		case "drain":
+			policy.Drain = p.duration(value)
 		case "sticky":
 			policy.Sticky = true
 		case "predeploy", "verify", "postdeploy", "gate":

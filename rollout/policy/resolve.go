@@ -33,6 +33,7 @@ type TemplateSource = func(name string) *v1alpha1.AnalysisTemplate
 // ForDeployment adds what the Deployment has a say in. That is all that withdrawing needs.
 func (s Settings) ForDeployment(deployment *appsv1.DeploymentSpec) rollout.Policy {
 	p := s.Policy
+	p.Drain = s.Drain
 	p.Singleton = deployment.Strategy.Type == appsv1.RecreateDeploymentStrategyType
 	// Kubernetes reads the largest number as no deadline, and every wait here has one.
 	progress := min(time.Duration(ptr.Deref(deployment.ProgressDeadlineSeconds, 600))*time.Second, 24*time.Hour)
