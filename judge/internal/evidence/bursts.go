@@ -36,6 +36,9 @@ func (t *tracker) chance(level, unit, n, z float64) float64 {
 // stands reports whether a cell lies above a centre by the tolerance and z standard errors.
 func (t *tracker) stands(c *cell, centre, level, unit, z float64) bool {
 	beyond := c.x - centre - t.tolerance(level)
+	if t.Kind == Share && c.run == 0 && beyond*c.n < 1 {
+		return false // one error is no burst
+	}
 	return beyond > 0 && beyond > math.Hypot(t.chance(level, unit, c.n, z), z*math.Sqrt(max(0, t.scatter.all.mean())))
 }
 

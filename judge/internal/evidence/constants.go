@@ -28,6 +28,7 @@ const (
 	keptMarks   = 48 // sums kept from the past: the last longWindow, and ever fewer before
 
 	longestBurst = 75 * time.Second // as firstFail, for slow scrapes: a pause or a retry storm is over by then
+	longestSwell = 5 * time.Minute  // of one pod's usual errors, as from one client or one bad connection
 	longestStart = 10 * time.Minute // a JIT compiler or a cache gains most of its speed in this time
 	slowWander   = 10 * time.Minute // a busy neighbour or a heap comes and goes in about this time
 	farthestLeak = 30 * time.Minute // a trend of a few minutes says nothing of what lies further ahead
@@ -45,6 +46,7 @@ const (
 	middleShare = 0.4  // of the canary's requests are in its middle pod and better ones: under half, so that of two it is the better
 	outageSize  = 0.2  // of requests failing, beyond the old pods': no warm-up excuses it
 	surgeSize   = 4    // tolerances: errors so far up need not last as long
+	loneSwell   = 20   // times the usual errors, which such a spell may bring
 	mostFail    = 0.5  // of requests failing: no app is healthy so, whatever it is compared with
 	grossShare  = 0.05 // of requests, beyond twice the tolerance: users would call the route or the phase broken
 	grossRatio  = 1.75 // the same for a time or a gauge; under two, so that "twice as slow" is clearly past it
@@ -65,7 +67,7 @@ const (
 	spreadWeight   = 3    // the fewest with which Student's t has a variance
 	noiseWeight    = 4    // for counts being no noisier than chance makes them
 	usualClump     = 2    // errors at a time, for a quick fail short of a surge: a client that gets one tries again
-	errorSpread    = 0.5  // of a share, for a fail: errors come from a few clients or one bad connection
+	errorSpread    = 0.5  // of a share: errors come from a few clients or one bad connection
 	loadSpread     = 0.03 // between the loads of pods behind a balancer that deals out requests
 	loadWeight     = 2    // less than spreadWeight, since kept connections make it ten times as much
 	batches        = 4    // parts of a window, whose scatter shows its noise; longer parts take in more wander
@@ -73,7 +75,7 @@ const (
 	usualTime      = 0.1  // seconds, and
 	usualDeviation = 0.5  // in its logarithm, for a forecast that has seen no request
 	medianShare    = 0.8  // of its mean is the median of a sequential test's length
-	enoughEvents   = 10   // for a count to be about normal, and to show how pods differ
+	enoughEvents   = 10   // for a share to show how pods differ
 	thinMemory     = 0.8  // of a stratum's past, kept at each step for when the old pods serve none of it
 	thinStep       = 10   // requests in a step, under which that past is the better guess at their histogram
 	loadMemory     = 0.8  // of the counts, kept at each step for the measured shares: about five steps' worth

@@ -41,6 +41,8 @@ type variation struct {
 func (t *tracker) usualSpread(level float64, forFail bool) float64 {
 	spread := usualSpread * t.tolerance(level)
 	switch least := t.room(level, leastSpread, 0); {
+	case !forFail && t.Kind == Share && t.Sign > 0:
+		spread = min(spread, errorSpread*t.unit(level)) // pods cannot differ by more errors than they have
 	case forFail && t.Kind == Quantile:
 		spread = min(max(spread, least), 2*least)
 	case forFail && t.Kind == Share && t.Sign > 0:

@@ -91,11 +91,15 @@ func (t *tracker) steady(series trend, level, n float64) bool {
 }
 
 // inMostPods tells a fault of the new version from that of one pod's node. A stratum that only few of the canary's
-// pods serve, as a zone may be, must outlast a busy neighbour.
+// pods serve, as a zone may be, must outlast a busy neighbour. Errors of a single pod that may be the app's usual
+// ones, swollen, must outlast such a spell.
 func (l *look) inMostPods(w *window) bool {
 	middle, pods := l.middlePod(w)
 	if live, _, _ := l.metric.quietPods(); l.part && l.Kind != Share && 2*pods <= live && w.steps < longWindow {
 		return false
+	}
+	if pods == 1 && l.Kind == Share && l.Sign > 0 && w.canary < loneSwell*l.all.reference && w.difference() < l.gross(w.reference) {
+		return w.steps >= min(l.stepsIn(longestSwell), longWindow)
 	}
 	return pods < 2 || middle.mean()+math.Sqrt(l.unit(w.reference+middle.mean())/middle.weight) > min(w.tolerance, mostOfMean*w.excess().mean)
 }

@@ -81,9 +81,12 @@ func (t *tracker) passDoubt(w *window) doubt {
 	// The sequence is tightest near this z, and a share's doubt is not proportional to it.
 	near := math.Sqrt(-2 * math.Log(t.PassRate*share))
 	z := bound.Mixture(t.PassRate*share, max(near/2, near*w.tolerance/t.above(w, near, zPods).noise))
-	normal := t.Kind != Share || w.n*t.unit(w.canary) > enoughEvents
-	if last := t.MaxSteps - t.metric.steps; w.from().step == 0 && last >= 0 && float64(last) < lastLook*float64(t.MaxSteps) && normal && t.Without != "last look" {
-		z = min(z, bound.Fixed(t.PassRate*lastLookShare))
+	if last := t.MaxSteps - t.metric.steps; w.from().step == 0 && last >= 0 && float64(last) < lastLook*float64(t.MaxSteps) && t.Without != "last look" {
+		once := bound.Fixed(t.PassRate * lastLookShare)
+		if t.Kind == Share {
+			once += 1 / (2 * math.Sqrt(1+w.n*t.unit(w.canary))) // half an event, since counts move in whole ones
+		}
+		z = min(z, once)
 	}
 	w.passDoubt = new(t.above(w, z, zPods))
 	return *w.passDoubt
