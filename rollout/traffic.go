@@ -219,8 +219,8 @@ func (f *facts) checkRouteFreed() ruling {
 	switch {
 	case f.state.Traffic.Router == "":
 		return nil
-	case f.state.Substage == UpdatingMain && (f.switching() || f.drained()):
-		// The approval may already be written, and only not yet seen.
+	case f.state.Substage == UpdatingMain && (f.drained() || (f.switching() && !wanted.Pinned)):
+		// The approval may already be written, and only not yet seen. If main is pinned again, it was down, and the drain was skipped.
 		return nil
 	case f.switching() && f.broken(f.seen.Canary):
 		return f.checkCanaryFault()
