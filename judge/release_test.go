@@ -139,10 +139,10 @@ func TestStrataPastTheLimitStillCount(t *testing.T) {
 }
 
 func TestAGaugeThatTriplesLateOnOnePodFailsInEightSteps(t *testing.T) {
-	for _, controls := range []int{0, 1} {
+	for _, sizes := range [][3]int{{1, 0, 4}, {1, 1, 4}, {1, 1, 0}} {
 		for run := range uint64(10) {
 			w := newWorld(*seed, run)
-			w.sizes, w.only, w.jitter, w.usual.rps = [3]int{1, controls, 4}, []int{usageMetric}, 0.01, 0
+			w.sizes, w.only, w.jitter, w.usual.rps = sizes, []int{usageMetric}, 0.01, 0
 			soak(w)
 			w.on(between(60, math.MaxInt, hungry(3)), canary)
 			r, err := w.judged()

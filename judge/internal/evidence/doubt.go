@@ -66,7 +66,8 @@ func cuts(marks []*mark, count int) []*mark {
 	return chosen
 }
 
-// variation measures a window once. A short one is measured with those before it, as one batch of several.
+// variation measures a window once. A short one is measured with those before it, as one batch of several,
+// unless there is only one old pod: the noise is then read from the canary, and the start of a fault is not noise.
 func (t *tracker) variation(w *window) *variation {
 	if w.measured != nil {
 		return w.measured
@@ -90,7 +91,7 @@ func (t *tracker) variation(w *window) *variation {
 	}
 	v.pods, v.oldPods = max(1, square(sums[0])/max(nothing, squares[0])), max(1, square(sums[1])/max(nothing, squares[1]))
 	span, count := w.marks, batches
-	if w.steps <= longWindow && 2*w.steps < t.now.step {
+	if w.steps <= longWindow && 2*w.steps < t.now.step && v.counted[2] > 1 {
 		span = t.last(batches * w.steps)
 	}
 	if v.counted[2] < batches {

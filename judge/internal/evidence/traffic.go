@@ -41,6 +41,10 @@ type Traffic struct {
 	short [1 + firstSorted + MaxStrata]int
 	// fresh is what the control last showed: FlowUnknown, FlowAsIntended or FlowKept.
 	fresh Flow
+	// steady is the steps since the shares or the canary's pods last changed.
+	steady int
+	// reached is set once the canary has had its due with the present shares and pods, so that the router knows of both.
+	reached bool
 }
 
 // The spans over which requests are counted.
@@ -75,7 +79,7 @@ func add(sums *[spans]float64, n float64) {
 func (t *Traffic) Observe() {
 	m, shares := t.metric, t.metric.load.Shares
 	if shares != t.shares {
-		t.shares, t.measured = shares, [Both]float64{}
+		t.shares, t.measured, t.steady = shares, [Both]float64{}, 0
 	}
 	var listed, heard, served [Both]float64
 	settled := true
@@ -97,7 +101,10 @@ func (t *Traffic) Observe() {
 			return
 		}
 	}
-	t.listed = listed
+	if listed[Canary] != t.listed[Canary] {
+		t.steady = 0
+	}
+	t.listed, t.steady, t.reached = listed, t.steady+1, t.reached && t.steady > 0
 	for g := range served {
 		if t.measured[g] *= loadMemory; heard[g] > 0 {
 			t.measured[g] += served[g] * listed[g] / heard[g]
@@ -152,7 +159,8 @@ func (t *Traffic) addStep(due [Both]float64) {
 			t.short[stratum+1] = 0
 		}
 	}
-	if c := t.compare(allStrata, lately); c.controlDue > square(clearly) {
+	c := t.compare(allStrata, lately)
+	if t.reached = t.reached || c.due > 0 && t.steady >= firstFail && c.completed > (1-missingShare/2)*c.due; c.controlDue > square(clearly) {
 		if t.fresh = FlowAsIntended; passedBy(c.control, c.controlDue) {
 			t.fresh = FlowKept
 		}
@@ -272,7 +280,7 @@ func (t *Traffic) Find() Count {
 		for _, span := range [...]int{ever, lately} {
 			c := t.compare(stratum, span)
 			if flow := t.judge(c, stratum, span); flow > f.Flow {
-				f.Flow, f.Completed, f.Due, f.NoControl = flow, c.completed, c.due, t.fresh == FlowUnknown && c.controlDue == 0
+				f.Flow, f.Completed, f.Due, f.NoControl = flow, c.completed, c.due, t.listed[Control] == 0
 				if f.Stratum = ""; stratum != allStrata {
 					f.Stratum = t.metric.strata[stratum]
 				}
@@ -295,10 +303,11 @@ func (t *Traffic) judge(c counts, stratum, span int) Flow {
 	if !c.shownShort(margin, suspect, suspect) || stratum != allStrata && t.wentElsewhere(c.due-c.completed, span) {
 		return FlowUnknown
 	}
-	vouched := t.fresh == FlowAsIntended || c.controlDue > 0
+	// With no control, a canary that has been short since it grew may only be waiting for the router, or for connections.
+	vouched := t.listed[Control] > 0 && c.controlDue > 0 || t.reached && stratum == allStrata
 	if stratum != allStrata {
 		// With no control, the route's clients may all be keeping their connections.
-		rate, vouched = rate/MaxStrata, vouched || c.completed < missingShare*c.due
+		rate, vouched = rate/MaxStrata, vouched || t.fresh == FlowAsIntended || c.completed < missingShare*c.due
 		if !vouched {
 			return FlowUnknown
 		}
