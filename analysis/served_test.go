@@ -37,3 +37,16 @@ func TestAFailedQueryLetsNoPhaseAdvance(t *testing.T) {
 	after := run.Advance(t.Context(), second(120))
 	assert.Equal(t, []judge.Verdict{judge.Pass, judge.NoData}, []judge.Verdict{before.Result.MayAdvance().Verdict, after.Result.MayAdvance().Verdict})
 }
+
+func TestAnIdleCanaryShowsWithinThreeMinutesOfSlowScrapes(t *testing.T) {
+	s := &store{}
+	s.serve("shop-1", -270, 200, 60, 0)
+	// Its first scrape comes as late as it can, and it has no counter yet.
+	for at := 59.0; at < 200; at += 60 {
+		s.add("", canaryPod, "up", at, 0)
+	}
+	r := request(t, "metrics:"+errorsMetric)
+	r.Canary.Created = second(-10)
+	served := start(t, s, r).Advance(t.Context(), second(130)).Served
+	assert.Equal(t, Served{Main: 3000}, served)
+}

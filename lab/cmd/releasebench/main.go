@@ -12,7 +12,7 @@ import (
 
 func main() {
 	var options releasebench.Options
-	flag.IntVar(&options.Runs, "runs", 100, "releases of each kind at each rate")
+	flag.IntVar(&options.Runs, "runs", 60, "releases of each kind at each rate")
 	flag.Uint64Var(&options.Seed, "seed", 1, "of the traffic")
 	flag.StringVar(&options.Only, "only", "", "play only the kinds whose names have this text, such as healthy")
 	flag.Parse()
