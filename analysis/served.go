@@ -76,6 +76,9 @@ func (r *Run) served(result *judge.Result) (served Served) {
 	if !settings.Metrics[metered(settings.Metrics)].NotRequests {
 		served = Served{Canary: counts[canary], Control: counts[control], Main: counts[mainGroup]}
 	}
+	if counts[canary] == 0 {
+		return served
+	}
 	settings.Step = judge.Duration(r.grid.step)
 	load := judge.Load{Rate: all / (float64(r.traffic.heard.steps) * r.grid.step.Seconds()), Usual: map[string]float64{}}
 	for _, m := range result.Metrics {
