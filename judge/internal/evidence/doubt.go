@@ -93,6 +93,9 @@ func (t *tracker) variation(w *window) *variation {
 	span, count := w.marks, batches
 	if w.steps <= longWindow && 2*w.steps < t.now.step && v.counted[2] > 1 {
 		span = t.last(batches * w.steps)
+		for span[0].incident < w.from().incident { // an incident that is over says nothing of the noise since
+			span = span[1:]
+		}
 	}
 	if v.counted[2] < batches {
 		count *= 2 // few pods give few degrees of freedom

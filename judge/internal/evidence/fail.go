@@ -98,7 +98,7 @@ func (l *look) inMostPods(w *window) bool {
 	if live, _, _ := l.metric.quietPods(); l.part && l.Kind != Share && 2*pods <= live && w.steps < longWindow {
 		return false
 	}
-	if pods == 1 && l.Kind == Share && l.Sign > 0 && w.canary < loneSwell*l.all.reference && w.difference() < l.gross(w.reference) {
+	if pods == 1 && l.Kind == Share && l.Sign > 0 && w.canary < loneSwell*min(l.all.reference, l.calmest) && w.difference() < l.gross(w.reference) {
 		return w.steps >= min(l.stepsIn(longestSwell), longWindow)
 	}
 	return pods < 2 || middle.mean()+math.Sqrt(l.unit(w.reference+middle.mean())/middle.weight) > min(w.tolerance, mostOfMean*w.excess().mean)
