@@ -17,5 +17,5 @@ type MetricAlias struct {
 type LabelAlias struct {
 	Names []string
 	// Stands tells whether a value under one of them means what the label does.
-	Stands func(value string) bool
+	Stands func(value string) bool `json:"-"`
 }
