@@ -168,10 +168,8 @@ func (s *server) start() {
 		require.NoError(s.t, err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	served := make(chan error)
-	go func() {
-		served <- listener.Serve(ctx, Backend{Store: records, Providers: providers, Templates: s.templates, Log: zap.NewNop()})
-	}()
+	served, backend := make(chan error), Backend{Store: records, Providers: providers, Templates: s.templates, Log: zap.NewNop()}
+	go func() { served <- listener.Serve(ctx, backend) }()
 	s.stop = func() {
 		cancel()
 		assert.NoError(s.t, <-served)
