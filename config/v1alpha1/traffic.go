@@ -1,6 +1,8 @@
 package v1alpha1
 
-// Traffic names the routes whose weights split the traffic. They are in the Canary's namespace, and all of one router.
+// Traffic names the routes whose weights split the traffic. They are in the Canary's namespace, and may be of several routers.
+// Every Service that they lead to, and that selects the Deployment's pods, is split at the same weights.
+// With switch and no route, the Services themselves are switched.
 type Traffic struct {
 	// GatewayAPI splits the traffic in HTTPRoutes and GRPCRoutes.
 	GatewayAPI *GatewayAPI `json:"gatewayAPI,omitempty"`
@@ -10,6 +12,10 @@ type Traffic struct {
 	Istio *Istio `json:"istio,omitempty"`
 	// TraefikV1 splits the traffic by the service-weights annotation that Traefik 1.7 reads on Ingresses.
 	TraefikV1 *TraefikV1 `json:"traefikV1,omitempty"`
+	// Nginx splits the traffic of Ingresses by ingress-nginx's canary annotations.
+	Nginx *Nginx `json:"nginx,omitempty"`
+	// ALB splits the traffic of Ingresses by the AWS Load Balancer Controller's weighted forward action.
+	ALB *ALB `json:"alb,omitempty"`
 
 	// DrainDelay is how long the router may take to act on a change. No pod goes sooner after its traffic
 	// was taken away. The default is 15s.
@@ -27,8 +33,11 @@ type Traffic struct {
 	StickyCookie string `json:"stickyCookie,omitempty"`
 
 	// Switch moves all traffic to the new version at once in the stable phase, on a canary of main's size,
-	// and back once main is updated: blue/green.
+	// and back once main is updated: blue/green. It needs no router if the only phase before stable is at 0%.
 	Switch bool `json:"switch,omitempty"`
+	// PreviewService names a Service of yours that leads to the canary alone while there is one, and else is as you applied it.
+	// +kubebuilder:validation:MaxLength=63
+	PreviewService string `json:"previewService,omitempty"`
 }
 
 // Match is an exact value of a header or cookie.
@@ -74,6 +83,20 @@ type Istio struct {
 
 // TraefikV1 names Ingresses: one, or a list.
 type TraefikV1 struct {
+	// +kubebuilder:validation:MaxLength=253
+	Ingress   string `json:"ingress,omitempty"`
+	Ingresses Names  `json:"ingresses,omitempty"`
+}
+
+// Nginx names Ingresses: one, or a list.
+type Nginx struct {
+	// +kubebuilder:validation:MaxLength=253
+	Ingress   string `json:"ingress,omitempty"`
+	Ingresses Names  `json:"ingresses,omitempty"`
+}
+
+// ALB names Ingresses: one, or a list.
+type ALB struct {
 	// +kubebuilder:validation:MaxLength=253
 	Ingress   string `json:"ingress,omitempty"`
 	Ingresses Names  `json:"ingresses,omitempty"`

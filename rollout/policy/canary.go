@@ -89,6 +89,9 @@ func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
 	}
 	policy.ControlUpTo = r.controlUpTo(path.Child("controlUpTo"), spec.ControlUpTo, policy.Routed, settings.Judged())
 	if policy.Routed {
+		if spec.Traffic.PreviewService != "" && spec.Traffic.PreviewService == settings.Service {
+			r.invalid(path.Child("traffic", "previewService"), settings.Service, "is the Service that your users reach; name a second one")
+		}
 		r.traffic(path.Child("traffic"), spec.Traffic, policy.Percentages)
 		if !policy.Overprovision {
 			r.invalid(path.Child("overprovision"), false, "applies only to traffic by pod count; remove it, or remove spec.traffic")

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/rollout/traffic"
 )
 
 // pipeline checks a Canary whose groups a pipeline runs, and returns the prefix of their annotations.
@@ -33,17 +34,18 @@ func (r *canaryReader) pipeline(path *field.Path, spec v1alpha1.CanarySpec) (pre
 	unused(path.Child("progressDeadline"), spec.ProgressDeadline != "", "where each group's progressDeadlineSeconds applies")
 
 	path = path.Child("traffic")
-	if spec.Traffic == nil {
-		r.errs = append(r.errs, field.Required(path, "spec.pipeline sets a router's weights; name a route under gatewayAPI, traefik, istio or traefikV1"))
+	if len(traffic.Routers(spec.Traffic)) == 0 {
+		r.errs = append(r.errs, field.Required(path, "spec.pipeline sets a router's weights; name a route under "+routerFields))
 		return prefix
 	}
-	traffic := *spec.Traffic
+	asked := *spec.Traffic
 	const noPreview = "where 0% takes the groups away"
-	unused(path.Child("header"), traffic.Header != nil, noPreview)
-	unused(path.Child("cookie"), traffic.Cookie != nil, noPreview)
-	unused(path.Child("mirror"), traffic.Mirror != "", noPreview)
-	unused(path.Child("switch"), traffic.Switch, "where the pipeline updates main")
-	traffic.Header, traffic.Cookie, traffic.Mirror = nil, nil, ""
-	r.traffic(path, &traffic, nil)
+	unused(path.Child("header"), asked.Header != nil, noPreview)
+	unused(path.Child("cookie"), asked.Cookie != nil, noPreview)
+	unused(path.Child("mirror"), asked.Mirror != "", noPreview)
+	unused(path.Child("switch"), asked.Switch, "where the pipeline updates main")
+	unused(path.Child("previewService"), asked.PreviewService != "", noPreview)
+	asked.Header, asked.Cookie, asked.Mirror = nil, nil, ""
+	r.traffic(path, &asked, nil)
 	return prefix
 }

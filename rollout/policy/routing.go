@@ -22,7 +22,7 @@ func RoutingOf(canary *v1alpha1.Canary, settings Settings) Routing {
 		return Routing{}
 	}
 	r := Routing{Service: settings.Service, Traffic: *canary.Spec.Traffic}
-	r.Traffic.DrainDelay, r.Traffic.Switch = "", false
+	r.Traffic.DrainDelay, r.Traffic.Switch, r.Traffic.PreviewService = "", false, ""
 	return r
 }
 

@@ -25,6 +25,8 @@ const (
 
 const maxDrainDelay = 30 * time.Minute
 
+const routerFields = "gatewayAPI, istio, nginx, alb, traefik or traefikV1"
+
 // ReadTraffic returns the features that a valid spec asks of its router, and its drain delay.
 func ReadTraffic(spec *v1alpha1.Traffic) (features traffic.Split, drainDelay time.Duration) {
 	if spec == nil {
@@ -36,31 +38,39 @@ func ReadTraffic(spec *v1alpha1.Traffic) (features traffic.Split, drainDelay tim
 func (r *canaryReader) traffic(path *field.Path, spec *v1alpha1.Traffic, percentages []rollout.Percent) {
 	features, _ := r.features(path, spec)
 	routers := traffic.Routers(spec)
-	if len(routers) == 0 {
+	switch {
+	case len(routers) > 0:
+	case !spec.Switch:
 		r.errs = append(r.errs, field.Required(path,
-			"name a route under gatewayAPI, traefik, istio or traefikV1, or remove spec.traffic to split by pod count"))
+			"name a route under "+routerFields+"; or set switch for blue/green with no router; or remove spec.traffic to split by pod count"))
 		return
+	case len(percentages) != 1 || percentages[0] != 0:
+		r.forbidden(path.Child("switch"),
+			"with no router, a Service leads to one version at a time; have one phase before stable, at 0%, as with percentages: [0], or name a route")
 	}
-	router := routers[0]
-	if len(routers) > 1 {
-		r.forbidden(path.Child(routers[1].Field), "only one router can split the traffic; remove this or "+router.Field)
-		return
+	for _, router := range routers {
+		r.routes(path.Child(router.Field), router.Routes)
 	}
-	r.routes(path.Child(router.Field), router.Routes)
+	if spec.PreviewService != "" {
+		r.name(path.Child("previewService"), spec.PreviewService, "Service", validation.IsDNS1123Label)
+	}
 
+	// A feature applies in each router that has it. The others send main the requests that it would have picked or copied.
+	matches := func(c traffic.Choice) bool { return c.Matches }
 	for _, feature := range []struct {
-		field, able     string
-		asked, can, at0 bool
+		field, able string
+		asked, at0  bool
+		can         func(traffic.Choice) bool
 	}{
-		{"header", "gatewayAPI or istio", spec.Header != nil, router.Matches, true},
-		{"cookie", "gatewayAPI or istio", spec.Cookie != nil, router.Matches, true},
-		{"mirror", "gatewayAPI, traefik or istio", features.Mirror > 0, router.Mirrors, true},
-		{"stickyCookie", "traefik", spec.StickyCookie != "", router.Sticks, false},
+		{"header", "gatewayAPI or istio", spec.Header != nil, true, matches},
+		{"cookie", "gatewayAPI or istio", spec.Cookie != nil, true, matches},
+		{"mirror", "gatewayAPI, traefik or istio", features.Mirror > 0, true, func(c traffic.Choice) bool { return c.Mirrors }},
+		{"stickyCookie", "traefik", spec.StickyCookie != "", false, func(c traffic.Choice) bool { return c.Sticks }},
 	} {
 		switch {
 		case !feature.asked:
-		case !feature.can:
-			r.forbidden(path.Child(feature.field), router.Field+" cannot do this; remove it, or route with "+feature.able)
+		case !slices.ContainsFunc(routers, feature.can):
+			r.forbidden(path.Child(feature.field), fieldsOf(routers)+" cannot do this; remove it, or route with "+feature.able)
 		case feature.at0 && !slices.Contains(percentages, 0):
 			r.forbidden(path.Child(feature.field), "applies only to a phase at 0%; begin spec.percentages with 0, or remove it")
 		}
@@ -68,6 +78,14 @@ func (r *canaryReader) traffic(path *field.Path, spec *v1alpha1.Traffic, percent
 	if spec.Traefik != nil && features.Mirror%1_00 != 0 {
 		r.invalid(path.Child("mirror"), spec.Mirror, "Traefik mirrors only whole percentages; round it, to 1 or more")
 	}
+}
+
+func fieldsOf(routers []traffic.Choice) string {
+	var fields []string
+	for _, router := range routers {
+		fields = append(fields, router.Field)
+	}
+	return cmp.Or(strings.Join(fields, " and "), "a Service alone")
 }
 
 func (r *canaryReader) routes(path *field.Path, kinds []traffic.RouteFields) {

@@ -21,6 +21,7 @@ func TestReadTraffic(t *testing.T) {
 		{"traefikV1: {ingresses: [a, b]}", traffic.Split{}, 15 * time.Second},
 		{"traefikV1: {ingress: a}, mirror: 0, drainDelay: 0s", traffic.Split{}, 0},
 		{"traefik: {traefikService: a}, mirror: 10%, stickyCookie: group, drainDelay: 30m", traffic.Split{Mirror: 10_00, StickyCookie: "group"}, 30 * time.Minute},
+		{"traefikV1: {ingress: a}, istio: {virtualService: a}, mirror: 5", traffic.Split{Mirror: 5_00}, 15 * time.Second},
 		{"gatewayAPI: {httpRoute: a, grpcRoute: a}, mirror: 0.5", traffic.Split{Mirror: 50}, 15 * time.Second},
 		{"istio: {virtualService: a}, header: {name: X-Try, value: a b}, cookie: {name: beta, value: a.*=}",
 			traffic.Split{Header: traffic.Match{Name: "X-Try", Value: "a b"}, Cookie: traffic.Match{Name: "beta", Value: "a.*="}}, 15 * time.Second},
@@ -42,10 +43,13 @@ func TestTrafficErrorsNameTheFieldAndTheCure(t *testing.T) {
 		match              = "{name: x, value: z}"
 	)
 	for _, c := range []struct{ percentages, fields, field, cure string }{
-		{"5", "", "", "name a route under gatewayAPI, traefik, istio or traefikV1"},
-		{"5", "switch: true", "", "or remove spec.traffic"},
+		{"5", "", "", "name a route under gatewayAPI, istio, nginx, alb, traefik or traefikV1"},
+		{"5", "switch: true", ".switch", "percentages: [0]"},
+		{"0, 5", "switch: true", ".switch", "percentages: [0]"},
+		{"0", "switch: true, header: " + match, ".header", "a Service alone cannot do this"},
+		{"0", "switch: true, previewService: a.b", ".previewService", "give the name alone"},
 		{"5", "istio: {virtualServices: []}", ".istio.virtualService", "name the VirtualService"},
-		{"5", gateway + istio, ".istio", "remove this or gatewayAPI"},
+		{"5", gateway + istio + "stickyCookie: a", ".stickyCookie", "gatewayAPI and istio cannot do this"},
 		{"5", "traefik: {traefikService: prod/a}", ".traefik.traefikService", "give the name alone"},
 		{"5", `traefikV1: {ingresses: [a, ""]}`, ".traefikV1.ingresses[1]", "name the Ingress"},
 		{"5", "gatewayAPI: {grpcRoute: a, grpcRoutes: [b, a]}", ".gatewayAPI.grpcRoutes[1]", "each route once"},

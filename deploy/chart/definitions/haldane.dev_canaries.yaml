@@ -410,6 +410,22 @@ spec:
                 description: Traffic names a router. By default, pod counts split
                   the traffic.
                 properties:
+                  alb:
+                    description: ALB splits the traffic of Ingresses by the AWS Load
+                      Balancer Controller's weighted forward action.
+                    properties:
+                      ingress:
+                        maxLength: 253
+                        type: string
+                      ingresses:
+                        description: Names lists routes.
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
+                    type: object
                   cookie:
                     description: Cookie sends the requests that have it to the canary,
                       in the phase at 0%.
@@ -495,6 +511,28 @@ spec:
                       Mirror is the percentage of requests that are copied to the canary and to the control, in the phase at 0%.
                       Their answers are thrown away, but what they do is done.
                     x-kubernetes-preserve-unknown-fields: true
+                  nginx:
+                    description: Nginx splits the traffic of Ingresses by ingress-nginx's
+                      canary annotations.
+                    properties:
+                      ingress:
+                        maxLength: 253
+                        type: string
+                      ingresses:
+                        description: Names lists routes.
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
+                    type: object
+                  previewService:
+                    description: PreviewService names a Service of yours that leads
+                      to the canary alone while there is one, and else is as you applied
+                      it.
+                    maxLength: 63
+                    type: string
                   stickyCookie:
                     description: StickyCookie begins the name of a cookie by which
                       the router keeps each client with one group, for the length
@@ -504,7 +542,7 @@ spec:
                   switch:
                     description: |-
                       Switch moves all traffic to the new version at once in the stable phase, on a canary of main's size,
-                      and back once main is updated: blue/green.
+                      and back once main is updated: blue/green. It needs no router if the only phase before stable is at 0%.
                     type: boolean
                   traefik:
                     description: Traefik splits the traffic in weighted TraefikServices.
