@@ -590,6 +590,11 @@ spec:
                 format: int64
                 type: integer
             type: object
+          unchecked:
+            description: |-
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+              Such an object decides no release until it is applied again.
+            type: boolean
         required:
         - spec
         type: object
@@ -813,6 +818,14 @@ spec:
                   from a release, and nothing else: no groups run, and no traffic
                   is moved.'
                 type: boolean
+              mode:
+                description: |-
+                  Mode is enforce, the default, or observe. An observed Deployment is never held: each of its
+                  rolling updates is judged, and recorded with what Haldane would have done.
+                enum:
+                - enforce
+                - observe
+                type: string
               overprovision:
                 default: true
                 description: |-
@@ -1338,10 +1351,15 @@ spec:
                 description: Rollout names the latest attempt.
                 type: string
               state:
-                description: State is Stable, Progressing, RolledBack, Stalled, Blocked
-                  or Bypassed.
+                description: State is Stable, Progressing, RolledBack, Stalled, Blocked,
+                  Bypassed or Observing.
                 type: string
             type: object
+          unchecked:
+            description: |-
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+              Such an object decides no release until it is applied again.
+            type: boolean
         required:
         - spec
         type: object
@@ -1837,6 +1855,11 @@ spec:
             x-kubernetes-validations:
             - message: 'at least one metric must decide: remove advisory from one'
               rule: self.metrics.exists(m, !has(m.advisory) || !m.advisory)
+          unchecked:
+            description: |-
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+              Such an object decides no release until it is applied again.
+            type: boolean
         required:
         - spec
         type: object
@@ -1952,6 +1975,11 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
             type: object
+          unchecked:
+            description: |-
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+              Such an object decides no release until it is applied again.
+            type: boolean
         required:
         - spec
         type: object
@@ -2094,6 +2122,11 @@ spec:
                   has answered.
                 type: string
             type: object
+          unchecked:
+            description: |-
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+              Such an object decides no release until it is applied again.
+            type: boolean
         required:
         - spec
         type: object
@@ -2363,6 +2396,11 @@ spec:
                   or Superseded.
                 type: string
             type: object
+          unchecked:
+            description: |-
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+              Such an object decides no release until it is applied again.
+            type: boolean
         required:
         - spec
         type: object
@@ -2656,6 +2694,45 @@ spec:
                 description: Hotfix is the note that marked the revision as a hot
                   fix.
                 type: string
+              observation:
+                description: Observation is set only for a release that was not held.
+                properties:
+                  basis:
+                    description: 'Basis says what the outcome rests on: SideBySide,
+                      BeforeAndAfter or Pods.'
+                    type: string
+                  beforeFrom:
+                    description: BeforeFrom is the start of the stretch before the
+                      release with which the new pods are compared. It ends at startedAt.
+                    format: date-time
+                    type: string
+                  caveats:
+                    description: Caveats say, in sentences, why the confidence is
+                      not higher.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  confidence:
+                    description: Confidence is High, Medium or Low. Only WouldPromote
+                      and WouldRollBack have one.
+                    type: string
+                  outcome:
+                    description: Outcome is Judging, and in the end WouldPromote,
+                      WouldRollBack, Undecided, CutShort or NotJudged.
+                    type: string
+                  rolledOutAt:
+                    description: RolledOutAt is when the last old pod was seen to
+                      be gone.
+                    format: date-time
+                    type: string
+                  undo:
+                    description: Undo is a command that restores the previous revision.
+                      Only WouldRollBack has one.
+                    type: string
+                required:
+                - outcome
+                type: object
               observedGeneration:
                 format: int64
                 type: integer
@@ -2935,7 +3012,7 @@ spec:
               stage:
                 description: |-
                   Stage is Clearing, Scaling, Verifying, Promoting, PromotionStalled, Demoting or DemotionStalled,
-                  and in the end Promoted, RolledBack or Superseded.
+                  and in the end Promoted, RolledBack or Superseded. A release that is not held is Observing, and then Observed.
                 type: string
               startReplicas:
                 description: StartReplicas is main's replica count before the groups

@@ -17,6 +17,12 @@ const (
 	Superseded       Stage = "Superseded"
 )
 
+// The stages of a release that is only observed. Neither is [Stage.Active], since Haldane runs nothing for it.
+const (
+	StageObserving Stage = "Observing"
+	StageObserved  Stage = "Observed"
+)
+
 // Active reports whether the attempt has begun and not ended.
 func (s Stage) Active() bool { return s.testing() || s.promoting() || s.demoting() }
 

@@ -17,6 +17,10 @@ type AnalysisTemplate struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+	// Such an object decides no release until it is applied again.
+	Unchecked bool `json:"unchecked,omitempty"`
+
 	Spec AnalysisTemplateSpec `json:"spec"`
 	// +optional
 	Status AnalysisTemplateStatus `json:"status,omitzero"`

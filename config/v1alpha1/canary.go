@@ -19,6 +19,10 @@ type Canary struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+	// Such an object decides no release until it is applied again.
+	Unchecked bool `json:"unchecked,omitempty"`
+
 	Spec CanarySpec `json:"spec"`
 	// +optional
 	// +kubebuilder:default={observedGeneration: 0}
@@ -34,6 +38,10 @@ type CanarySpec struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed: delete this Canary and create another"
 	Deployment string `json:"deployment"`
+
+	// Mode is enforce, the default, or observe. An observed Deployment is never held: each of its
+	// rolling updates is judged, and recorded with what Haldane would have done.
+	Mode Mode `json:"mode,omitempty"`
 
 	// Service names the Service in front of the Deployment. The default is the one of the
 	// Deployment's name, if there is one. A queue worker needs none.
@@ -168,6 +176,8 @@ const (
 	StateBlocked CanaryState = "Blocked"
 	// StateBypassed says that the Deployment was taken out of Haldane's hands.
 	StateBypassed CanaryState = "Bypassed"
+	// StateObserving says that releases are judged and not held. It is the state between releases too.
+	StateObserving CanaryState = "Observing"
 )
 
 // The types of condition, with the meanings that kstatus gives them.
@@ -184,7 +194,7 @@ type CanaryStatus struct {
 	// ObservedTemplate is the hash of the Deployment's pod template that this status is about.
 	ObservedTemplate string `json:"observedTemplate,omitempty"`
 
-	// State is Stable, Progressing, RolledBack, Stalled, Blocked or Bypassed.
+	// State is Stable, Progressing, RolledBack, Stalled, Blocked, Bypassed or Observing.
 	State CanaryState `json:"state,omitempty"`
 	// Reason is the cause of the state, for programs.
 	Reason string `json:"reason,omitempty"`

@@ -18,6 +18,10 @@ type Command struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+	// Such an object decides no release until it is applied again.
+	Unchecked bool `json:"unchecked,omitempty"`
+
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed: create another Command"
 	Spec CommandSpec `json:"spec"`
 	// +optional

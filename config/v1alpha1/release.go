@@ -22,6 +22,10 @@ type Release struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+	// Such an object decides no release until it is applied again.
+	Unchecked bool `json:"unchecked,omitempty"`
+
 	Spec ReleaseSpec `json:"spec"`
 	// +optional
 	Status ReleaseStatus `json:"status,omitzero"`

@@ -73,8 +73,10 @@ type RolloutStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
 	// Stage is Clearing, Scaling, Verifying, Promoting, PromotionStalled, Demoting or DemotionStalled,
-	// and in the end Promoted, RolledBack or Superseded.
+	// and in the end Promoted, RolledBack or Superseded. A release that is not held is Observing, and then Observed.
 	Stage string `json:"stage,omitempty"`
+	// Observation is set only for a release that was not held.
+	Observation *Observation `json:"observation,omitempty"`
 	// Substage is the part of the stage, where the controller must remember it: Queued, Preparing,
 	// AwaitingConsent, Applying, StartingCanary, UpdatingMain or RevertingMain.
 	Substage string `json:"substage,omitempty"`

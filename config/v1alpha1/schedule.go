@@ -12,6 +12,10 @@ type ClusterSchedule struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+	// Such an object decides no release until it is applied again.
+	Unchecked bool `json:"unchecked,omitempty"`
+
 	Spec Schedule `json:"spec"`
 }
 

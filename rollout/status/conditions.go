@@ -19,7 +19,7 @@ func Complete(canary *v1alpha1.Canary, next v1alpha1.CanaryStatus, now time.Time
 	next = awaitIncoming(next)
 	before, holds := canary.Status.Conditions, v1alpha1.ConditionStalled
 	switch next.State {
-	case v1alpha1.StateStable:
+	case v1alpha1.StateStable, v1alpha1.StateObserving:
 		holds = v1alpha1.ConditionReady
 	case v1alpha1.StateProgressing:
 		holds = v1alpha1.ConditionReconciling

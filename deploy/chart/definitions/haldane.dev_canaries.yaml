@@ -212,6 +212,14 @@ spec:
                   from a release, and nothing else: no groups run, and no traffic
                   is moved.'
                 type: boolean
+              mode:
+                description: |-
+                  Mode is enforce, the default, or observe. An observed Deployment is never held: each of its
+                  rolling updates is judged, and recorded with what Haldane would have done.
+                enum:
+                - enforce
+                - observe
+                type: string
               overprovision:
                 default: true
                 description: |-
@@ -737,10 +745,15 @@ spec:
                 description: Rollout names the latest attempt.
                 type: string
               state:
-                description: State is Stable, Progressing, RolledBack, Stalled, Blocked
-                  or Bypassed.
+                description: State is Stable, Progressing, RolledBack, Stalled, Blocked,
+                  Bypassed or Observing.
                 type: string
             type: object
+          unchecked:
+            description: |-
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+              Such an object decides no release until it is applied again.
+            type: boolean
         required:
         - spec
         type: object

@@ -482,6 +482,11 @@ spec:
             x-kubernetes-validations:
             - message: 'at least one metric must decide: remove advisory from one'
               rule: self.metrics.exists(m, !has(m.advisory) || !m.advisory)
+          unchecked:
+            description: |-
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+              Such an object decides no release until it is applied again.
+            type: boolean
         required:
         - spec
         type: object

@@ -258,6 +258,11 @@ spec:
                   or Superseded.
                 type: string
             type: object
+          unchecked:
+            description: |-
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
+              Such an object decides no release until it is applied again.
+            type: boolean
         required:
         - spec
         type: object

@@ -280,6 +280,45 @@ spec:
                 description: Hotfix is the note that marked the revision as a hot
                   fix.
                 type: string
+              observation:
+                description: Observation is set only for a release that was not held.
+                properties:
+                  basis:
+                    description: 'Basis says what the outcome rests on: SideBySide,
+                      BeforeAndAfter or Pods.'
+                    type: string
+                  beforeFrom:
+                    description: BeforeFrom is the start of the stretch before the
+                      release with which the new pods are compared. It ends at startedAt.
+                    format: date-time
+                    type: string
+                  caveats:
+                    description: Caveats say, in sentences, why the confidence is
+                      not higher.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  confidence:
+                    description: Confidence is High, Medium or Low. Only WouldPromote
+                      and WouldRollBack have one.
+                    type: string
+                  outcome:
+                    description: Outcome is Judging, and in the end WouldPromote,
+                      WouldRollBack, Undecided, CutShort or NotJudged.
+                    type: string
+                  rolledOutAt:
+                    description: RolledOutAt is when the last old pod was seen to
+                      be gone.
+                    format: date-time
+                    type: string
+                  undo:
+                    description: Undo is a command that restores the previous revision.
+                      Only WouldRollBack has one.
+                    type: string
+                required:
+                - outcome
+                type: object
               observedGeneration:
                 format: int64
                 type: integer
@@ -559,7 +598,7 @@ spec:
               stage:
                 description: |-
                   Stage is Clearing, Scaling, Verifying, Promoting, PromotionStalled, Demoting or DemotionStalled,
-                  and in the end Promoted, RolledBack or Superseded.
+                  and in the end Promoted, RolledBack or Superseded. A release that is not held is Observing, and then Observed.
                 type: string
               startReplicas:
                 description: StartReplicas is main's replica count before the groups
