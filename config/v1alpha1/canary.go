@@ -23,21 +23,21 @@ type Canary struct {
 	// Such an object decides no release until it is applied again.
 	Unchecked bool `json:"unchecked,omitempty"`
 
+	// +kubebuilder:validation:XValidation:rule="has(self.deployment)",message="name the Deployment to manage",reason=FieldValueRequired,fieldPath=".deployment"
 	Spec CanarySpec `json:"spec"`
 	// +optional
-	// +kubebuilder:default={observedGeneration: 0}
 	// The default keeps Helm and Flux waiting for a new Canary's first status.
 	// +kubebuilder:default={observedGeneration: 0}
 	Status CanaryStatus `json:"status,omitzero"`
 }
 
-// CanarySpec says how a Deployment's new versions are tried.
+// CanarySpec says how a Deployment's new versions are tried. A ClusterCanaryPolicy may fill in what it leaves out.
 type CanarySpec struct {
-	// Deployment names the Deployment to manage, in the same namespace.
+	// Deployment names the Deployment to manage, in the same namespace. Required in a Canary.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed: delete this Canary and create another"
-	Deployment string `json:"deployment"`
+	Deployment string `json:"deployment,omitempty"`
 
 	// Mode is enforce, the default, or observe. An observed Deployment is never held: each of its
 	// rolling updates is judged, and recorded with what Haldane would have done.
@@ -49,7 +49,7 @@ type CanarySpec struct {
 	Service string `json:"service,omitempty"`
 
 	// Percentages gives the canary's share of the traffic in each phase, ascending and below 100,
-	// with up to two decimals. The stable phase follows the last. Required, except with phases or pipeline.
+	// with up to two decimals. The stable phase follows the last. The default fits the number of replicas.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=20
 	// +listType=atomic
@@ -79,8 +79,7 @@ type CanarySpec struct {
 	ControlUpTo Number `json:"controlUpTo,omitempty"`
 
 	// Overprovision adds the groups' pods to the Deployment's own. If false they are taken from it,
-	// within its maxSurge and maxUnavailable.
-	// +kubebuilder:default=true
+	// within its maxSurge and maxUnavailable. The default is true.
 	Overprovision *bool `json:"overprovision,omitempty"`
 
 	// Traffic names a router. By default, pod counts split the traffic.
@@ -90,8 +89,7 @@ type CanarySpec struct {
 	ManifestsOnly bool `json:"manifestsOnly,omitempty"`
 
 	// PodSelectorLabel is a label that all versions' pods share. A Service's bridge selects on it too where
-	// the Deployment's own selector would take in another workload's pods.
-	// +kubebuilder:default=app
+	// the Deployment's own selector would take in another workload's pods. The default is app.
 	// +kubebuilder:validation:MaxLength=317
 	PodSelectorLabel string `json:"podSelectorLabel,omitempty"`
 
@@ -104,15 +102,13 @@ type CanarySpec struct {
 	GroupMetadata GroupMetadata `json:"groupMetadata,omitzero"`
 
 	// Drain is how long a canary or control pod keeps serving after it is told to stop, where its
-	// container has no preStop hook, or one that sleeps for less.
-	// +kubebuilder:default="5s"
+	// container has no preStop hook, or one that sleeps for less. The default is 5s.
 	Drain Duration `json:"drain,omitempty"`
 
 	// ProgressDeadline bounds each wait for pods. The default is the Deployment's progressDeadlineSeconds.
 	ProgressDeadline Duration `json:"progressDeadline,omitempty"`
 
-	// GateDeadline bounds each wait for a person, after which the canary is rolled back.
-	// +kubebuilder:default="7d"
+	// GateDeadline bounds each wait for a person, after which the canary is rolled back. The default is 7d.
 	GateDeadline Duration `json:"gateDeadline,omitempty"`
 }
 
@@ -128,7 +124,7 @@ type GroupMetadata struct {
 type Analysis struct {
 	// Templates names templates, all of whose metrics must pass. Each is an AnalysisTemplate in the same namespace,
 	// else a ClusterAnalysisTemplate, else one that is built in, such as http, spring or resources.
-	// It may be left out where phases name their own.
+	// The default is auto, which finds the app's metrics, unless phases name their own.
 	// +kubebuilder:validation:MaxItems=10
 	// +kubebuilder:validation:items:MaxLength=253
 	// +listType=set
@@ -139,23 +135,19 @@ type Analysis struct {
 	// +kubebuilder:validation:MaxProperties=100
 	Args map[string]string `json:"args,omitempty"`
 
-	// OnInconclusive says what follows when there is no verdict by maxDuration: hold keeps judging
+	// OnInconclusive says what follows when there is no verdict by maxDuration: hold, the default, keeps judging
 	// and tells a person; rollback gives up; advance goes on unproven, after minRequests with no harm shown.
 	// +kubebuilder:validation:Enum=hold;rollback;advance
-	// +kubebuilder:default=hold
 	OnInconclusive string `json:"onInconclusive,omitempty"`
 
-	// MinRequests is how many requests the canary must serve for onInconclusive: advance.
+	// MinRequests is how many requests the canary must serve for onInconclusive: advance. The default is 100.
 	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:default=100
 	MinRequests *int32 `json:"minRequests,omitempty"`
 
-	// HoldDeadline is how long after maxDuration an inconclusive canary is rolled back.
-	// +kubebuilder:default="1d"
+	// HoldDeadline is how long after maxDuration an inconclusive canary is rolled back. The default is 1d.
 	HoldDeadline Duration `json:"holdDeadline,omitempty"`
 
-	// NoDataDeadline is how long metrics may be missing before the canary is rolled back.
-	// +kubebuilder:default="10m"
+	// NoDataDeadline is how long metrics may be missing before the canary is rolled back. The default is 10m.
 	NoDataDeadline Duration `json:"noDataDeadline,omitempty"`
 }
 
@@ -217,6 +209,8 @@ type CanaryStatus struct {
 	// Incoming lists the writes that admission has let through, and that this status is not yet about.
 	// +listType=atomic
 	Incoming []IncomingWrite `json:"incoming,omitempty"`
+
+	FilledIn `json:",inline"`
 
 	// Conditions are Ready, Reconciling and Stalled.
 	// +listType=map

@@ -22,6 +22,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	version := schema.GroupVersion{Group: Group, Version: Version}
 	scheme.AddKnownTypes(version,
 		&Canary{}, &CanaryList{},
+		&ClusterCanaryPolicy{}, &ClusterCanaryPolicyList{},
 		&Rollout{}, &RolloutList{},
 		&ClusterSchedule{}, &ClusterScheduleList{},
 		&Release{}, &ReleaseList{},

@@ -21,7 +21,7 @@ import (
 )
 
 func allKinds() []string {
-	return []string{"AnalysisTemplate", "Canary", "ClusterAnalysisTemplate", "ClusterSchedule", "Command", "Release", "Rollout"}
+	return []string{"AnalysisTemplate", "Canary", "ClusterAnalysisTemplate", "ClusterCanaryPolicy", "ClusterSchedule", "Command", "Release", "Rollout"}
 }
 
 // connectWithout connects to an API server that has all of Haldane's kinds but these.

@@ -14,7 +14,7 @@ import (
 func newMapper() meta.RESTMapper {
 	mapper := meta.NewDefaultRESTMapper(nil)
 	for version, kinds := range map[string]string{
-		"v1":                           "ConfigMap Event Pod PodTemplate Secret Service ServiceAccount",
+		"v1":                           "ConfigMap Event Namespace Pod PodTemplate Secret Service ServiceAccount",
 		"apiextensions.k8s.io/v1":      "CustomResourceDefinition",
 		"example.com/v1":               "QuotaPolicy",
 		"apps/v1":                      "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet",
@@ -25,7 +25,7 @@ func newMapper() meta.RESTMapper {
 		"gateway.networking.k8s.io/v1": "BackendTLSPolicy GRPCRoute HTTPRoute",
 		"policy/v1":                    "PodDisruptionBudget",
 		"rbac.authorization.k8s.io/v1": "ClusterRole",
-		v1alpha1.APIVersion:            "AnalysisTemplate Canary ClusterAnalysisTemplate ClusterSchedule Command Release Rollout",
+		v1alpha1.APIVersion:            "AnalysisTemplate Canary ClusterAnalysisTemplate ClusterCanaryPolicy ClusterSchedule Command Release Rollout",
 	} {
 		for kind := range strings.FieldsSeq(kinds) {
 			scope := meta.RESTScopeNamespace
@@ -39,10 +39,10 @@ func newMapper() meta.RESTMapper {
 }
 
 func clusterWide(kind string) bool {
-	return strings.HasPrefix(kind, "Cluster") || kind == "SelfSubjectAccessReview" || kind == "CustomResourceDefinition"
+	return strings.HasPrefix(kind, "Cluster") || kind == "Namespace" || kind == "SelfSubjectAccessReview" || kind == "CustomResourceDefinition"
 }
 
 // hasStatusSubresource reports whether a kind's status is written apart from the rest.
 func hasStatusSubresource(kind string) bool {
-	return slices.Contains(strings.Fields("AnalysisTemplate Canary Command Release Deployment ReplicaSet Job Service"), kind)
+	return slices.Contains(strings.Fields("AnalysisTemplate Canary ClusterCanaryPolicy Command Release Deployment ReplicaSet Job Service"), kind)
 }

@@ -62,6 +62,7 @@ spec:
             type: object
           spec:
             description: CanarySpec says how a Deployment's new versions are tried.
+              A ClusterCanaryPolicy may fill in what it leaves out.
             properties:
               allowRecreate:
                 description: |-
@@ -81,30 +82,26 @@ spec:
                     maxProperties: 100
                     type: object
                   holdDeadline:
-                    default: 1d
                     description: HoldDeadline is how long after maxDuration an inconclusive
-                      canary is rolled back.
+                      canary is rolled back. The default is 1d.
                     maxLength: 66
                     pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                     type: string
                   minRequests:
-                    default: 100
                     description: 'MinRequests is how many requests the canary must
-                      serve for onInconclusive: advance.'
+                      serve for onInconclusive: advance. The default is 100.'
                     format: int32
                     minimum: 1
                     type: integer
                   noDataDeadline:
-                    default: 10m
                     description: NoDataDeadline is how long metrics may be missing
-                      before the canary is rolled back.
+                      before the canary is rolled back. The default is 10m.
                     maxLength: 66
                     pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                     type: string
                   onInconclusive:
-                    default: hold
                     description: |-
-                      OnInconclusive says what follows when there is no verdict by maxDuration: hold keeps judging
+                      OnInconclusive says what follows when there is no verdict by maxDuration: hold, the default, keeps judging
                       and tells a person; rollback gives up; advance goes on unproven, after minRequests with no harm shown.
                     enum:
                     - hold
@@ -115,7 +112,7 @@ spec:
                     description: |-
                       Templates names templates, all of whose metrics must pass. Each is an AnalysisTemplate in the same namespace,
                       else a ClusterAnalysisTemplate, else one that is built in, such as http, spring or resources.
-                      It may be left out where phases name their own.
+                      The default is auto, which finds the app's metrics, unless phases name their own.
                     items:
                       maxLength: 253
                       type: string
@@ -130,7 +127,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               deployment:
                 description: Deployment names the Deployment to manage, in the same
-                  namespace.
+                  namespace. Required in a Canary.
                 maxLength: 253
                 minLength: 1
                 type: string
@@ -138,17 +135,15 @@ spec:
                 - message: 'cannot be changed: delete this Canary and create another'
                   rule: self == oldSelf
               drain:
-                default: 5s
                 description: |-
                   Drain is how long a canary or control pod keeps serving after it is told to stop, where its
-                  container has no preStop hook, or one that sleeps for less.
+                  container has no preStop hook, or one that sleeps for less. The default is 5s.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               gateDeadline:
-                default: 7d
                 description: GateDeadline bounds each wait for a person, after which
-                  the canary is rolled back.
+                  the canary is rolled back. The default is 7d.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
@@ -221,15 +216,14 @@ spec:
                 - observe
                 type: string
               overprovision:
-                default: true
                 description: |-
                   Overprovision adds the groups' pods to the Deployment's own. If false they are taken from it,
-                  within its maxSurge and maxUnavailable.
+                  within its maxSurge and maxUnavailable. The default is true.
                 type: boolean
               percentages:
                 description: |-
                   Percentages gives the canary's share of the traffic in each phase, ascending and below 100,
-                  with up to two decimals. The stable phase follows the last. Required, except with phases or pipeline.
+                  with up to two decimals. The stable phase follows the last. The default fits the number of replicas.
                 items:
                   description: |-
                     Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%.
@@ -336,10 +330,9 @@ spec:
                     type: string
                 type: object
               podSelectorLabel:
-                default: app
                 description: |-
                   PodSelectorLabel is a label that all versions' pods share. A Service's bridge selects on it too where
-                  the Deployment's own selector would take in another workload's pods.
+                  the Deployment's own selector would take in another workload's pods. The default is app.
                 maxLength: 317
                 type: string
               progressDeadline:
@@ -584,9 +577,12 @@ spec:
                         x-kubernetes-list-type: set
                     type: object
                 type: object
-            required:
-            - deployment
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .deployment
+              message: name the Deployment to manage
+              reason: FieldValueRequired
+              rule: has(self.deployment)
           status:
             default:
               observedGeneration: 0
@@ -596,6 +592,47 @@ spec:
               approved:
                 description: Approved is the revision that main may run.
                 type: string
+              auto:
+                description: Auto is what the template auto has found, and is set
+                  where the analysis names that template.
+                properties:
+                  message:
+                    type: string
+                  reason:
+                    type: string
+                  templates:
+                    description: Templates are the built-in templates that fit the
+                      app's metrics. With none, there is nothing to judge.
+                    items:
+                      description: ChosenTemplate is a built-in template, fitted to
+                        an app.
+                      properties:
+                        args:
+                          additionalProperties:
+                            type: string
+                          description: Args are the arguments that fit it to the app's
+                            series.
+                          type: object
+                        compares:
+                          description: Compares says what it judges, for people.
+                          type: string
+                        name:
+                          description: Name is that of the built-in template.
+                          type: string
+                        noLatency:
+                          description: NoLatency says that its metric of latency is
+                            left out, since the app has none.
+                          type: boolean
+                      required:
+                      - compares
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - message
+                - reason
+                type: object
               bridges:
                 description: Bridges says of each Service that is not as it was applied
                   how it differs, and why.
@@ -663,6 +700,16 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              defaultPercentages:
+                description: DefaultPercentages fit the Deployment's size. They are
+                  set where neither the Canary nor a policy gives any.
+                items:
+                  description: |-
+                    Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%.
+                    Decoding accepts anything, so that validation can name the field and the cure.
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+                x-kubernetes-list-type: atomic
               incoming:
                 description: Incoming lists the writes that admission has let through,
                   and that this status is not yet about.
@@ -693,6 +740,23 @@ spec:
                   - kind
                   - name
                   - replaces
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              lacks:
+                description: Lacks lists what the app needs before Haldane can judge
+                  and enforce its releases in full, each with the cure.
+                items:
+                  description: Cause is a stable reason for programs, and a message
+                    for people.
+                  properties:
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - reason
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
@@ -734,6 +798,72 @@ spec:
                 - achieved
                 - observedGroups
                 - percent
+                type: object
+              policy:
+                description: Policy is set while a ClusterCanaryPolicy applies to
+                  the Deployment.
+                properties:
+                  conflicts:
+                    description: Conflicts lists the fields to which two policies
+                      give different values.
+                    items:
+                      description: PolicyConflict is a field about which two policies
+                        disagree. The older policy's value is used.
+                      properties:
+                        field:
+                          type: string
+                        ignored:
+                          description: Ignored names the policy whose value does not.
+                          type: string
+                        used:
+                          description: Used names the policy whose value applies.
+                          type: string
+                      required:
+                      - field
+                      - ignored
+                      - used
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  fields:
+                    additionalProperties:
+                      type: string
+                    description: 'Fields says where the value of each field that is
+                      set comes from: Canary, ClusterCanaryPolicy/NAME, or default.'
+                    type: object
+                  generated:
+                    description: Generated says that Haldane created the Canary, and
+                      deletes it once no policy selects the Deployment.
+                    type: boolean
+                  inherited:
+                    description: Inherited has the values that apply in addition to
+                      the Canary's spec.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  names:
+                    description: Names lists the policies that select the Deployment,
+                      oldest first.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  observedBecause:
+                    description: ObservedBecause is the reason, in lacks, why the
+                      Deployment is only observed although its policy enforces.
+                    type: string
+                  pending:
+                    description: Pending says that the policies have changed since
+                      the running rollout began. The change applies from the next.
+                    type: boolean
+                  unused:
+                    description: Unused lists the policies' fields that do not go
+                      with this Canary's own.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - names
                 type: object
               reason:
                 description: Reason is the cause of the state, for programs.
