@@ -2216,6 +2216,14 @@ spec:
                       from a release, and nothing else: no groups run, and no traffic
                       is moved.'
                     type: boolean
+                  mode:
+                    description: |-
+                      Mode is enforce, the default, or observe. An observed Deployment is never held: each of its
+                      rolling updates is judged, and recorded with what Haldane would have done.
+                    enum:
+                    - enforce
+                    - observe
+                    type: string
                   overprovision:
                     description: |-
                       Overprovision adds the groups' pods to the Deployment's own. If false they are taken from it,
