@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -14,12 +15,11 @@ import (
 
 // Cache holds every watched object of one kind as a T, which callers must not change.
 type Cache[T metav1.Object] struct {
-	informer cache.SharedIndexInformer
-	resource schema.GroupResource
+	store    *store[T]
+	requests cache.ListerWatcher
+	resource schema.GroupVersionResource
 	failure  *lastError
 }
-
-const indexName = "keys"
 
 // Wire is a type that the API server's JSON is decoded into.
 type Wire[Raw any] interface {
@@ -34,12 +34,7 @@ func New[Raw any, P Wire[Raw], T metav1.Object](
 ) *Cache[T] {
 	from := source[Raw, P, T]{client, query, trim, &lastError{}}
 	requests := &cache.ListWatch{ListWithContextFunc: from.list, WatchFuncWithContext: from.watch}
-	options := cache.SharedIndexInformerOptions{
-		ObjectDescription: query.Resource.String(),
-		Indexers:          cache.Indexers{indexName: func(object any) ([]string, error) { return keys(unwrap[T](object)), nil }},
-	}
-	informer := cache.NewSharedIndexInformerWithOptions(cache.ToListWatcherWithWatchListSemantics(requests, from), &kept{}, options)
-	return &Cache[T]{informer, query.Resource.GroupResource(), from.failure}
+	return &Cache[T]{newStore(keys), cache.ToListWatcherWithWatchListSemantics(requests, from), query.Resource, from.failure}
 }
 
 // Metadata returns a cache of names, versions and annotations.
@@ -50,18 +45,8 @@ func Metadata(client rest.Interface, query Query) *Cache[*metav1.ObjectMeta] {
 	}, func(*metav1.ObjectMeta) []string { return nil })
 }
 
-// unwrap returns the zero T for nil.
-func unwrap[T metav1.Object](object any) (found T) {
-	if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
-		object = tombstone.Obj
-	}
-	if k, ok := object.(*kept); ok {
-		found = k.Object.(T)
-	}
-	return found
-}
-
 // OnChange calls changed for every object that comes or goes, and with both versions of one that changes.
+// The watch waits meanwhile, so it must not block.
 func (c *Cache[T]) OnChange(changed func(T)) {
 	c.onChange(changed, func(T, T) bool { return false })
 }
@@ -79,54 +64,48 @@ func OnKeptChange[O any, T interface {
 }
 
 func (c *Cache[T]) onChange(changed func(T), same func(before, after T) bool) {
-	tell := func(object any) { changed(unwrap[T](object)) }
-	_, _ = c.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{ // fails only once stopped
-		AddFunc: tell, DeleteFunc: tell, UpdateFunc: func(before, after any) {
-			if !same(unwrap[T](before), unwrap[T](after)) {
-				tell(before)
-				tell(after)
+	c.store.handle(func(before, after *T) {
+		if before != nil && after != nil && same(*before, *after) {
+			return
+		}
+		for _, side := range []*T{before, after} {
+			if side != nil {
+				changed(*side)
 			}
-		},
+		}
 	})
 }
 
-// Follow tells of each object that comes or changes, and of each that goes. It returns what reports that the first list has been told.
-func (c *Cache[T]) Follow(came, went func(T)) (told func() bool) {
-	registration, _ := c.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{ // fails only once stopped
-		AddFunc: func(object any) { came(unwrap[T](object)) }, UpdateFunc: func(_, object any) { came(unwrap[T](object)) },
-		DeleteFunc: func(object any) { went(unwrap[T](object)) },
+// Follow tells of each object that comes or changes, and of each that goes.
+func (c *Cache[T]) Follow(came, went func(T)) {
+	c.store.handle(func(before, after *T) {
+		if after != nil {
+			came(*after)
+		} else {
+			went(*before)
+		}
 	})
-	return registration.HasSynced
 }
 
 // Get returns the named object, or the zero T.
 func (c *Cache[T]) Get(namespace, name string) T {
-	object, _, _ := c.informer.GetStore().GetByKey(cache.NewObjectName(namespace, name).String())
-	return unwrap[T](object)
+	return c.store.get(types.NamespacedName{Namespace: namespace, Name: name})
 }
 
 // ByKey returns the objects filed under a key, in no order.
-func (c *Cache[T]) ByKey(key string) []T {
-	objects, _ := c.informer.GetIndexer().ByIndex(indexName, key) // the index exists
-	return unwrapAll[T](objects)
-}
+func (c *Cache[T]) ByKey(key string) []T { return c.Where(key, func(T) bool { return true }) }
+
+// Where is ByKey for a key with many objects, of which few are wanted. The test must not read the cache.
+func (c *Cache[T]) Where(key string, wanted func(T) bool) []T { return c.store.byKey(key, wanted) }
 
 // All returns every object, in no order.
-func (c *Cache[T]) All() []T { return unwrapAll[T](c.informer.GetStore().List()) }
-
-func unwrapAll[T metav1.Object](objects []any) []T {
-	found := make([]T, len(objects))
-	for i, object := range objects {
-		found[i] = unwrap[T](object)
-	}
-	return found
-}
+func (c *Cache[T]) All() []T { return c.store.all() }
 
 // Source is a Cache of any kind.
 type Source interface {
 	// Run watches until the context ends.
 	Run(ctx context.Context)
-	// Synced reports whether the first list is in.
+	// Synced reports whether the first list is in, and has been told.
 	Synced() bool
 	// HasSeen reports whether the write that gave this resource version is in.
 	HasSeen(resourceVersion string) bool
@@ -137,19 +116,21 @@ type Source interface {
 }
 
 // Resource implements Source.
-func (c *Cache[T]) Resource() schema.GroupResource { return c.resource }
+func (c *Cache[T]) Resource() schema.GroupResource { return c.resource.GroupResource() }
 
 // LastError implements Source.
 func (c *Cache[T]) LastError() error { return c.failure.get() }
 
 // Run implements Source.
-func (c *Cache[T]) Run(ctx context.Context) { c.informer.RunWithContext(ctx) }
+func (c *Cache[T]) Run(ctx context.Context) {
+	cache.NewReflectorWithOptions(c.requests, &kept{}, c.store, cache.ReflectorOptions{TypeDescription: c.resource.String()}).RunWithContext(ctx)
+}
 
 // Synced implements Source.
-func (c *Cache[T]) Synced() bool { return c.informer.HasSynced() }
+func (c *Cache[T]) Synced() bool { return c.store.listed.Load() }
 
 // HasSeen implements Source.
 func (c *Cache[T]) HasSeen(resourceVersion string) bool {
-	order, err := resourceversion.CompareResourceVersion(c.informer.GetStore().LastStoreSyncResourceVersion(), resourceVersion)
+	order, err := resourceversion.CompareResourceVersion(c.store.lastVersion(), resourceVersion)
 	return err == nil && order >= 0
 }

@@ -47,7 +47,7 @@ func Path(resource schema.GroupVersionResource, namespace string) string {
 	return path.Join(root, resource.Resource)
 }
 
-// kept lets an informer store a T.
+// kept lets a reflector pass a T on.
 type kept struct{ metav1.Object }
 
 func (*kept) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
@@ -62,13 +62,13 @@ type source[Raw any, P Wire[Raw], T metav1.Object] struct {
 	failure *lastError
 }
 
-// lastError is written by the informer's goroutines, and read by any.
+// lastError is written by the reflector's goroutines, and read by any.
 type lastError struct{ atomic.Pointer[error] }
 
 func (l *lastError) set(err error) { l.Store(&err) }
 func (l *lastError) get() error    { return ptr.Deref(l.Load(), nil) }
 
-// IsWatchListSemanticsUnSupported has the informer start with a list.
+// IsWatchListSemanticsUnSupported has the reflector start with a list.
 func (source[Raw, P, T]) IsWatchListSemanticsUnSupported() bool { return true }
 
 func (s source[Raw, P, T]) open(ctx context.Context, options metav1.ListOptions, metadataKind string) (io.ReadCloser, error) {
@@ -135,7 +135,7 @@ type events[Raw any, P Wire[Raw], T metav1.Object] struct {
 
 func (e events[Raw, P, T]) Close() { _ = e.body.Close() }
 
-// Decode passes an error event's Status on, since the informer resumes after some and lists again after others.
+// Decode passes an error event's Status on, since the reflector resumes after some and lists again after others.
 // The API server sends an event's type before its object.
 func (e events[Raw, P, T]) Decode() (watch.EventType, runtime.Object, error) {
 	var kind watch.EventType

@@ -37,9 +37,9 @@ type cluster struct {
 func OpenCluster(ctx context.Context, c client.Client, watcher rest.Interface, namespace string, limits Limits) (*Store, error) {
 	s := newStore(cluster{c, namespace}, limits)
 	heads := watch.Metadata(watcher, watch.Query{Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: namespace, Label: kindLabel})
-	told := heads.Follow(withHead(s.remember), withHead(s.forget))
+	heads.Follow(withHead(s.remember), withHead(s.forget))
 	go heads.Run(ctx)
-	if !cache.WaitForCacheSync(ctx.Done(), told) {
+	if !cache.WaitForCacheSync(ctx.Done(), heads.Synced) {
 		return nil, ctx.Err()
 	}
 	return s, nil
