@@ -26,6 +26,8 @@ BUILD := CGO_ENABLED=0 go build
 
 PACKAGES ?= ./...
 TESTFLAGS ?=
+# The targets of bench-scale are set against this commit.
+EARLIER ?= fc746fb8fa34b1672db9e2b75b336885d4391fbc
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 ARCHS ?= amd64 arm64
 VERSION ?= $(shell git describe --tags --match "v*" --dirty 2>/dev/null || sed -n "s/^appVersion: //p" deploy/chart/Chart.yaml)
@@ -108,9 +110,11 @@ bench-faults: tools ## Simulate 100,000 rollouts, and break the lab in a hundred
 	go test ./lab/replicas -count=1 -exec "'$(CURDIR)/lab/isolate.sh'" -run TestReplicas -stuck 50
 	@lab/isolate.sh bin/lab bench-faults --simulated bin/simulated.txt
 
-bench-scale: tools ## Measure memory, CPU and API requests with up to 1,000 apps
+bench-scale: tools ## Compare memory, CPU and API requests with the commit EARLIER, and measure up to 5,000 apps (narrow with BENCHFLAGS=)
 	$(BUILD) -o bin/ ./cmd/haldane ./lab/cmd/lab
-	@lab/isolate.sh bin/lab bench-scale
+	@commit=$$(git rev-parse --verify --quiet "$(EARLIER)^{commit}" || echo "$(EARLIER)"); \
+		CI=true CGO_ENABLED=0 lab/build-release.sh "$$commit" "$(CACHE)/earlier-$$commit" && \
+		lab/isolate.sh bin/lab bench-scale --earlier "$(CACHE)/earlier-$$commit" $(BENCHFLAGS)
 
 bench-release: ## Time whole releases on simulated traffic, and count the requests that broken ones harm
 	@go run ./lab/cmd/releasebench

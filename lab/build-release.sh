@@ -8,7 +8,7 @@ shift 2
 
 # A shallow clone lacks it.
 if ! git cat-file -e "$commit^{commit}" && ! git fetch --quiet origin "$commit"; then
-	echo "The upgrade cannot be tested: the last release, commit $commit, is not in this folder's Git history." \
+	echo "Commit $commit cannot be built: it is not in this folder's Git history." \
 		"Run \`git fetch --unshallow\`, or work in a full clone." >&2
 	# The test is then skipped, which CI must not pass.
 	[ -z "${CI:-}" ] || exit 1

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/golang/snappy"
@@ -98,8 +99,12 @@ func RevisionName(hash string) string { return hash[:12] }
 
 // HashWithoutRestarts is the hash of the template without the annotations that only restart its pods.
 func (t Template) HashWithoutRestarts(restartAnnotations []string) string {
+	keys := append(slices.Clip(restartAnnotations), RestartedAt)
+	if t != "" && !slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(string(t), key) }) {
+		return t.Hash()
+	}
 	fields := t.Fields()
-	for _, key := range slices.Concat(restartAnnotations, []string{RestartedAt}) {
+	for _, key := range keys {
 		unstructured.RemoveNestedField(fields, "metadata", "annotations", key)
 	}
 	return canonical(fields).Hash()

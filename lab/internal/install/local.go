@@ -19,6 +19,7 @@ import (
 type local struct {
 	lab             *Haldane
 	webhook, health string
+	flags           []string
 	process         *process.Process
 }
 
@@ -78,7 +79,7 @@ func (l *local) start(ctx context.Context) (err error) {
 	l.process, err = h.Run("haldane", h.options.Program, append([]string{
 		"daemon", "--kubeconfig=" + h.kubeconfig, "--prometheus=" + h.PrometheusURL, "--allow-job-url=" + h.PrometheusURL,
 		"--webhook-listen=" + l.webhook, "--health-listen=" + l.health, "--listen=" + h.api, "--metrics-listen=" + h.metrics,
-	}, h.options.Args...), h.options.Env...)
+	}, slices.Concat(h.options.Args, l.flags)...), h.options.Env...)
 	if err != nil {
 		return err
 	}
@@ -98,4 +99,11 @@ func (h *Haldane) StopDaemon() int {
 	daemon := h.daemon.(*local).process
 	daemon.Stop(30 * time.Second)
 	return daemon.ExitCode()
+}
+
+// RestartDaemon stops the daemon of a lab from Start, and runs it again with these flags after the usual ones.
+func (h *Haldane) RestartDaemon(ctx context.Context, flags ...string) error {
+	h.StopDaemon()
+	h.daemon.(*local).flags = flags
+	return h.StartDaemon(ctx)
 }

@@ -35,8 +35,9 @@ func (s statuses) reached(before statuses, changes int) (bool, error) {
 	return !busy && changes <= 0, nil
 }
 
+// firstCanaries leaves out those that are in an earlier namespace than the last of them, which have settled before.
 func (f *fleet) firstCanaries(apps int) *rest.Request {
-	return f.request("GET", v1alpha1.APIVersion+" canaries").Param("labelSelector", fmt.Sprint("number<", apps))
+	return f.request("GET", namespaceOf(apps-1), v1alpha1.APIVersion+" canaries").Param("labelSelector", fmt.Sprint("number<", apps))
 }
 
 func (f *fleet) statuses(ctx context.Context, apps int) (found statuses, version string, err error) {

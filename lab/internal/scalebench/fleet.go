@@ -18,7 +18,13 @@ import (
 	"github.com/haldane-dev/haldane/lab/internal/sample"
 )
 
-const namespace = "fleet"
+// perNamespace keeps Kubernetes' own work from growing with the square of the fleet.
+const perNamespace = 200
+
+func namespaceOf(number int) string { return fmt.Sprint("fleet-", number/perNamespace) }
+
+// halves are the values of the label by which two shards divide the fleet.
+func halves() [2]string { return [2]string{"even", "odd"} }
 
 // The two ways to pass a phase: one trivial query, and the real judge.
 const (
@@ -37,17 +43,22 @@ type fleet struct {
 	apps, releases int
 }
 
-func name(app int) string { return fmt.Sprint("app-", app) }
+type app struct {
+	name   string
+	number int
+}
+
+func appNumber(number int) app { return app{fmt.Sprint("app-", number), number} }
 
 func (f *fleet) queried() string {
 	return fmt.Sprintf(queried, f.lab.PrometheusURL+"/api/v1/query?query=1")
 }
 
-func (f *fleet) send(ctx context.Context, verb, path, body string) ([]byte, error) {
-	return f.request(verb, path).Body([]byte(body)).DoRaw(ctx)
+func (f *fleet) send(ctx context.Context, verb, namespace, path, body string) ([]byte, error) {
+	return f.request(verb, namespace, path).Body([]byte(body)).DoRaw(ctx)
 }
 
-func (f *fleet) request(verb, path string) *rest.Request {
+func (f *fleet) request(verb, namespace, path string) *rest.Request {
 	group, resource, _ := strings.Cut(path, " ")
 	contentType := map[string]string{"PATCH": string(types.MergePatchType), "POST": "application/json"}[verb]
 	return f.lab.Client.CoreV1().RESTClient().Verb(verb).AbsPath("/apis", group, "namespaces", namespace, resource).
@@ -64,41 +75,54 @@ func each(ctx context.Context, from, to int, do func(ctx context.Context, i int)
 }
 
 func (f *fleet) growTo(ctx context.Context, apps int) error {
-	err := each(ctx, f.apps, apps, func(ctx context.Context, i int) error {
-		return f.add(ctx, name(i), i, fmt.Sprintf(`"traffic": {"traefik": {"traefikService": %q}, "drainDelay": "0s"}, %s`, name(i), f.queried()))
-	})
-	if f.apps = apps; err != nil {
-		return err
+	// One namespace at a time, so that no app waits past its progress deadline.
+	for f.apps < apps {
+		from := f.apps
+		f.apps = min(apps, (from/perNamespace+1)*perNamespace)
+		if err := f.lab.CreateNamespace(ctx, namespaceOf(from)); err != nil {
+			return err
+		}
+		err := each(ctx, from, f.apps, func(ctx context.Context, i int) error {
+			a := appNumber(i)
+			return f.add(ctx, a, fmt.Sprintf(`"traffic": {"traefik": {"traefikService": %q}, "drainDelay": "0s"}, %s`, a.name, f.queried()))
+		})
+		if err == nil {
+			err = f.settle(ctx)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return f.settle(ctx)
+	return nil
 }
 
-func (f *fleet) add(ctx context.Context, name string, number int, policy string) error {
-	app := sample.App{Name: name, Namespace: namespace, Edit: func(d *appsv1.Deployment) { d.Spec.Template.Labels[cluster.Unscraped] = "true" }}
-	if _, err := f.lab.Client.AppsV1().Deployments(namespace).Create(ctx, app.Deployment(), metav1.CreateOptions{}); err != nil {
+func (f *fleet) add(ctx context.Context, a app, policy string) error {
+	name, namespace := a.name, namespaceOf(a.number)
+	shop := sample.App{Name: name, Namespace: namespace, Edit: func(d *appsv1.Deployment) { d.Spec.Template.Labels[cluster.Unscraped] = "true" }}
+	if _, err := f.lab.Client.AppsV1().Deployments(namespace).Create(ctx, shop.Deployment(), metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	if _, err := f.lab.Client.CoreV1().Services(namespace).Create(ctx, app.Service(), metav1.CreateOptions{}); err != nil {
+	if _, err := f.lab.Client.CoreV1().Services(namespace).Create(ctx, shop.Service(), metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	if _, err := f.send(ctx, "POST", "traefik.io/v1alpha1 traefikservices", fmt.Sprintf(
+	if _, err := f.send(ctx, "POST", namespace, "traefik.io/v1alpha1 traefikservices", fmt.Sprintf(
 		`{"apiVersion": "traefik.io/v1alpha1", "kind": "TraefikService", "metadata": {"name": %q}, "spec": {"weighted": {"services": [{"name": %[1]q, "port": 80}]}}}`, name)); err != nil {
 		return err
 	}
-	_, err := f.send(ctx, "POST", v1alpha1.APIVersion+" canaries", fmt.Sprintf(
-		`{"apiVersion": "haldane.dev/v1alpha1", "kind": "Canary", "metadata": {"name": %q, "labels": {"number": "%d"}},
-		"spec": {"deployment": %[1]q, "controlUpTo": 0, "drain": "0s", %[3]s}}`, name, number, policy))
+	_, err := f.send(ctx, "POST", namespace, v1alpha1.APIVersion+" canaries", fmt.Sprintf(
+		`{"apiVersion": "haldane.dev/v1alpha1", "kind": "Canary", "metadata": {"name": %q, "labels": {"number": "%d", "half": %q}},
+		"spec": {"deployment": %[1]q, "controlUpTo": 0, "drain": "0s", %[4]s}}`, name, a.number, halves()[a.number%2], policy))
 	return err
 }
 
 // release gives the first so many apps a new image. Prometheus scrapes only what the judge needs.
 func (f *fleet) release(ctx context.Context, apps int, scraped bool) error {
 	f.releases++
-	return each(ctx, 0, apps, func(ctx context.Context, i int) error { return f.setImage(ctx, name(i), scraped) })
+	return each(ctx, 0, apps, func(ctx context.Context, i int) error { return f.setImage(ctx, appNumber(i), scraped) })
 }
 
-func (f *fleet) setImage(ctx context.Context, name string, scraped bool, dryRun ...string) error {
-	_, err := f.lab.Client.AppsV1().Deployments(namespace).Patch(ctx, name, types.StrategicMergePatchType, fmt.Appendf(nil,
+func (f *fleet) setImage(ctx context.Context, a app, scraped bool, dryRun ...string) error {
+	_, err := f.lab.Client.AppsV1().Deployments(namespaceOf(a.number)).Patch(ctx, a.name, types.StrategicMergePatchType, fmt.Appendf(nil,
 		`{"spec": {"template": {"metadata": {"labels": {%q: "%t"}}, "spec": {"containers": [{"name": "shop", "image": "shop:v%d"}]}}}}`,
 		cluster.Unscraped, !scraped, f.releases+1), metav1.PatchOptions{DryRun: dryRun})
 	return err
@@ -106,13 +130,17 @@ func (f *fleet) setImage(ctx context.Context, name string, scraped bool, dryRun 
 
 func (f *fleet) setPolicy(ctx context.Context, apps int, policy string) error {
 	return each(ctx, 0, apps, func(ctx context.Context, i int) error {
-		_, err := f.send(ctx, "PATCH", v1alpha1.APIVersion+" canaries/"+name(i), `{"spec": {`+policy+`}}`)
+		_, err := f.send(ctx, "PATCH", namespaceOf(i), v1alpha1.APIVersion+" canaries/"+appNumber(i).name, `{"spec": {`+policy+`}}`)
 		return err
 	})
 }
 
 // crowd adds pods that are nobody's, and that the stand-in kubelet leaves alone.
 func (f *fleet) crowd(ctx context.Context, pods int) error {
+	const namespace = "bystanders"
+	if err := f.lab.CreateNamespace(ctx, namespace); err != nil {
+		return err
+	}
 	return each(ctx, 0, pods, func(ctx context.Context, i int) error {
 		_, err := f.lab.Client.CoreV1().Pods(namespace).Create(ctx, &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("bystander-", i)},
