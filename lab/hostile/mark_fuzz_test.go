@@ -33,7 +33,7 @@ func splitAt(step rollout.Split) traffic.Split {
 // splitAndRestore checks what a router promises for any route: a refusal changes nothing, a second Apply changes
 // nothing, and restoring never fails and leaves no group in the spec.
 func splitAndRestore(t *testing.T, route *unstructured.Unstructured) {
-	router, split := routers.For(route.GetKind()), splitAt(rollout.Split{Pinned: true, Canary: true, Control: true, Percent: 10_00})
+	router, split := routers.For(traffic.Route{Kind: route.GetKind()}), splitAt(rollout.Split{Pinned: true, Canary: true, Control: true, Percent: 10_00})
 	before := route.DeepCopy()
 	if router.Apply(route, split) == nil {
 		before = route.DeepCopy()

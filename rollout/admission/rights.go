@@ -60,7 +60,7 @@ func canaryRights(spec v1alpha1.CanarySpec) (needed rights) {
 		needed.add(services, "", "create", "patch", "delete")
 	}
 	for _, route := range traffic.Routes(spec.Traffic) {
-		needed.add(routers.For(route.Kind).Resource().GroupResource(), route.Name, "patch")
+		needed.add(routers.For(route).Resource().GroupResource(), route.Name, "patch")
 	}
 	return needed
 }

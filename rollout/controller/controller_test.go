@@ -14,6 +14,7 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/lab/fakeapi"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/traffic"
 	"github.com/haldane-dev/haldane/rollout/traffic/routers"
 )
 
@@ -109,12 +110,12 @@ func TestASlowProbeHoldsUpNoOtherKind(t *testing.T) {
 	}
 	w.start()
 	go func() {
-		_, err := w.controller.cluster.Routes(slow, routers.For("GRPCRoute"))
+		_, err := w.controller.cluster.Routes(slow, routers.For(traffic.Route{Kind: "GRPCRoute"}))
 		probed <- err
 	}()
 	<-asked
 
-	_, err := w.controller.cluster.Routes(t.Context(), routers.For("HTTPRoute"))
+	_, err := w.controller.cluster.Routes(t.Context(), routers.For(traffic.Route{Kind: "HTTPRoute"}))
 	assert.NoError(t, err)
 	giveUp()
 	assert.ErrorIs(t, <-probed, context.Canceled, "the slow probe had to time out first")

@@ -47,6 +47,7 @@ func (r Routing) Split(weights rollout.Split) traffic.Split {
 	s.Services.Main = workload.GroupName(r.Service, "main")
 	s.Services.Canary = workload.GroupName(r.Service, string(rollout.Canary))
 	s.Services.Control = workload.GroupName(r.Service, string(rollout.Control))
+	s.Services.Groups = workload.GroupName(r.Service, "groups")
 	return s
 }
 

@@ -62,10 +62,10 @@ func (r *canaryReader) traffic(path *field.Path, spec *v1alpha1.Traffic, percent
 		asked, at0  bool
 		can         func(traffic.Choice) bool
 	}{
-		{"header", "gatewayAPI or istio", spec.Header != nil, true, matches},
-		{"cookie", "gatewayAPI or istio", spec.Cookie != nil, true, matches},
+		{"header", "gatewayAPI, istio or nginx", spec.Header != nil, true, matches},
+		{"cookie", "gatewayAPI, istio or nginx", spec.Cookie != nil, true, matches},
 		{"mirror", "gatewayAPI, traefik or istio", features.Mirror > 0, true, func(c traffic.Choice) bool { return c.Mirrors }},
-		{"stickyCookie", "traefik", spec.StickyCookie != "", false, func(c traffic.Choice) bool { return c.Sticks }},
+		{"stickyCookie", "traefik or alb", spec.StickyCookie != "", false, func(c traffic.Choice) bool { return c.Sticks }},
 	} {
 		switch {
 		case !feature.asked:
@@ -75,9 +75,7 @@ func (r *canaryReader) traffic(path *field.Path, spec *v1alpha1.Traffic, percent
 			r.forbidden(path.Child(feature.field), "applies only to a phase at 0%; begin spec.percentages with 0, or remove it")
 		}
 	}
-	if spec.Traefik != nil && features.Mirror%1_00 != 0 {
-		r.invalid(path.Child("mirror"), spec.Mirror, "Traefik mirrors only whole percentages; round it, to 1 or more")
-	}
+	r.routerLimits(path, spec, features, percentages)
 }
 
 func fieldsOf(routers []traffic.Choice) string {

@@ -4,6 +4,8 @@ import "github.com/haldane-dev/haldane/config/v1alpha1"
 
 // Route names one route in the Canary's namespace.
 type Route struct {
+	// Router is the field under spec.traffic that names it. It matters only for an Ingress, which several routers can split.
+	Router     string
 	Kind, Name string
 }
 
@@ -14,10 +16,10 @@ func Routes(spec *v1alpha1.Traffic) (routes []Route) {
 	for _, router := range Routers(spec) {
 		for _, fields := range router.Routes {
 			if fields.One != "" {
-				routes = append(routes, Route{fields.Kind, fields.One})
+				routes = append(routes, Route{router.Field, fields.Kind, fields.One})
 			}
 			for _, name := range fields.More {
-				routes = append(routes, Route{fields.Kind, name})
+				routes = append(routes, Route{router.Field, fields.Kind, name})
 			}
 		}
 	}
@@ -31,6 +33,8 @@ type Choice struct {
 	Routes       []RouteFields
 	// Matches, Mirrors and Sticks say whether it can pick requests by header or cookie, copy them, and keep a client with a group.
 	Matches, Mirrors, Sticks bool
+	// KeepsService says that its routes go on naming the user's Service, which must itself be pinned to main's pods.
+	KeepsService bool
 }
 
 // RouteFields holds the two fields that name routes of one kind.
@@ -60,6 +64,16 @@ func Routers(spec *v1alpha1.Traffic) (routers []Choice) {
 	if r := spec.Istio; r != nil {
 		routers = append(routers, Choice{Field: "istio", Title: "Istio", Matches: true, Mirrors: true, Routes: []RouteFields{
 			{"VirtualService", "virtualService", "virtualServices", r.VirtualService, r.VirtualServices},
+		}})
+	}
+	if r := spec.Nginx; r != nil {
+		routers = append(routers, Choice{Field: "nginx", Title: "ingress-nginx", Matches: true, KeepsService: true, Routes: []RouteFields{
+			{"Ingress", "ingress", "ingresses", r.Ingress, r.Ingresses},
+		}})
+	}
+	if r := spec.ALB; r != nil {
+		routers = append(routers, Choice{Field: "alb", Title: "AWS's ALB", Sticks: true, Routes: []RouteFields{
+			{"Ingress", "ingress", "ingresses", r.Ingress, r.Ingresses},
 		}})
 	}
 	if r := spec.TraefikV1; r != nil {

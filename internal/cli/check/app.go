@@ -64,7 +64,7 @@ func (c *checker) app(ctx context.Context, canary *v1alpha1.Canary) (found []fin
 
 func (c *checker) route(ctx context.Context, s subject, route traffic.Route) finding {
 	const check = "router"
-	router, object := routers.For(route.Kind), &unstructured.Unstructured{}
+	router, object := routers.For(route), &unstructured.Unstructured{}
 	object.SetGroupVersionKind(router.Resource().GroupVersion().WithKind(route.Kind))
 	switch err := c.Get(ctx, client.ObjectKey{Namespace: s.canary.Namespace, Name: route.Name}, object); {
 	case meta.IsNoMatchError(err):

@@ -39,7 +39,7 @@ func daemonNeeds(spec v1alpha1.CanarySpec) []right {
 		rights = append(rights, rightsTo("jobs.batch", "create", "delete")...)
 	}
 	for _, route := range traffic.Routes(spec.Traffic) {
-		rights = append(rights, rightsTo(routers.For(route.Kind).Resource().GroupResource().String(), "watch", "patch")...)
+		rights = append(rights, rightsTo(routers.For(route).Resource().GroupResource().String(), "watch", "patch")...)
 	}
 	return rights
 }

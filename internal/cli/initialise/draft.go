@@ -9,6 +9,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/cli"
+	"github.com/haldane-dev/haldane/internal/cli/initialise/gitops"
 	"github.com/haldane-dev/haldane/internal/cli/survey"
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/policy"
@@ -17,11 +18,14 @@ import (
 
 // draft is a Canary in the making.
 type draft struct {
-	app    survey.App
-	canary v1alpha1.Canary
+	app          survey.App
+	surroundings survey.Surroundings
+	canary       v1alpha1.Canary
 	// template is set where no built-in one fits the app's metrics.
 	template *v1alpha1.AnalysisTemplate
 	trial    survey.Trial
+	// edited are the chosen routes, for the advice on GitOps.
+	edited []gitops.Route
 	// notes are comments, by the field of the spec that they stand above.
 	notes map[string][]string
 	// hook is the Helm template that waits for a verdict, where Helm applies the app.

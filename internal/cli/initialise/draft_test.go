@@ -118,7 +118,7 @@ func TestPercentagesSuitThePodsAndTheTraffic(t *testing.T) {
 	}
 }
 
-func TestTheRoutedServiceAndOneRoutersRoutesAreChosen(t *testing.T) {
+func TestTheRoutedServiceAndAllItsRoutesAreChosen(t *testing.T) {
 	// YAML would read these names as a boolean and a number.
 	app := shop(t, "no", 2)
 	app.Services = parse[[]corev1.Service](t, `[{metadata: {name: "no"}, spec: {selector: {app: shop}}}, {metadata: {name: web}, spec: {selector: {app: shop}}},
@@ -138,8 +138,8 @@ func TestTheRoutedServiceAndOneRoutersRoutesAreChosen(t *testing.T) {
 	require.NoError(t, d.chooseService("", routes))
 	d.chooseRoutes(routes)
 	d.choosePercentages()
-	require.Len(t, d.warnings, 1)
-	assert.Contains(t, d.warnings[0], "TraefikService third is left out")
+	assert.Empty(t, d.warnings)
+	assert.Equal(t, "third", d.canary.Spec.Traffic.Traefik.TraefikService)
 
 	d.note("analysis", "a store's words\nkind: stay in their comment")
 	d.template = propose(series(t, `requests_total{code="200"}`), labelPairs()[0], app.Deployment)[0].own

@@ -8,7 +8,6 @@ import (
 
 	"github.com/haldane-dev/haldane/internal/cli"
 	"github.com/haldane-dev/haldane/internal/cli/initialise/gitops"
-	"github.com/haldane-dev/haldane/rollout/traffic"
 )
 
 // list is the objects as kubectl takes several in one document.
@@ -61,7 +60,7 @@ func (d *draft) write(w io.Writer) {
 	d.writeHelmAdvice(w)
 
 	comment(w, "Flux applies this app. A long wait for a rollout would hold up a revert, and other apps:", gitops.WaitAdvice(d.app.Deployment.Labels))
-	comment(w, "A rollout edits the routes. If a GitOps tool applies them, it must not put them back:", gitops.Advice(traffic.Routes(spec.Traffic)))
+	comment(w, "A rollout edits the routes. If a GitOps tool applies them, it must not put them back:", gitops.Advice(d.edited))
 	comment(w, "A release that changes labels or ports has its Services bridged. A GitOps tool must not take that for drift:", gitops.ServiceAdvice(d.bridgeable()))
 }
 

@@ -121,7 +121,8 @@ func TestACopyNamesTheGroupsServiceAlone(t *testing.T) {
 		{gke, `{targetRef: {group: "", kind: Service, name: shop, namespace: prod}}`, `{targetRef: {group: "", kind: Service, name: shop-main, namespace: prod}}`},
 		{gke, `{targetRef: {group: net.gke.io, kind: ServiceImport, name: shop}}`, ""},
 		{tls, `{targetRefs: [{group: serving.knative.dev, kind: Service, name: shop}]}`, ""},
-		{rule, `{host: shop, trafficPolicy: {tls: {mode: SIMPLE}}, subsets: [{name: v1}]}`, `{host: shop-main, trafficPolicy: {tls: {mode: SIMPLE}}}`},
+		{rule, `{host: shop, trafficPolicy: {tls: {mode: SIMPLE}}, subsets: [{name: v1, labels: {version: v1}, trafficPolicy: {tls: {sni: a}}}]}`,
+			`{host: shop-main, trafficPolicy: {tls: {mode: SIMPLE}}, subsets: [{name: v1, trafficPolicy: {tls: {sni: a}}}]}`},
 		{rule, `{host: shop.prod.svc.example.internal}`, `{host: shop-main.prod.svc.example.internal}`},
 		{rule, `{host: shop.test.svc.cluster.local}`, ""},
 		{rule, `{host: shop.prod}`, ""},
@@ -152,6 +153,8 @@ func TestWhatItsOwnerHasCoveredIsLeftAlone(t *testing.T) {
 	}{
 		{tls, "prod", []string{"targetRefs: [" + users + ", " + groups + "]"}, 0, ""},
 		{rule, "prod", []string{"host: shop", "host: shop-main.prod.svc.cluster.local"}, 0, ""},
+		{rule, "prod", []string{"{host: shop, subsets: [{name: v1}]}", "host: shop-main"}, 1, ""},
+		{rule, "prod", []string{"{host: shop, subsets: [{name: v1}]}", "{host: shop-main, subsets: [{name: v1}]}"}, 0, ""},
 		{tls, "prod", []string{"targetRefs: [" + users + "]", "targetRefs: [{kind: Service, name: shop-main, sectionName: admin}]"}, 1, ""},
 		{unknown, "prod", []string{"targetRef: " + users}, 0, refusal},
 		{unknown, "prod", []string{"targetRef: " + users, "targetRef: " + groups}, 0, ""},

@@ -33,10 +33,7 @@ func (c Copy) MadeAs(p *Policy) bool {
 // Cover lists the copies that the groups need of a kind's policies, in the order in which they must be made. If a policy
 // cannot be copied, it says what its owner must do.
 func (k Kind) Cover(s Services, policies []*Policy) (copies []Copy, cannot rollout.Cause) {
-	policies = slices.DeleteFunc(slices.Clone(policies), func(p *Policy) bool { return p.MadeFor != "" || p.DeletionTimestamp != nil })
-	slices.SortFunc(policies, func(x, y *Policy) int {
-		return cmp.Or(x.CreationTimestamp.Compare(y.CreationTimestamp.Time), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Namespace, y.Namespace))
-	})
+	policies = usersByAge(policies)
 	for _, p := range policies {
 		var bare []string
 		for _, group := range s.Groups {
@@ -53,6 +50,15 @@ func (k Kind) Cover(s Services, policies []*Policy) (copies []Copy, cannot rollo
 		}
 	}
 	return copies, cannot
+}
+
+// usersByAge leaves out Haldane's copies, and what is being deleted.
+func usersByAge(policies []*Policy) []*Policy {
+	policies = slices.DeleteFunc(slices.Clone(policies), func(p *Policy) bool { return p.MadeFor != "" || p.DeletionTimestamp != nil })
+	slices.SortFunc(policies, func(x, y *Policy) int {
+		return cmp.Or(x.CreationTimestamp.Compare(y.CreationTimestamp.Time), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Namespace, y.Namespace))
+	})
+	return policies
 }
 
 // copyOf has no targets where none is needed: the policy does not name the user's Service, or its owner has covered the group.

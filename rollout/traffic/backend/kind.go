@@ -54,6 +54,11 @@ func CRDs() Kind {
 	return Kind{Name: "CustomResourceDefinition", Resource: resource, ClusterWide: true}
 }
 
+// DestinationRules is Istio's kind, in the version that has VirtualServices' too.
+func DestinationRules() Kind {
+	return Kind{Name: "DestinationRule", Resource: schema.GroupVersionResource{Group: "networking.istio.io", Version: "v1", Resource: "destinationrules"}, Handling: Copied}
+}
+
 // Kind is a kind of policy, as a cluster serves it.
 type Kind struct {
 	Name        string

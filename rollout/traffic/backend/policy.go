@@ -19,7 +19,7 @@ import (
 // revisionLabel says which of several Istio control planes reads an object.
 const revisionLabel = "istio.io/rev"
 
-// Target is a Service that a policy names, or one of its ports.
+// Target is a Service that a policy names, or one of its ports or subsets.
 type Target struct{ Namespace, Service, Section string }
 
 // Policy is as much of one as tells whether a copy is needed.
@@ -31,6 +31,8 @@ type Policy struct {
 	Digest string
 	// MadeFor names the user's Deployment, for a copy.
 	MadeFor string
+	// Subsets has the labels of each that a DestinationRule declares.
+	Subsets map[string]map[string]string
 }
 
 // Read cuts a policy down.
@@ -53,11 +55,14 @@ func (k Kind) Read(meta metav1.Object, spec map[string]any) Policy {
 		delete(rest, field)
 	}
 	if k.namesHost() {
+		p.Subsets = subsetLabels(spec)
 		if target, found := hosted(text(spec, "host"), p.Namespace); found {
-			p.Targets = append(p.Targets, target)
+			for _, target.Section = range append([]string{""}, slices.Sorted(maps.Keys(p.Subsets))...) {
+				p.Targets = append(p.Targets, target)
+			}
 		}
 		delete(rest, "host")
-		delete(rest, "subsets")
+		widenSubsets(rest)
 	}
 	encoded, _ := json.Marshal([]any{rest, p.Labels}) // it was decoded from JSON
 	p.Digest = fmt.Sprintf("%.8x", sha256.Sum256(encoded))
@@ -81,8 +86,7 @@ func (k Kind) Retarget(spec map[string]any, namespace, from, to string) map[stri
 		}
 	}
 	if k.namesHost() {
-		// No route that Haldane splits leads to a subset.
-		delete(spec, "subsets")
+		widenSubsets(spec)
 		spec["host"] = to + strings.TrimPrefix(text(spec, "host"), from)
 	}
 	return spec
@@ -92,7 +96,7 @@ func (k Kind) Retarget(spec map[string]any, namespace, from, to string) map[stri
 func referenceFields() []string { return []string{"targetRef", "targetRefs", "targetReference"} }
 
 func (k Kind) namesHost() bool {
-	return k.Resource.Group == "networking.istio.io" && k.Resource.Resource == "destinationrules"
+	return k.Resource.GroupResource() == DestinationRules().Resource.GroupResource()
 }
 
 func text(o object, key string) string {

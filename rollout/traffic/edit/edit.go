@@ -136,3 +136,6 @@ func (e *Edit) Replace(rule Object, key string, ours func(Object) bool, want []O
 		rule[key] = Array(append(others, want...))
 	}
 }
+
+// Leads notes that the route leads to the Service. [Edit.Families] does so by itself.
+func (e *Edit) Leads() { e.leads = true }

@@ -12,15 +12,25 @@ import (
 
 // Router makes a [traffic.Router] of what sets one kind of route apart.
 type Router struct {
-	RouteKind     string
-	RouteResource schema.GroupVersionResource
+	RouterField, RouteKind string
+	RouteResource          schema.GroupVersionResource
 	// Change makes a route carry the edit's split. It must not fail while the edit is [Edit.Restoring].
 	Change func(*Edit) error
 	// ReadStatus is nil where the router reports nothing.
 	ReadStatus func(*unstructured.Unstructured) rollout.RouterStatus
-	// ReadUptake is nil where it is [traffic.Watching].
-	ReadUptake func(*unstructured.Unstructured) traffic.Uptake
+	// ReadTraits is nil where they are zero.
+	ReadTraits func(*unstructured.Unstructured, traffic.Split) traffic.Traits
+	// MakeCompanion is nil where the route alone carries the split. It must not change the edit's route.
+	MakeCompanion func(*Edit) *unstructured.Unstructured
 }
+
+// Ingresses is the resource that several routers share.
+func Ingresses() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"}
+}
+
+// Field implements [traffic.Router].
+func (r Router) Field() string { return r.RouterField }
 
 // Kind implements [traffic.Router].
 func (r Router) Kind() string { return r.RouteKind }
@@ -36,12 +46,20 @@ func (r Router) Status(route *unstructured.Unstructured) rollout.RouterStatus {
 	return r.ReadStatus(route)
 }
 
-// Uptake implements [traffic.Router].
-func (r Router) Uptake(route *unstructured.Unstructured) traffic.Uptake {
-	if r.ReadUptake == nil {
-		return traffic.Watching
+// Traits implements [traffic.Router].
+func (r Router) Traits(route *unstructured.Unstructured, split traffic.Split) traffic.Traits {
+	if r.ReadTraits == nil {
+		return traffic.Traits{}
 	}
-	return r.ReadUptake(route)
+	return r.ReadTraits(route, split)
+}
+
+// Companion implements [traffic.Router].
+func (r Router) Companion(route *unstructured.Unstructured, split traffic.Split) *unstructured.Unstructured {
+	if r.MakeCompanion == nil {
+		return nil
+	}
+	return r.MakeCompanion(&Edit{Split: split, Route: route, Spec: Child(route.Object, "spec")})
 }
 
 // Apply implements [traffic.Router]. A route is changed wholly or not at all.
@@ -72,11 +90,11 @@ func (r Router) Apply(route *unstructured.Unstructured, split traffic.Split) err
 
 // Check implements [traffic.Router]. It tries the split, and those that a rollout with its features will come to.
 func (r Router) Check(route *unstructured.Unstructured, split traffic.Split) error {
-	for _, step := range []rollout.Split{
-		split.Split,
-		{Pinned: true, Canary: true, Control: true},
-		{Pinned: true, Canary: true, Control: true, Percent: 20_00},
-	} {
+	weighed := rollout.Split{Pinned: true, Canary: true, Control: true, Percent: 20_00}
+	if r.Traits(route, split).Uptake == traffic.Probing {
+		weighed.Standby = rollout.UsersService
+	}
+	for _, step := range []rollout.Split{split.Split, {Pinned: true, Canary: true, Control: true}, weighed} {
 		split.Split = step
 		if err := r.Apply(route.DeepCopy(), split); err != nil {
 			return err

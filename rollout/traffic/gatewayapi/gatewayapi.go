@@ -36,7 +36,7 @@ const (
 // Router edits routes of one kind.
 func Router(kind Kind) traffic.Router {
 	resource := schema.GroupVersionResource{Group: group, Version: "v1", Resource: strings.ToLower(string(kind)) + "s"}
-	return edit.Router{RouteKind: string(kind), RouteResource: resource, Change: kind.change, ReadStatus: status, ReadUptake: uptake}
+	return edit.Router{RouterField: "gatewayAPI", RouteKind: string(kind), RouteResource: resource, Change: kind.change, ReadStatus: status, ReadTraits: traits}
 }
 
 func (k Kind) change(e *edit.Edit) error {

@@ -32,8 +32,9 @@ func status(route *unstructured.Unstructured) rollout.RouterStatus {
 	return slices.MaxFunc(answers, func(a, b rollout.RouterStatus) int { return cmp.Compare(a.Answer, b.Answer) })
 }
 
-// uptake goes by the controllers that have reported on the route.
-func uptake(route *unstructured.Unstructured) (slowest traffic.Uptake) {
+// traits goes by the controllers that have reported on the route.
+func traits(route *unstructured.Unstructured, _ traffic.Split) traffic.Traits {
+	var slowest traffic.Uptake
 	for _, entry := range edit.Objects(edit.Child(route.Object, "status")["parents"]) {
 		switch edit.Text(entry, "controllerName") {
 		case "networking.gke.io/gateway", "gateway.k8s.aws/alb", "application-networking.k8s.aws/gateway-api-controller", "alb.networking.azure.io/alb-controller":
@@ -42,7 +43,7 @@ func uptake(route *unstructured.Unstructured) (slowest traffic.Uptake) {
 			slowest = max(slowest, traffic.Pushing)
 		}
 	}
-	return slowest
+	return traffic.Traits{Uptake: slowest}
 }
 
 type parent struct {

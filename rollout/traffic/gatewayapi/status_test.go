@@ -63,6 +63,6 @@ func TestEachCloudsGatewayGetsTimeToCheckANewBackend(t *testing.T) {
 	} {
 		route := &unstructured.Unstructured{}
 		require.NoError(t, yaml.Unmarshal([]byte("{kind: HTTPRoute, status: {parents: [{controllerName: "+controller+"}]}}"), route))
-		assert.Equal(t, traffic.Probing, gatewayapi.Router(gatewayapi.HTTPRoute).Uptake(route), controller)
+		assert.Equal(t, traffic.Probing, gatewayapi.Router(gatewayapi.HTTPRoute).Traits(route, traffic.Split{}).Uptake, controller)
 	}
 }

@@ -17,8 +17,10 @@ import (
 // Router edits VirtualServices, which Istio has served as v1 since 1.22. Istio does not report when its proxies have a route.
 func Router() traffic.Router {
 	resource := schema.GroupVersionResource{Group: "networking.istio.io", Version: "v1", Resource: "virtualservices"}
-	pushing := func(*unstructured.Unstructured) traffic.Uptake { return traffic.Pushing }
-	return edit.Router{RouteKind: "VirtualService", RouteResource: resource, Change: change, ReadUptake: pushing}
+	pushing := func(*unstructured.Unstructured, traffic.Split) traffic.Traits {
+		return traffic.Traits{Uptake: traffic.Pushing}
+	}
+	return edit.Router{RouterField: "istio", RouteKind: "VirtualService", RouteResource: resource, Change: change, ReadTraits: pushing}
 }
 
 // dialect reads hosts as Istio does: one with a dot is complete, so shop.prod is not a Service.
@@ -41,6 +43,9 @@ func dialect(namespace string) edit.Dialect {
 		},
 		Slot: func(backend edit.Object) any {
 			port, _ := edit.Integer(edit.Child(backend, "destination", "port"), "number")
+			if subset := subsetOf(backend); subset != "" {
+				return fmt.Sprint(port, "/", subset)
+			}
 			return port
 		},
 		MaxWeight:   math.MaxInt32,
@@ -49,7 +54,6 @@ func dialect(namespace string) edit.Dialect {
 }
 
 func change(e *edit.Edit) error {
-	d := dialect(e.Route.GetNamespace())
 	var lists []edit.List
 	http := 0
 	for _, protocol := range []string{"http", "tls", "tcp"} {
@@ -62,7 +66,8 @@ func change(e *edit.Edit) error {
 			http = len(lists)
 		}
 	}
-	if err := withoutSubsets(e, d, lists); err != nil {
+	d, err := withinSubsets(e, dialect(e.Route.GetNamespace()), lists)
+	if err != nil {
 		return err
 	}
 	leading, err := e.Divide(d, lists)
@@ -80,21 +85,6 @@ func change(e *edit.Edit) error {
 		}
 	}
 	return preview(e, d, lists[:http], leading)
-}
-
-func withoutSubsets(e *edit.Edit, d edit.Dialect, lists []edit.List) error {
-	if e.Restoring() {
-		return nil
-	}
-	for _, list := range lists {
-		for _, family := range e.Families(d, edit.Objects(list.Rule[list.Key])) {
-			if subset := edit.Text(edit.Child(family.Backend, "destination"), "subset"); family.Ours && subset != "" {
-				return fmt.Errorf("%s.route: the subset %s belongs to the host %s, and the groups' Services have none; route to the host without a subset",
-					list.Path, subset, e.Service)
-			}
-		}
-	}
-	return nil
 }
 
 func mirror(e *edit.Edit, d edit.Dialect, list edit.List, backend edit.Object) error {

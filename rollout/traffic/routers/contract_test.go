@@ -1,6 +1,7 @@
 package routers_test
 
 import (
+	"cmp"
 	"flag"
 	"math/big"
 	"os"
@@ -15,7 +16,6 @@ import (
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/traffic"
 	"github.com/haldane-dev/haldane/rollout/traffic/edit"
-	"github.com/haldane-dev/haldane/rollout/traffic/routers"
 )
 
 // TestMain sets defaults that -rapid.seed and -rapid.checks override.
@@ -43,7 +43,10 @@ func at(percent rollout.Percent) traffic.Split {
 }
 
 func apply(t require.TestingT, r *route, split traffic.Split) {
-	require.NoError(t, routers.For(r.GetKind()).Apply(r, split))
+	require.NoError(t, routerOf(r).Apply(r, split))
+	if routerOf(r).Field() == "nginx" {
+		keepSurroundings(t, r, split)
+	}
 }
 
 func requireSame(t require.TestingT, want, got *route) {
@@ -92,9 +95,11 @@ func TestAppsShareARouteExactlyAndGiveItBack(t *testing.T) {
 		}
 		apps := []string{"shop", "cart"}
 		for range rapid.IntRange(1, 6).Draw(t, "steps") {
-			move(splitOf(rapid.SampledFrom(apps).Draw(t, "app"), k.features, drawStep(t)))
+			move(splitOf(rapid.SampledFrom(apps).Draw(t, "app"), k.features, k.drawStep(t)))
 		}
-		require.NoError(t, routers.For(k.kind).Check(r, splits["shop"]))
+		checked := splits["shop"]
+		checked.Facts = at(0).Facts
+		require.NoError(t, routerNamed(k.kind).Check(r, checked))
 		for _, app := range rapid.Permutation(apps).Draw(t, "ends") {
 			move(zero(app))
 		}
@@ -104,7 +109,7 @@ func TestAppsShareARouteExactlyAndGiveItBack(t *testing.T) {
 
 func TestAGroupWithoutTrafficIsNotListed(t *testing.T) {
 	forEachKind(t, func(t *rapid.T, k kit) {
-		r, step := k.draw(t), drawStep(t)
+		r, step := k.draw(t), k.drawStep(t)
 		apply(t, r, at(5_00))
 		apply(t, r, splitOf("shop", traffic.Split{}, step))
 		main, canary, control := step.Weights()
@@ -119,7 +124,7 @@ func TestTheOwnersEditsSurvive(t *testing.T) {
 		want := k.draw(t)
 		r := want.DeepCopy()
 		for _, change := range rapid.Permutation(k.edits).Draw(t, "edits") {
-			split := splitOf("shop", k.features, drawStep(t))
+			split := splitOf("shop", k.features, k.drawStep(t))
 			apply(t, r, split)
 			change(r)
 			change(want)
@@ -135,9 +140,9 @@ func TestTheOwnersEditsSurvive(t *testing.T) {
 
 func TestARouteThatWasResetIsSplitAgainOrLeftAlone(t *testing.T) {
 	forEachKind(t, func(t *rapid.T, k kit) {
-		old, split := k.draw(t), splitOf("shop", k.features, drawStep(t))
+		old, split := k.draw(t), splitOf("shop", k.features, k.drawStep(t))
 		found := old.DeepCopy()
-		if k.kind != "Ingress" && rapid.Bool().Draw(t, "to another manifest") {
+		if old.GetKind() != "Ingress" && rapid.Bool().Draw(t, "to another manifest") {
 			found = k.draw(t)
 		}
 		apply(t, old, split)
@@ -168,7 +173,7 @@ func TestNoShareDependsOnTheNote(t *testing.T) {
 	}
 	forEachKind(t, func(t *rapid.T, k kit) {
 		r := k.draw(t)
-		before, split := k.shares(t, r), splitOf("shop", k.features, drawStep(t))
+		before, split := k.shares(t, r), splitOf("shop", k.features, k.drawStep(t))
 		apply(t, r, split)
 		note := rapid.SampledFrom(notes).Draw(t, "note")
 		edit.Annotate(r, edit.Annotation, note, note != "")
@@ -186,7 +191,7 @@ func TestNoShareDependsOnTheNote(t *testing.T) {
 func TestAForeignRouteIsRefusedAndUntouched(t *testing.T) {
 	for _, k := range kits() {
 		t.Run(k.kind, func(t *testing.T) {
-			router := routers.For(k.kind)
+			router := routerNamed(k.kind)
 			for _, found := range []*route{rapid.Custom(k.draw).Example(1), parse(t, k.kind, "{}"),
 				parse(t, k.kind, "spec: {rules: [1, {}], http: [{route: 5}, {route: [{}]}], weighted: {services: [null]}, mirroring: 3}")} {
 				r, split := found.DeepCopy(), splitOf("search", k.features, preview())
@@ -201,16 +206,19 @@ func TestAForeignRouteIsRefusedAndUntouched(t *testing.T) {
 }
 
 func TestRoutersCanDoWhatValidationLetsThrough(t *testing.T) {
-	assert.Nil(t, routers.For("TCPRoute"))
+	assert.Nil(t, routerNamed("TCPRoute"))
 	lone := map[string]*route{
 		"HTTPRoute":      parse(t, "HTTPRoute", "spec: {rules: [{backendRefs: [{name: shop, port: 80}]}]}"),
 		"GRPCRoute":      parse(t, "GRPCRoute", "spec: {rules: [{backendRefs: [{name: shop, port: 80}]}]}"),
 		"TraefikService": parse(t, "TraefikService", "spec: {weighted: {services: [{name: shop, port: 80}]}}"),
 		"VirtualService": parse(t, "VirtualService", "spec: {http: [{route: [{destination: {host: shop}}]}]}"),
-		"Ingress":        ingress(t, "", "/ shop"),
+		"traefikV1":      ingress(t, "", "/ shop"),
+		"nginx":          ingressFor(t, "nginx", "{}", "/ shop"),
+		"alb":            ingressFor(t, "alb", "{}", "/ shop"),
 	}
 	for _, choice := range traffic.Routers(&v1alpha1.Traffic{
 		GatewayAPI: &v1alpha1.GatewayAPI{}, Traefik: &v1alpha1.Traefik{}, Istio: &v1alpha1.Istio{}, TraefikV1: &v1alpha1.TraefikV1{},
+		Nginx: &v1alpha1.Nginx{}, ALB: &v1alpha1.ALB{},
 	}) {
 		for _, fields := range choice.Routes {
 			for _, c := range []struct {
@@ -219,16 +227,20 @@ func TestRoutersCanDoWhatValidationLetsThrough(t *testing.T) {
 				step     rollout.Split
 			}{
 				{traffic.Split{Header: traffic.Match{Name: "x", Value: "y"}}, choice.Matches, preview()},
-				{traffic.Split{Cookie: traffic.Match{Name: "x", Value: "y"}}, choice.Matches, preview()},
+				{traffic.Split{Cookie: traffic.Match{Name: "x", Value: "always"}}, choice.Matches, preview()},
 				{traffic.Split{Mirror: 10_00}, choice.Mirrors, preview()},
 				{traffic.Split{StickyCookie: "x"}, choice.Sticks, at(5_00).Split},
 			} {
-				plain, featured := lone[fields.Kind].DeepCopy(), lone[fields.Kind].DeepCopy()
+				found := cmp.Or(lone[choice.Field], lone[fields.Kind])
+				plain, featured := found.DeepCopy(), found.DeepCopy()
 				apply(t, plain, splitOf("shop", traffic.Split{}, c.step))
-				err := routers.For(fields.Kind).Apply(featured, splitOf("shop", c.features, c.step))
-				assert.Equal(t, c.can, err == nil && text(plain) != text(featured), "%s %+v", fields.Kind, c.features)
+				split := splitOf("shop", c.features, c.step)
+				if routerOf(found).Apply(featured, split) == nil {
+					apply(t, featured, split)
+				}
+				assert.Equal(t, c.can, text(featured) != text(found) && text(featured) != text(plain), "%s %+v", choice.Field, c.features)
 				apply(t, featured, zero("shop"))
-				requireSame(t, lone[fields.Kind], featured)
+				requireSame(t, found, featured)
 			}
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/traffic"
 	"github.com/haldane-dev/haldane/rollout/traffic/edit"
-	"github.com/haldane-dev/haldane/rollout/traffic/routers"
 )
 
 func withHeader() traffic.Split {
@@ -79,7 +78,7 @@ func TestWhatIsWritten(t *testing.T) {
 			apply(t, r, split)
 			assert.Equal(t, spec(parse(t, c.kind, "spec: "+c.want)), spec(r))
 			requireHolds(t, r, split)
-			require.NoError(t, routers.For(c.kind).Check(r, split))
+			require.NoError(t, routerNamed(c.kind).Check(r, split))
 			apply(t, r, zero("shop"))
 			requireSame(t, found, r)
 		})
@@ -167,7 +166,7 @@ func TestWhatARouteCannotCarry(t *testing.T) {
 		{gateway("[{" + ref + ", matches: [{}, {headers: [{name: X-TRY}]}]}]"), header, "spec.rules[0].matches[1].headers:", "another header"},
 		{parse(t, "HTTPRoute", "{spec: {rules: [{"+ref+"}]}, status: {parents: [{controllerName: traefik.io/gateway-controller}]}}"),
 			mirror, "status.parents:", "route with a TraefikService"},
-		{istio("{http: [{route: [{destination: {host: shop, subset: v1}}]}]}"), none, "spec.http[0].route:", "without a subset"},
+		{istio("{http: [{route: [{destination: {host: shop, subset: v1}}]}]}"), none, "spec.http[0].route:", "add the subset to one"},
 		{istio("{http: [{" + destination + ", mirror: {host: audit}}]}"), mirror, "spec.http[0].mirror:", "an entry of mirrors"},
 		{istio("{http: [{" + destination + ", match: [{headers: {x-try: {exact: a}}}]}]}"), header, "spec.http[0].match[0].headers:", "another header"},
 		{istio("{http: [{" + destination + "}]}"), traffic.Split{Header: traffic.Match{Name: "Method", Value: "a"}}, "spec.http[0].match:", "choose another"},
@@ -187,7 +186,7 @@ func TestWhatARouteCannotCarry(t *testing.T) {
 	} {
 		t.Run(c.found.GetKind()+" "+c.cure, func(t *testing.T) {
 			r := c.found.DeepCopy()
-			err := routers.For(r.GetKind()).Check(r, splitOf("shop", c.features, rollout.Split{}))
+			err := routerOf(r).Check(r, splitOf("shop", c.features, rollout.Split{}))
 			require.ErrorContains(t, err, c.cure)
 			assert.True(t, strings.HasPrefix(err.Error(), c.field), err)
 			apply(t, r, splitOf("shop", c.features, rollout.Split{}))

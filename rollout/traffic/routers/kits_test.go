@@ -26,7 +26,10 @@ type (
 
 // A kit is what the contract test needs to know of one kind of route. Its reading of a route owes nothing to the routers'.
 type kit struct {
+	// kind is the route's, or the router's field for those that share the kind Ingress.
 	kind string
+	// grain divides every percentage that any drawn route can carry. Zero stands for 0.01%.
+	grain rollout.Percent
 	// draw makes a route that leads to both shop and cart.
 	draw   func(*rapid.T) *route
 	shares func(require.TestingT, *route) shares
@@ -40,7 +43,19 @@ func kits() []kit {
 	picking := traffic.Split{Header: traffic.Match{Name: "X-Canary", Value: "yes"}, Mirror: 12_50}
 	both := picking
 	both.Cookie = traffic.Match{Name: "beta", Value: "on"}
-	return []kit{gatewayKit("HTTPRoute", picking), gatewayKit("GRPCRoute", picking), traefikKit(), istioKit(both), ingressKit()}
+	return []kit{gatewayKit("HTTPRoute", picking), gatewayKit("GRPCRoute", picking), traefikKit(), istioKit(both), ingressKit(), nginxKit(), albKit()}
+}
+
+func routerNamed(kind string) traffic.Router {
+	if kind == "nginx" || kind == "alb" {
+		return routers.For(traffic.Route{Router: kind, Kind: "Ingress"})
+	}
+	return routers.For(traffic.Route{Kind: kind})
+}
+
+// routerOf goes by a label that parse gives each Ingress.
+func routerOf(r *route) traffic.Router {
+	return routers.For(traffic.Route{Router: r.GetLabels()["router"], Kind: r.GetKind()})
 }
 
 func parse(t require.TestingT, kind, text string) *route {
@@ -48,7 +63,11 @@ func parse(t require.TestingT, kind, text string) *route {
 	require.NoError(t, err, text)
 	r := &route{}
 	require.NoError(t, json.Unmarshal(data, &r.Object))
-	r.SetGroupVersionKind(routers.For(kind).Resource().GroupVersion().WithKind(kind))
+	router := routerNamed(kind)
+	r.SetGroupVersionKind(router.Resource().GroupVersion().WithKind(router.Kind()))
+	if router.Kind() == "Ingress" {
+		r.SetLabels(map[string]string{"router": router.Field()})
+	}
 	r.SetName("front")
 	r.SetNamespace("prod")
 	return r
@@ -62,13 +81,18 @@ func text(r *route) string {
 func splitOf(service string, features traffic.Split, step rollout.Split) traffic.Split {
 	features.Split, features.Service = step, service
 	features.Services.Main, features.Services.Canary, features.Services.Control = service+"-main", service+"-canary", service+"-control"
+	features.Services.Groups = service + "-groups"
+	if features.Subsets == nil && step != (rollout.Split{}) {
+		features.Subsets = map[string]traffic.Subset{"stable": {Main: true, Next: true}, "canary": {Next: true}, "theirs": {}}
+	}
 	return features
 }
 
-func drawStep(t *rapid.T) rollout.Split {
+func (k kit) drawStep(t *rapid.T) rollout.Split {
 	step := rollout.Split{Pinned: rapid.Bool().Draw(t, "pinned"), Canary: rapid.IntRange(0, 3).Draw(t, "canary") > 0}
 	step.Percent = rapid.OneOf(rapid.SampledFrom([]rollout.Percent{0, 0, 1, 50, 5_00, 50_00, rollout.Whole}),
 		rapid.Map(rapid.IntRange(0, 100_00), func(n int) rollout.Percent { return rollout.Percent(n) })).Draw(t, "percent")
+	step.Percent -= step.Percent % max(k.grain, 1)
 	step.Control = step.Percent <= 50_00 && rapid.Bool().Draw(t, "control")
 	return step
 }
@@ -216,12 +240,16 @@ func traefikKit() kit {
 	}
 }
 
+// istioKit's subsets stable and canary have the app's pods. Those of theirs are another Deployment's.
 func istioKit(features traffic.Split) kit {
 	return kit{
 		kind: "VirtualService", features: features,
 		draw: func(t *rapid.T) *route {
 			backend := func(service string, port int, weight string) string {
 				domain := rapid.SampledFrom([]string{"", ".prod.svc.cluster.local"}).Draw(t, "domain")
+				if subset := rapid.SampledFrom([]string{"", "", "stable", "canary", "theirs"}).Draw(t, "subset"); subset != "" && (subset != "theirs" || port != 80) {
+					domain += ", subset: " + subset
+				}
 				return fmt.Sprintf("{destination: {host: %s%s, port: {number: %d}}%s}", service, domain, port, weight)
 			}
 			return parse(t, "VirtualService", "spec: {hosts: [shop], http: "+drawRules(t, func(i int, must ...string) string {
@@ -233,7 +261,11 @@ func istioKit(features traffic.Split) kit {
 			s := shares{}
 			name := func(backend object) string {
 				to := edit.Child(backend, "destination")
-				return fmt.Sprint(strings.TrimSuffix(edit.Text(to, "host"), ".prod.svc.cluster.local"), ":", edit.Child(to, "port")["number"])
+				service := strings.TrimSuffix(edit.Text(to, "host"), ".prod.svc.cluster.local")
+				if to["subset"] == "theirs" {
+					service = "their-" + service
+				}
+				return fmt.Sprint(service, ":", edit.Child(to, "port")["number"], edit.Text(to, "subset"))
 			}
 			for _, rule := range append(owners(r, "http"), owners(r, "tcp")...) {
 				if backends := edit.Objects(rule["route"]); len(backends) == 1 {

@@ -19,16 +19,17 @@ import (
 
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/traffic"
-	"github.com/haldane-dev/haldane/rollout/traffic/routers"
+	"github.com/haldane-dev/haldane/rollout/traffic/edit"
 )
 
 // admission does to a route what the API server would, short of running CEL rules.
 func admission(t *testing.T, kind string) func(require.TestingT, *route) {
-	resource := routers.For(kind).Resource()
+	resource := routerNamed(kind).Resource()
 	file := "../../../../shared/data/crds/" + resource.Resource + ".yaml"
 	switch kind {
-	case "Ingress":
+	case "Ingress", "nginx", "alb":
 		return func(t require.TestingT, r *route) {
+			r = &route{Object: edit.Copy(r.Object, surroundings)}
 			require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(r.Object, &networkingv1.Ingress{}, true))
 		}
 	case "HTTPRoute", "GRPCRoute":
@@ -96,7 +97,7 @@ func TestWhatIsWrittenIsValidAndStableUnderDefaulting(t *testing.T) {
 		t.Run(k.kind, func(t *testing.T) {
 			admit := admission(t, k.kind)
 			draw := rapid.Custom(func(t *rapid.T) func(*testing.T) {
-				r, step := k.draw(t), drawStep(t)
+				r, step := k.draw(t), k.drawStep(t)
 				return func(t *testing.T) {
 					holdsOnceAdmitted(t, admit, r, splitOf("shop", k.features, step), splitOf("shop", k.features, preview()))
 				}

@@ -16,7 +16,7 @@ func TestServicesOnStandbyChangeNoShareAndLeaveNoTrace(t *testing.T) {
 		r, before := found.DeepCopy(), k.shares(t, found)
 		splits := map[string]traffic.Split{"shop": zero("shop"), "cart": zero("cart")}
 		for range rapid.IntRange(1, 6).Draw(t, "steps") {
-			app, step := rapid.SampledFrom([]string{"shop", "cart"}).Draw(t, "app"), drawStep(t)
+			app, step := rapid.SampledFrom([]string{"shop", "cart"}).Draw(t, "app"), k.drawStep(t)
 			step.Standby = rollout.Backends(rapid.IntRange(0, 15).Draw(t, "standby"))
 			splits[app] = splitOf(app, k.features, step)
 			apply(t, r, splits[app])

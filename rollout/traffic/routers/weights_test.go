@@ -11,7 +11,6 @@ import (
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/traffic"
 	"github.com/haldane-dev/haldane/rollout/traffic/edit"
-	"github.com/haldane-dev/haldane/rollout/traffic/routers"
 )
 
 // httpRoute spells its one rule's backends as "shop=3 legacy=1".
@@ -65,7 +64,7 @@ func TestWeightsAreScaledNoMoreThanTheyMust(t *testing.T) {
 
 func TestAShareThatCannotBeExactChangesNothing(t *testing.T) {
 	r := httpRoute(t, "legacy=999 shop=1")
-	assert.ErrorContains(t, routers.For("HTTPRoute").Apply(r, at(1)), "spec.rules[0].backendRefs: an exact 0.01% needs weights above the router's most, 1000000")
+	assert.ErrorContains(t, routerNamed("HTTPRoute").Apply(r, at(1)), "spec.rules[0].backendRefs: an exact 0.01% needs weights above the router's most, 1000000")
 	requireSame(t, httpRoute(t, "legacy=999 shop=1"), r)
 }
 
@@ -97,7 +96,7 @@ func TestOnlyTheServiceItselfIsSplit(t *testing.T) {
 			{route: [{destination: {host: shop.prod}}]}, {route: [{destination: {host: shop}}, {destination: {host: legacy}, weight: 100}]}]}`,
 		"Ingress": "spec: {defaultBackend: {service: {name: shop}}, rules: [{http: {paths: [{backend: {resource: {name: shop}}}]}}, {host: a}]}",
 	} {
-		assert.ErrorContains(t, routers.For(kind).Check(parse(t, kind, manifest), zero("shop")), "no backend sends traffic to the Service shop", kind)
+		assert.ErrorContains(t, routerNamed(kind).Check(parse(t, kind, manifest), zero("shop")), "no backend sends traffic to the Service shop", kind)
 	}
 }
 
@@ -114,5 +113,5 @@ func TestTheNoteIsBounded(t *testing.T) {
 	r := virtualService(500)
 	apply(t, r, at(5_00))
 	assert.Less(t, len(r.GetAnnotations()[edit.Annotation]), 64<<10)
-	require.ErrorContains(t, routers.For("VirtualService").Apply(virtualService(800), at(5_00)), "divide them among several routes")
+	require.ErrorContains(t, routerNamed("VirtualService").Apply(virtualService(800), at(5_00)), "divide them among several routes")
 }

@@ -21,7 +21,7 @@ const maxMirroredBody int64 = 1 << 20
 // Router edits TraefikServices, which have no status.
 func Router() traffic.Router {
 	resource := schema.GroupVersionResource{Group: "traefik.io", Version: "v1alpha1", Resource: "traefikservices"}
-	return edit.Router{RouteKind: "TraefikService", RouteResource: resource, Change: change}
+	return edit.Router{RouterField: "traefik", RouteKind: "TraefikService", RouteResource: resource, Change: change}
 }
 
 func change(e *edit.Edit) error {

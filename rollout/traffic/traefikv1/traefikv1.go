@@ -6,16 +6,13 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/haldane-dev/haldane/rollout/traffic"
 	"github.com/haldane-dev/haldane/rollout/traffic/edit"
 )
 
 // Router edits Ingresses, whose status says nothing of their rules.
 func Router() traffic.Router {
-	resource := schema.GroupVersionResource{Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"}
-	return edit.Router{RouteKind: "Ingress", RouteResource: resource, Change: change}
+	return edit.Router{RouterField: "traefikV1", RouteKind: "Ingress", RouteResource: edit.Ingresses(), Change: change}
 }
 
 // dialect takes each of a rule's paths for a backend.

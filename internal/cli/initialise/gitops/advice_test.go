@@ -44,8 +44,12 @@ func parse(t *testing.T, documents ...string) settings {
 	return all.Spec
 }
 
-func advice(t *testing.T, routes ...traffic.Route) settings {
+func advice(t *testing.T, routes ...gitops.Route) settings {
 	return parse(t, strings.Split(gitops.Advice(routes), "\n---\n")...)
+}
+
+func named(kind, name string) gitops.Route {
+	return gitops.Route{Route: traffic.Route{Kind: kind, Name: name}}
 }
 
 func routeSpecs() map[string]string {
@@ -90,7 +94,14 @@ func without(t *testing.T, route *unstructured.Unstructured, paths []string) str
 func TestAdviceHidesAllThatEachRouterWrites(t *testing.T) {
 	for _, router := range routers.All() {
 		kind := router.Kind()
-		s := advice(t, traffic.Route{Kind: kind, Name: "front"})
+		var inGit unstructured.Unstructured
+		require.NoError(t, yaml.Unmarshal([]byte("{apiVersion: v1, kind: "+kind+", metadata: {name: front, annotations: {team: a}}, spec: "+routeSpecs()[kind]+"}"), &inGit))
+		route := gitops.RouteOf(traffic.Route{Router: router.Field(), Kind: kind, Name: "front"}, &inGit, splits()[0])
+		if router.Field() == "nginx" {
+			assert.Empty(t, gitops.Advice([]gitops.Route{route}), "its Ingress is never edited")
+			continue
+		}
+		s := advice(t, route)
 		require.Len(t, s.IgnoreDifferences, 1, kind)
 		rule := fluxRule{target{router.Resource().Group, kind, "front"}, s.IgnoreDifferences[0].JSONPointers}
 		assert.Equal(t, rule.Target, s.IgnoreDifferences[0].target)
@@ -98,8 +109,6 @@ func TestAdviceHidesAllThatEachRouterWrites(t *testing.T) {
 		assert.Equal(t, []fluxRule{rule}, s.Ignore)
 		assert.Equal(t, []fluxRule{rule}, s.DriftDetection.Ignore)
 
-		var inGit unstructured.Unstructured
-		require.NoError(t, yaml.Unmarshal([]byte("{apiVersion: v1, kind: "+kind+", metadata: {name: front, annotations: {team: a}}, spec: "+routeSpecs()[kind]+"}"), &inGit))
 		for i, split := range splits() {
 			live := inGit.DeepCopy()
 			if err := router.Apply(live, split); i > 0 && err != nil {
@@ -111,14 +120,22 @@ func TestAdviceHidesAllThatEachRouterWrites(t *testing.T) {
 	}
 }
 
+func TestAnOwnersActionIsIgnoredAloneSoThatTheRulesStillSync(t *testing.T) {
+	var ingress unstructured.Unstructured
+	require.NoError(t, yaml.Unmarshal([]byte(`{kind: Ingress, spec: {defaultBackend: {service: {name: root, port: {name: use-annotation}}}}, metadata: {annotations: {
+alb.ingress.kubernetes.io/actions.root: '{"type": "forward", "forwardConfig": {"targetGroups": [{"serviceName": "shop", "servicePort": 80}]}}'}}}`), &ingress))
+	s := advice(t, gitops.RouteOf(traffic.Route{Router: "alb", Kind: "Ingress", Name: "front"}, &ingress, splits()[0]))
+	assert.Equal(t, []string{"/metadata/annotations/alb.ingress.kubernetes.io~1actions.root"}, s.Ignore[0].Paths)
+}
+
 func TestAdviceKeepsNamesAsText(t *testing.T) {
 	for _, name := range []string{"404", "no", "1e3", "a, b: {c}", "shop.v2"} {
 		var argo map[string]map[string]any
-		require.NoError(t, yaml.Unmarshal([]byte(gitops.Advice([]traffic.Route{{Kind: "Ingress", Name: name}})), &argo))
+		require.NoError(t, yaml.Unmarshal([]byte(gitops.Advice([]gitops.Route{named("Ingress", name)})), &argo))
 		assert.Equal(t, name, argo["spec"]["ignoreDifferences"].([]any)[0].(map[string]any)["name"])
 	}
 	assert.Empty(t, gitops.Advice(nil))
-	assert.Len(t, advice(t, traffic.Route{Kind: "HTTPRoute", Name: "a"}, traffic.Route{Kind: "GRPCRoute", Name: "b"}).DriftDetection.Ignore, 2)
+	assert.Len(t, advice(t, named("HTTPRoute", "a"), named("GRPCRoute", "b")).DriftDetection.Ignore, 2)
 }
 
 func TestExamplesFollowTheAdvice(t *testing.T) {
@@ -127,9 +144,9 @@ func TestExamplesFollowTheAdvice(t *testing.T) {
 		require.NoError(t, err)
 		return string(text)
 	}
-	route := traffic.Route{Kind: "HTTPRoute", Name: "checkout"}
+	route := named("HTTPRoute", "checkout")
 	want := advice(t, route)
 	want.DriftDetection.Ignore = nil
 	assert.Equal(t, want, parse(t, read("examples/gitops/argocd-application.yaml"), read("examples/gitops/flux-kustomization.yaml")))
-	assert.Contains(t, read("docs/gitops.md"), gitops.Advice([]traffic.Route{route}))
+	assert.Contains(t, read("docs/gitops.md"), gitops.Advice([]gitops.Route{route}))
 }

@@ -98,7 +98,6 @@ type Route struct {
 	Writer string
 	// Claimed says that Haldane still owns a field of the spec, and Applied that someone applies it server-side.
 	Claimed, Applied bool
-	Uptake           traffic.Uptake
 }
 
 func trimRoute(raw *wireRoute, router traffic.Router) *Route {
@@ -113,9 +112,7 @@ func trimRoute(raw *wireRoute, router traffic.Router) *Route {
 		Spec       json.RawMessage   `json:"spec,omitempty"`
 		Status     json.RawMessage   `json:"status,omitempty"`
 	}{router.Resource().GroupVersion().String(), router.Kind(), metadata, json.RawMessage(raw.Spec), json.RawMessage(raw.Status)})
-	r := &Route{ObjectMeta: identity(raw), JSON: text, Writer: raw.Claims.lastWriter(), Claimed: raw.Claims.onSpec(), Applied: raw.Claims.applied()}
-	r.Uptake = router.Uptake(r.Object())
-	return r
+	return &Route{ObjectMeta: identity(raw), JSON: text, Writer: raw.Claims.lastWriter(), Claimed: raw.Claims.onSpec(), Applied: raw.Claims.applied()}
 }
 
 // Object decodes the route afresh, so the caller may change the result.

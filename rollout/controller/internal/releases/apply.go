@@ -81,7 +81,9 @@ func (r *Releases) exposes(m manifest) bool {
 	if m.GetKind() == "Service" && m.GetName() == r.app.Settings.Service {
 		return true
 	}
-	return r.app.Canary != nil && slices.Contains(traffic.Routes(r.app.Canary.Spec.Traffic), traffic.Route{Kind: m.GetKind(), Name: m.GetName()})
+	return r.app.Canary != nil && slices.ContainsFunc(traffic.Routes(r.app.Canary.Spec.Traffic), func(route traffic.Route) bool {
+		return route.Kind == m.GetKind() && route.Name == m.GetName()
+	})
 }
 
 // Apply writes a phase's config, then the other objects, then main. Each write can be repeated.

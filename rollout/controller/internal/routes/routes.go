@@ -55,7 +55,7 @@ type route struct {
 func Find(ctx context.Context, a *cluster.App, routing policy.Routing, written *Written) (Set, error) {
 	set := Set{app: a, routing: routing, written: written}
 	for _, named := range traffic.Routes(&routing.Traffic) {
-		r := route{Route: named, router: routers.For(named.Kind)}
+		r := route{Route: named, router: routers.For(named)}
 		all, err := a.Cluster.Routes(ctx, r.router)
 		switch {
 		case cluster.Unlistable(err):
@@ -84,11 +84,12 @@ func (s Set) pace() (settling, warmUp time.Duration) {
 		spec = s.app.Canary.Spec.Traffic
 	}
 	_, drainDelay := policy.ReadTraffic(spec)
-	var slowest traffic.Uptake
+	settling, warmUp = traffic.Traits{}.Pace(drainDelay)
 	for _, r := range s.existing() {
-		slowest = max(slowest, r.stored.Uptake)
+		settles, warms := r.router.Traits(r.stored.Object(), traffic.Split{}).Pace(drainDelay)
+		settling, warmUp = max(settling, settles), max(warmUp, warms)
 	}
-	return slowest.Pace(drainDelay)
+	return settling, warmUp
 }
 
 func (s Set) existing() []route {

@@ -2,6 +2,15 @@ package traffic
 
 import "time"
 
+// Traits is how a router behaves with one route.
+type Traits struct {
+	Uptake Uptake
+	// ProbeInterval is the time between a Probing router's health checks, where the route sets it.
+	ProbeInterval time.Duration
+	// Uneven says why requests may not divide by the weights, such as "has sticky sessions". It is empty where they do.
+	Uneven string
+}
+
 // Uptake is how a router comes to know a new Service. Of several, the greatest counts.
 type Uptake int
 
@@ -24,12 +33,12 @@ const (
 
 // Pace says how long a Service must be ready before a route lists it, and then how long it stays listed with no weight.
 // The drain delay is the owner's word on how long their router takes to act on a change.
-func (u Uptake) Pace(drainDelay time.Duration) (settling, warmUp time.Duration) {
-	switch u {
+func (t Traits) Pace(drainDelay time.Duration) (settling, warmUp time.Duration) {
+	switch t.Uptake {
 	case Pushing:
 		return drainDelay, 0
 	case Probing:
-		return min(watchLag, drainDelay), max(probeTime, drainDelay)
+		return min(watchLag, drainDelay), max(probeTime+t.ProbeInterval, drainDelay)
 	default:
 		return min(watchLag, drainDelay), 0
 	}

@@ -1,0 +1,38 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/traffic"
+	"github.com/haldane-dev/haldane/rollout/traffic/alb"
+	"github.com/haldane-dev/haldane/rollout/traffic/nginx"
+)
+
+// routerLimits refuses the values that one of the routers cannot carry, whatever its routes say.
+func (r *canaryReader) routerLimits(path *field.Path, spec *v1alpha1.Traffic, features traffic.Split, percentages []rollout.Percent) {
+	if spec.Traefik != nil && features.Mirror%1_00 != 0 {
+		r.invalid(path.Child("mirror"), spec.Mirror, "Traefik mirrors only whole percentages; round it, to 1 or more")
+	}
+	if spec.Nginx != nil {
+		for _, refusal := range nginx.Refusals(features) {
+			r.invalid(path.Child(refusal.Field), refusal.Value, refusal.Why)
+		}
+	}
+	if i := slices.IndexFunc(percentages, func(p rollout.Percent) bool { return p%alb.Step != 0 }); spec.ALB != nil && i >= 0 {
+		r.forbidden(path.Child("alb"), fmt.Sprintf("an ALB's weights go up to 999, which gives steps of %s; round %s to one decimal", alb.Step, percentages[i]))
+	}
+	routes := traffic.Routes(spec)
+	for i, route := range routes {
+		same := func(other traffic.Route) bool {
+			return other.Router != route.Router && other.String() == route.String()
+		}
+		if j := slices.IndexFunc(routes[:i], same); j >= 0 {
+			r.forbidden(path.Child(route.Router), fmt.Sprintf("%s is also named under %s; name it only under the router that serves it", route, routes[j].Router))
+		}
+	}
+}
