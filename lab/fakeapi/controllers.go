@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -47,7 +48,7 @@ func (s *Server) RunControllers() {
 
 func (s *Server) collectGarbage() {
 	exists := func(owner metav1.OwnerReference) bool {
-		found := s.objects[key{owner.Kind, owner.Name}]
+		found := s.objects[key{nameOf(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)), owner.Name}]
 		return found != nil && found.GetUID() == owner.UID
 	}
 	for _, o := range s.list(func(o *Object) bool {
@@ -55,6 +56,16 @@ func (s *Server) collectGarbage() {
 		return len(owners) > 0 && !slices.ContainsFunc(owners, exists)
 	}) {
 		s.remove(o)
+	}
+}
+
+// orphan takes an owner off all that it owns.
+func (s *Server) orphan(owner *Object) {
+	names := func(reference metav1.OwnerReference) bool { return reference.UID == owner.GetUID() }
+	for _, o := range s.list(func(o *Object) bool { return slices.ContainsFunc(o.GetOwnerReferences(), names) }) {
+		o = o.DeepCopy()
+		o.SetOwnerReferences(slices.DeleteFunc(o.GetOwnerReferences(), names))
+		s.put(o)
 	}
 }
 

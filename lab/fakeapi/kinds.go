@@ -10,23 +10,35 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 )
 
-// newMapper knows every kind that is served. No two have the same name.
+// newMapper knows every kind that is served.
 func newMapper() meta.RESTMapper {
-	mapper := meta.NewDefaultRESTMapper(nil)
-	for version, kinds := range map[string]string{
-		"v1":                           "ConfigMap Event Namespace Pod PodTemplate Secret Service ServiceAccount",
-		"apiextensions.k8s.io/v1":      "CustomResourceDefinition",
-		"example.com/v1":               "QuotaPolicy",
-		"apps/v1":                      "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet",
-		"authorization.k8s.io/v1":      "SelfSubjectAccessReview",
-		"autoscaling/v2":               "HorizontalPodAutoscaler",
-		"batch/v1":                     "CronJob Job",
-		"discovery.k8s.io/v1":          "EndpointSlice",
-		"gateway.networking.k8s.io/v1": "BackendTLSPolicy GRPCRoute HTTPRoute",
-		"policy/v1":                    "PodDisruptionBudget",
-		"rbac.authorization.k8s.io/v1": "ClusterRole",
-		v1alpha1.APIVersion:            "AnalysisTemplate Canary ClusterAnalysisTemplate ClusterCanaryPolicy ClusterSchedule Command Release Rollout",
-	} {
+	served := map[string]string{
+		"v1":                             "ConfigMap Event Namespace Pod PodTemplate Secret Service ServiceAccount",
+		"apiextensions.k8s.io/v1":        "CustomResourceDefinition",
+		"example.com/v1":                 "QuotaPolicy",
+		"apps/v1":                        "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet",
+		"authorization.k8s.io/v1":        "SelfSubjectAccessReview",
+		"autoscaling/v2":                 "HorizontalPodAutoscaler",
+		"batch/v1":                       "CronJob Job",
+		"discovery.k8s.io/v1":            "EndpointSlice",
+		"gateway.networking.k8s.io/v1":   "BackendTLSPolicy GRPCRoute HTTPRoute",
+		"networking.k8s.io/v1":           "Ingress NetworkPolicy",
+		"networking.istio.io/v1":         "DestinationRule VirtualService",
+		"traefik.io/v1alpha1":            "TraefikService",
+		"keda.sh/v1alpha1":               "ScaledObject",
+		"argoproj.io/v1alpha1":           "AnalysisTemplate Application ClusterAnalysisTemplate Rollout",
+		"flagger.app/v1beta1":            "Canary MetricTemplate",
+		"kustomize.toolkit.fluxcd.io/v1": "Kustomization",
+		"policy/v1":                      "PodDisruptionBudget",
+		"rbac.authorization.k8s.io/v1":   "ClusterRole",
+		v1alpha1.APIVersion:              "AnalysisTemplate Canary ClusterAnalysisTemplate ClusterCanaryPolicy ClusterSchedule Command Release Rollout",
+	}
+	var versions []schema.GroupVersion
+	for version := range served {
+		versions = append(versions, schema.FromAPIVersionAndKind(version, "").GroupVersion())
+	}
+	mapper := meta.NewDefaultRESTMapper(versions)
+	for version, kinds := range served {
 		for kind := range strings.FieldsSeq(kinds) {
 			scope := meta.RESTScopeNamespace
 			if clusterWide(kind) {
@@ -36,6 +48,14 @@ func newMapper() meta.RESTMapper {
 		}
 	}
 	return mapper
+}
+
+// nameOf is what the server calls a kind. Those of Argo and Flagger, which share names with Haldane's, are as Canary.flagger.app.
+func nameOf(kind schema.GroupVersionKind) string {
+	if kind.Group == "argoproj.io" || kind.Group == "flagger.app" {
+		return kind.GroupKind().String()
+	}
+	return kind.Kind
 }
 
 func clusterWide(kind string) bool {

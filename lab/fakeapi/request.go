@@ -157,13 +157,13 @@ func (s *Server) parse(request *http.Request) (r Request, err error) {
 	if err != nil || (r.namespace != "" && r.namespace != Namespace) {
 		return r, apierrors.NewNotFound(r.Resource.GroupResource(), r.Name)
 	}
-	r.Kind = kind.Kind
+	r.Kind = nameOf(kind)
 	r.selector, err = labels.Parse(query.Get("labelSelector"))
 	return r, err
 }
 
 func (r Request) selects(o *Object) bool {
-	return o != nil && o.GetKind() == r.Kind && r.selector.Matches(labels.Set(o.GetLabels()))
+	return o != nil && keyOf(o).kind == r.Kind && r.selector.Matches(labels.Set(o.GetLabels()))
 }
 
 func (r Request) metadataOnly() bool {

@@ -1,9 +1,11 @@
 package fakeapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -37,6 +39,9 @@ func (s *Server) serve(e *Exchange) (io.ReadCloser, error) {
 			return nil, err
 		}
 		if !r.DryRun {
+			if bytes.Contains(r.Body, []byte(metav1.DeletePropagationOrphan)) {
+				s.orphan(stored)
+			}
 			s.remove(stored)
 			e.Before = stored
 		}
@@ -59,7 +64,8 @@ func (s *Server) listFor(r Request) fields {
 	for _, o := range s.list(r.selects) {
 		items = append(items, r.view(o))
 	}
-	list := fields{"apiVersion": r.Resource.GroupVersion().String(), "kind": r.Kind + "List"}
+	kind, _, _ := strings.Cut(r.Kind, ".")
+	list := fields{"apiVersion": r.Resource.GroupVersion().String(), "kind": kind + "List"}
 	if r.metadataOnly() {
 		list = fields{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadataList"}
 	}
@@ -107,7 +113,7 @@ func (r Request) update(stored *Object) (*Object, error) {
 	switch {
 	case err != nil:
 		return nil, apierrors.NewInvalid(schema.GroupKind{Kind: r.Kind}, r.Name, field.ErrorList{field.InternalError(nil, err)})
-	case update.GroupVersionKind() != r.Resource.GroupVersion().WithKind(r.Kind) || update.GetName() != r.Name:
+	case update.GetAPIVersion() != r.Resource.GroupVersion().String() || keyOf(update) != key{r.Kind, r.Name}:
 		return nil, apierrors.NewBadRequest("the object is not the one that the URL names")
 	case stored == nil && update.GetResourceVersion() != "":
 		return nil, apierrors.NewBadRequest("a new object may have no resourceVersion")

@@ -59,7 +59,7 @@ type Server struct {
 
 type key struct{ kind, name string }
 
-func keyOf(o *Object) key { return key{o.GetKind(), o.GetName()} }
+func keyOf(o *Object) key { return key{nameOf(o.GroupVersionKind()), o.GetName()} }
 
 // change has no before for an object that came, and no after for one that went.
 type change struct{ before, after *Object }
@@ -80,13 +80,13 @@ func (s *Server) Get(kind, name string) *Object {
 func (s *Server) List(kind string) []*Object {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.list(func(o *Object) bool { return o.GetKind() == kind })
+	return s.list(func(o *Object) bool { return keyOf(o).kind == kind })
 }
 
 func (s *Server) list(wanted func(*Object) bool) []*Object {
 	found := slices.DeleteFunc(slices.Collect(maps.Values(s.objects)), func(o *Object) bool { return !wanted(o) })
 	slices.SortFunc(found, func(x, y *Object) int {
-		return strings.Compare(x.GetKind()+"/"+x.GetName(), y.GetKind()+"/"+y.GetName())
+		return strings.Compare(keyOf(x).kind+"/"+x.GetName(), keyOf(y).kind+"/"+y.GetName())
 	})
 	return found
 }
