@@ -29,7 +29,7 @@ import (
 // Options configure the controller.
 type Options struct {
 	Log *zap.Logger
-	// Client makes every request but those of the watches, which Watcher makes.
+	// Watcher makes the watches and saves Rollouts and statuses. Client makes every other request.
 	Client  client.Client
 	Watcher rest.Interface
 	// Provider answers the analyses. Without one, only Canaries with no analysis can roll out.

@@ -87,7 +87,7 @@ func (c *controller) writeStatus(ctx context.Context, a *cluster.App, canary *v1
 	}
 	updated := canary.DeepCopy()
 	summary.DeepCopyInto(&updated.Status)
-	if err := a.Client.UpdateStatus(ctx, updated); err != nil {
+	if err := a.Client.SaveStatus(ctx, updated); err != nil {
 		return err
 	}
 	c.Listener.Reported(canary, a.Latest(), summary)

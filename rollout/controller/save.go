@@ -49,9 +49,7 @@ func save(ctx context.Context, a *cluster.App, last, state rollout.State, templa
 		}
 	}
 	nextGeneration(updated)
-	// This tells the API server to keep no managed fields, which would be half of an object that has one writer.
-	updated.ManagedFields = []metav1.ManagedFieldsEntry{{}}
-	if err := a.Client.Update(ctx, updated); err != nil {
+	if err := a.Client.SaveRollout(ctx, updated); err != nil {
 		return a.Complain(err)
 	}
 	a.Rollouts[len(a.Rollouts)-1] = updated

@@ -30,6 +30,9 @@ type Query struct {
 	MetadataOnly bool
 }
 
+// AcceptMetadata asks for an object without all but its metadata.
+const AcceptMetadata = runtime.ContentTypeJSON + ";g=meta.k8s.io;v=v1;as=PartialObjectMetadata"
+
 // Client returns what the caches read through.
 func Client(config *rest.Config) (rest.Interface, error) {
 	return rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
@@ -71,11 +74,11 @@ func (l *lastError) get() error    { return ptr.Deref(l.Load(), nil) }
 // IsWatchListSemanticsUnSupported has the reflector start with a list.
 func (source[Raw, P, T]) IsWatchListSemanticsUnSupported() bool { return true }
 
-func (s source[Raw, P, T]) open(ctx context.Context, options metav1.ListOptions, metadataKind string) (io.ReadCloser, error) {
+func (s source[Raw, P, T]) open(ctx context.Context, options metav1.ListOptions, acceptMetadata string) (io.ReadCloser, error) {
 	options.LabelSelector, options.FieldSelector = s.query.Label, s.query.Field
 	accept := runtime.ContentTypeJSON
 	if s.query.MetadataOnly {
-		accept += ";g=meta.k8s.io;v=v1;as=" + metadataKind
+		accept = acceptMetadata
 	}
 	return s.client.Get().AbsPath(Path(s.query.Resource, s.query.Namespace)).SetHeader("Accept", accept).
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Stream(ctx)
@@ -84,7 +87,7 @@ func (s source[Raw, P, T]) open(ctx context.Context, options metav1.ListOptions,
 // list holds one whole object at a time, however many there are.
 func (s source[Raw, P, T]) list(ctx context.Context, options metav1.ListOptions) (_ runtime.Object, err error) {
 	defer func() { s.failure.set(err) }()
-	body, err := s.open(ctx, options, "PartialObjectMetadataList")
+	body, err := s.open(ctx, options, AcceptMetadata+"List")
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +121,7 @@ func (s source[Raw, P, T]) items(stream *jsontext.Decoder) (items []runtime.Obje
 
 func (s source[Raw, P, T]) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
-	body, err := s.open(ctx, options, "PartialObjectMetadata")
+	body, err := s.open(ctx, options, AcceptMetadata)
 	s.failure.set(err)
 	if err != nil {
 		return nil, err
