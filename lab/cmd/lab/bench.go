@@ -13,6 +13,7 @@ import (
 
 func benchTrafficCommand() *cobra.Command {
 	var p paths
+	var only string
 	command := &cobra.Command{
 		Use:   "bench-traffic",
 		Short: "Count what users see of many rollouts through each router",
@@ -23,7 +24,7 @@ func benchTrafficCommand() *cobra.Command {
 				return err
 			}
 			command.PrintErrln("Starting Kubernetes, Prometheus, Traefik and Haldane. The rollouts take ten to fifteen minutes...")
-			report, err := trafficbench.Run(command.Context(), p.dir, install.Options{Deploy: p.deploy, Program: program}, command.ErrOrStderr())
+			report, err := trafficbench.Run(command.Context(), p.dir, only, install.Options{Deploy: p.deploy, Program: program}, command.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -31,6 +32,7 @@ func benchTrafficCommand() *cobra.Command {
 		},
 	}
 	p.addFlags(command)
+	command.Flags().StringVar(&only, "router", "", "run only this router, such as nginx")
 	return command
 }
 

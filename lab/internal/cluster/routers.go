@@ -16,7 +16,12 @@ import (
 // Gateway is the lab's one Gateway, in the namespace default. It takes routes from every namespace.
 const Gateway = "lab"
 
+// NginxClass is the IngressClass that Traefik serves as ingress-nginx would.
+const NginxClass = "nginx"
+
 const gatewayManifests = `---
+{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: ` + NginxClass + `}, spec: {controller: k8s.io/ingress-nginx}}
+---
 {apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: traefik}, spec: {controllerName: traefik.io/gateway-controller}}
 ---
 apiVersion: gateway.networking.k8s.io/v1
@@ -74,7 +79,7 @@ func (c *Cluster) installRouterCRDs(ctx context.Context) error {
 	return c.awaitCRDs(ctx)
 }
 
-// prepareRouters makes the Gateway for Traefik's entry point, and returns Traefik's flags for both providers.
+// prepareRouters makes the Gateway for Traefik's entry point, and returns Traefik's flags for the routers' providers.
 func (c *Cluster) prepareRouters(ctx context.Context, entryPoint string) ([]string, error) {
 	_, port, _ := net.SplitHostPort(entryPoint)
 	if _, err := c.Kubectl(ctx, fmt.Sprintf(gatewayManifests, port), "create", "--validate=ignore", "--filename=-"); err != nil {
@@ -84,5 +89,6 @@ func (c *Cluster) prepareRouters(ctx context.Context, entryPoint string) ([]stri
 		"--serverstransport.insecureskipverify=true", // no certificate names a pod's address
 		"--providers.kubernetescrd=true", "--providers.kubernetescrd.throttleduration=" + quickThrottle.String(),
 		"--providers.kubernetesgateway=true", "--providers.kubernetesgateway.throttleduration=" + quickThrottle.String(),
+		"--providers.kubernetesingressnginx=true", "--providers.kubernetesingressnginx.throttleduration=" + quickThrottle.String(),
 	}, c.startRelay()
 }

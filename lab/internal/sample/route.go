@@ -15,6 +15,8 @@ const (
 	HTTPRoute      Router = "HTTPRoute"
 	GRPCRoute      Router = "GRPCRoute"
 	TraefikService Router = "TraefikService"
+	// Nginx is an Ingress of the class that is read as ingress-nginx reads it.
+	Nginx Router = "Nginx"
 )
 
 const gatewayRoute = `apiVersion: gateway.networking.k8s.io/v1
@@ -55,15 +57,20 @@ func (a App) Route() string {
 		return fmt.Sprintf(gatewayRoute, name, namespace, a.Host(), a.Router, "{method: {type: Exact, service: shop.Shop, method: Sell}}")
 	case TraefikService:
 		return fmt.Sprintf(traefikRoute, name, namespace, a.Host())
+	case Nginx:
+		ingress := a.Ingress()
+		ingress.Spec.IngressClassName = new(cluster.NginxClass)
+		return documents(ingress)
 	default:
 		return documents(a.Ingress())
 	}
 }
 
-// Traffic is the entry in a Canary's `traffic` that names the app's route. An Ingress has none.
+// Traffic is the entry in a Canary's `traffic` that names the app's route. A plain Ingress has none.
 func (a App) Traffic() string {
 	format := map[Router]string{
 		HTTPRoute: "gatewayAPI: {httpRoute: %s}", GRPCRoute: "gatewayAPI: {grpcRoute: %s}", TraefikService: "traefik: {traefikService: %s}",
+		Nginx: "nginx: {ingress: %s}",
 	}[a.Router]
 	if format == "" {
 		return ""

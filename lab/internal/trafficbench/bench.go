@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,11 +42,17 @@ func routers() []router {
 		{"pod counts", sample.Ingress, "[12.5, 20, 50]"},
 		{"Gateway API", sample.HTTPRoute, "[5, 25, 50]"},
 		{"Traefik", sample.TraefikService, "[5, 25, 50]"},
+		{"nginx", sample.Nginx, "[5, 25, 50]"},
 	}
 }
 
 // Run starts a lab in dir, runs a shop behind each router side by side, and returns what their users saw.
-func Run(ctx context.Context, dir string, haldane install.Options, progress io.Writer) (Report, error) {
+// only names one of the routers, or is empty for all.
+func Run(ctx context.Context, dir, only string, haldane install.Options, progress io.Writer) (Report, error) {
+	chosen := slices.DeleteFunc(routers(), func(r router) bool { return only != "" && !strings.EqualFold(r.name, only) })
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("there is no router %q; give the heading of one of the report's columns, such as nginx", only)
+	}
 	haldane.Args = []string{"--log-level=debug"} // for the time of each verdict
 	lab, err := install.Start(ctx, cluster.Options{Dir: dir, Routers: true, RouterThrottle: throttle}, haldane)
 	if err != nil {
@@ -56,7 +63,7 @@ func Run(ctx context.Context, dir string, haldane install.Options, progress io.W
 	var report Report
 	logger := log.New(progress, "", log.Ltime)
 	group, ctx := errgroup.WithContext(ctx)
-	for _, r := range routers() {
+	for _, r := range chosen {
 		result := &Result{Router: r.name}
 		report = append(report, result)
 		o := &owner{lab: lab, program: haldane.Program, router: r, result: result, log: logger, shop: sample.App{

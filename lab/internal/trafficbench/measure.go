@@ -95,8 +95,11 @@ func (o *owner) reaction(rejected rejection) (time.Duration, error) {
 		return 0, err
 	}
 	resource, name := strings.ToLower(string(o.shop.Router))+"s", "shop"
-	if o.shop.Router == sample.Ingress {
+	switch o.shop.Router {
+	case sample.Ingress:
 		resource, name = "deployments", "shop-canary"
+	case sample.Nginx:
+		resource, name = "ingresses", "shop-canary.shop"
 	}
 	writes, err := o.lab.Writes(install.DaemonUser(), verdict)
 	if err != nil {
