@@ -39,6 +39,8 @@ func TestACanaryNeedsEveryRightThatItMakesHaldaneUse(t *testing.T) {
 		{"percentages: [50], traffic: {istio: {virtualService: a}}", services, []string{"patch virtualservices.networking.istio.io/a"}},
 		{"percentages: [50], traffic: {traefik: {traefikService: a}}", services, []string{"patch traefikservices.traefik.io/a"}},
 		{"percentages: [50], traffic: {traefikV1: {ingress: a}}", services, []string{"patch ingresses.networking.k8s.io/a"}},
+		{"percentages: [50], traffic: {nginx: {ingress: a}}", services, []string{
+			"patch ingresses.networking.k8s.io/a", "create ingresses.networking.k8s.io", "patch ingresses.networking.k8s.io", "delete ingresses.networking.k8s.io"}},
 		{verified + "jobs: [{name: smoke, webhook: 'https://example.com'}]", services, nil},
 		{verified + "jobs: [{name: smoke, pod: {containers: [{name: a, image: a}]}}]", services,
 			[]string{"create jobs.batch", "delete jobs.batch"}},

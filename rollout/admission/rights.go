@@ -61,6 +61,9 @@ func canaryRights(spec v1alpha1.CanarySpec) (needed rights) {
 	}
 	for _, route := range traffic.Routes(spec.Traffic) {
 		needed.add(routers.For(route).Resource().GroupResource(), route.Name, "patch")
+		if route.Router == "nginx" {
+			needed.add(routers.For(route).Resource().GroupResource(), "", "create", "patch", "delete") // the canary Ingress
+		}
 	}
 	return needed
 }

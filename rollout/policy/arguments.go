@@ -20,6 +20,10 @@ func CanaryArguments(canary *v1alpha1.Canary, analysis v1alpha1.PhaseAnalysis) t
 		for _, role := range []string{"canary", "control", "main"} {
 			args.Ambient[role+"Service"] = workload.GroupName(cmp.Or(canary.Spec.Service, canary.Spec.Deployment), role)
 		}
+		// nginx's Ingress goes on naming the user's Service. Only Traefik's series have main's own.
+		if spec := canary.Spec.Traffic; spec.Nginx != nil && spec.Traefik == nil && spec.GatewayAPI == nil {
+			args.Ambient["mainService"] = cmp.Or(canary.Spec.Service, canary.Spec.Deployment)
+		}
 	}
 	return args
 }

@@ -79,6 +79,7 @@ func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
 	}
 	if spec.Pipeline != nil {
 		settings.AnnotationPrefix = r.pipeline(path, spec)
+		r.nginxPipeline(path.Child("traffic", "nginx"), spec.Traffic)
 		return settings, r.errs
 	}
 	if spec.ProgressDeadline != "" {
@@ -93,6 +94,7 @@ func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
 			r.invalid(path.Child("traffic", "previewService"), settings.Service, "is the Service that your users reach; name a second one")
 		}
 		r.traffic(path.Child("traffic"), spec.Traffic, policy.Percentages)
+		r.nginxControl(path.Child("controlUpTo"), spec, &settings)
 		if !policy.Overprovision {
 			r.invalid(path.Child("overprovision"), false, "applies only to traffic by pod count; remove it, or remove spec.traffic")
 		}

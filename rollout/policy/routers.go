@@ -36,3 +36,25 @@ func (r *canaryReader) routerLimits(path *field.Path, spec *v1alpha1.Traffic, fe
 		}
 	}
 }
+
+// nginxControl leaves the control out where the built-in template ingress-nginx judges. The canary and the control
+// share nginx's one canary backend, so its metrics would mix their requests.
+func (r *canaryReader) nginxControl(path *field.Path, spec v1alpha1.CanarySpec, settings *Settings) {
+	byNginx := func(analysis v1alpha1.PhaseAnalysis) bool {
+		return slices.Contains(analysis.Templates, "ingress-nginx")
+	}
+	switch {
+	case spec.Traffic.Nginx == nil || !slices.ContainsFunc(settings.Analyses, byNginx):
+	case spec.ControlUpTo == "":
+		settings.Policy.ControlUpTo = 0
+	case settings.Policy.ControlUpTo > 0:
+		r.invalid(path, spec.ControlUpTo,
+			"the template ingress-nginx cannot tell the control's requests from the canary's; set this to 0, or judge by the app's own metrics")
+	}
+}
+
+func (r *canaryReader) nginxPipeline(path *field.Path, spec *v1alpha1.Traffic) {
+	if spec != nil && spec.Nginx != nil {
+		r.forbidden(path, "does not go with spec.pipeline: nginx has one canary backend, and no Service covers just a pipeline's two groups; use another router")
+	}
+}

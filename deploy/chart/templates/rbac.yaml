@@ -28,7 +28,9 @@
 - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes], verbs: [get, list, watch, patch]}
 - {apiGroups: [traefik.io], resources: [traefikservices], verbs: [get, list, watch, patch]}
 - {apiGroups: [networking.istio.io], resources: [virtualservices], verbs: [get, list, watch, patch]}
-- {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch, patch]}
+# nginx needs a canary Ingress. An ALB's bindings say when it has a Service's targets.
+- {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch, patch, create, delete]}
+- {apiGroups: [elbv2.k8s.aws], resources: [targetgroupbindings], verbs: [list, watch]}
 # The policies that name an app's Service are copied for its groups' Services.
 - {apiGroups: [gateway.networking.k8s.io], resources: [backendtlspolicies, backendlbpolicies], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [gateway.networking.x-k8s.io], resources: [xbackendtrafficpolicies], verbs: [get, list, watch, create, update, delete]}

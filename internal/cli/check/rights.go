@@ -41,6 +41,9 @@ func daemonNeeds(spec v1alpha1.CanarySpec) []right {
 	for _, route := range traffic.Routes(spec.Traffic) {
 		rights = append(rights, rightsTo(routers.For(route).Resource().GroupResource().String(), "watch", "patch")...)
 	}
+	if spec.Traffic != nil && spec.Traffic.Nginx != nil {
+		rights = append(rights, rightsTo("ingresses.networking.k8s.io", "create", "delete")...)
+	}
 	return rights
 }
 

@@ -39,6 +39,12 @@ func (d *draft) chooseAnalysis(ctx context.Context, store *survey.Store) error {
 	if d.canary.Spec.Traffic != nil && d.canary.Spec.Traffic.Traefik != nil {
 		proposals = append(proposals, proposal{template: "traefik", fallback: true, about: "Traefik's counts of the requests to each group"})
 	}
+	if d.canary.Spec.Traffic != nil && d.canary.Spec.Traffic.Nginx != nil {
+		// The Prometheus Operator renames the labels that it sets itself.
+		for _, args := range []map[string]string{nil, {"serviceLabel": "exported_service", "namespaceLabel": "exported_namespace"}} {
+			proposals = append(proposals, proposal{template: "ingress-nginx", args: args, fallback: true, about: "nginx's counts of the requests to the canary and to main, with no control"})
+		}
+	}
 	slices.SortStableFunc(proposals, func(a, b proposal) int { return a.rank() - b.rank() })
 	for _, p := range proposals {
 		if p.fallback && d.canary.Spec.Analysis != nil {

@@ -33,7 +33,7 @@ type proposal struct {
 
 // rank puts the app's own view of its requests before a proxy's, and either before its use of resources.
 func (p proposal) rank() int {
-	return slices.Index([]string{"istio", "istio-ambient", "linkerd", "traefik", "resources"}, p.template)
+	return slices.Index([]string{"istio", "istio-ambient", "linkerd", "traefik", "ingress-nginx", "resources"}, p.template)
 }
 
 // found holds the label sets of each metric's series.
