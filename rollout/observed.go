@@ -155,6 +155,8 @@ type Service struct {
 	Uneven string
 	// Bridges says of each that is not as it was applied how it differs, and why.
 	Bridges []Cause
+	// StillPinned says that one of them could not be written, and keeps a pin that it should have left.
+	StillPinned bool
 }
 
 // Routes describes those that State.Traffic names, and the groups' own Services.
@@ -166,6 +168,8 @@ type Routes struct {
 	// Writer names who last changed a route that is out of sync.
 	Writer string
 	Status RouterStatus
+	// None says that there is no route, so that the pins of the user's Services do all the steering.
+	None bool
 	// WarmUp is how long the router must have a Service on standby before that gets traffic. Most need none.
 	WarmUp time.Duration
 

@@ -78,6 +78,7 @@ const (
 	ReasonSelectorMatchesNothing Reason = "SelectorMatchesNothing"
 	ReasonServiceMissesCanary    Reason = "ServiceMissesCanary"
 	ReasonServiceMissesMain      Reason = "ServiceMissesMain"
+	ReasonServiceNotPinned       Reason = "ServiceNotPinned"
 	ReasonServiceNotFound        Reason = "ServiceNotFound"
 	ReasonTemplateNotFound       Reason = "TemplateNotFound"
 	ReasonWebhookNotAllowed      Reason = "WebhookNotAllowed"
@@ -160,6 +161,7 @@ const (
 	ReasonNoGroups         Reason = "NoGroups"
 	ReasonSelectorStillCut Reason = "SelectorStillCut"
 	ReasonServiceBridged   Reason = "ServiceBridged"
+	ReasonServicePinned    Reason = "ServicePinned"
 	ReasonStarting         Reason = "Starting"
 	ReasonValid            Reason = "Valid"
 )

@@ -19,7 +19,7 @@ func (f *facts) drained() bool { return f.steering().Drained() }
 
 func (f *facts) routesRestored() bool {
 	traffic := &f.state.Traffic
-	return traffic.Router == "" || (traffic.Split == Split{} && f.seen.Routes.InSync)
+	return traffic.Router == "" || (traffic.Split == Split{} && f.seen.Routes.InSync && !f.seen.Service.StillPinned)
 }
 
 // watchRoutes records when the routes have come to carry the split, and what has happened to them since.
@@ -30,6 +30,9 @@ func (m *machine) watchRoutes() {
 	}
 	steering, event := m.steering().Watch()
 	traffic.Since = steering.Since
+	if m.seen.Service.StillPinned {
+		traffic.Since = time.Time{}
+	}
 	if traffic.Split == (Split{}) {
 		// Haldane never gives up on restoring a route, since that may be taking traffic off a rejected canary.
 		return
@@ -172,6 +175,9 @@ func (m *machine) steerServices() {
 // waitForRouter lets a drain run to its end, since a daemon that was down past the deadline may see the routes only now.
 func (f *facts) waitForRouter(cause Cause) wait {
 	traffic, deadline := &f.state.Traffic, f.since(cause.Reason).Add(f.steering().Patience())
+	if f.seen.Routes.None {
+		cause.Message = "waiting for the drainDelay to pass, so that every caller knows which pods the Services select"
+	}
 	if traffic.Split.warming() != 0 {
 		cause.Message += "; its load balancer first checks the health of each new Service"
 	}
@@ -249,7 +255,7 @@ func (f *facts) achieved(pods Counts) Percent {
 		return f.phase().Percent
 	case f.policy.Router == "":
 		return byPodCount
-	case f.state.Traffic.Split.Pinned:
+	case f.state.Traffic.Split.Pinned || f.state.hidesCanary():
 		return canary
 	}
 	return canary + main*byPodCount/Whole

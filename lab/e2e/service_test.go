@@ -18,7 +18,9 @@ import (
 )
 
 func serviceScenarios() []scenario {
-	return []scenario{everyKindOfWriteIsBridgedAndReverted, helmChangesPortsAndLabels, portWithNoBridgeGetsNoCanary, pushedPortChangeIsUndone}
+	return []scenario{
+		everyKindOfWriteIsBridgedAndReverted, helmChangesPortsAndLabels, portWithNoBridgeGetsNoCanary, pushedPortChangeIsUndone, servicesAreSwitchedWithNoRouter,
+	}
 }
 
 // wired is a version of the shop, by what its Services see of it.

@@ -26,7 +26,7 @@ func weightScenarios() []scenario {
 func gatewayScenarios() []scenario {
 	return []scenario{
 		headerOrCookiePicksTheCanary, grpcCallsAreSplit, everyRuleRouteAndPortIsSplit, routeThatTheGatewayRefusesIsNamed,
-		groupsHaveTheServicesPolicyAndSettings, policyThatCannotBeCopiedBlocks,
+		groupsHaveTheServicesPolicyAndSettings, policyThatCannotBeCopiedBlocks, everyServiceIsSplitOrPinned,
 	}
 }
 

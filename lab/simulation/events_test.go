@@ -21,6 +21,8 @@ func drawWorld(catalog *Catalog, d dice) *World {
 	if policy.Overprovision && d.oneIn(2) {
 		w.Policy.Routed, w.Policy.Router, w.Policy.DrainDelay, w.Policy.Switch = true, "route", 15*time.Second, d.oneIn(3)
 		w.Given.Routes.Status.Answer, w.RouterLag = pick(d, rollout.RouterAccepted, rollout.RouterSilent), pick(d, 0, 10*time.Second)
+		w.KeepsService = d.oneIn(4)
+		drawPhases(d, &w.Policy)
 	}
 	return w
 }
@@ -30,6 +32,9 @@ func drawPhases(d dice, policy *rollout.Policy) {
 	for len(policy.Percentages) == 0 {
 		all := []rollout.Percent{50, 5_00, 20_00, 50_00, 90_00}
 		policy.Percentages = slices.DeleteFunc(all, func(rollout.Percent) bool { return !d.oneIn(3) })
+	}
+	if policy.Routed && d.oneIn(2) {
+		policy.Percentages = append([]rollout.Percent{0}, policy.Percentages[:d.IntN(2)]...)
 	}
 	policy.Rules = PlainRules(len(policy.Percentages), !d.oneIn(3))
 	if d.oneIn(3) {

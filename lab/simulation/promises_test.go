@@ -106,7 +106,8 @@ func (tr *trial) checkPass(state *rollout.State, index int) {
 			return r.Job == job && r.Hook == rollout.Verify && (r.Outcome == rollout.JobSucceeded || r.Outcome == rollout.JobIgnored)
 		}), "passed without job "+job)
 	}
-	if analysis := seen.Analysis; phase.Rules.Analysis != "" {
+	// A phase at 0% gets no requests to be judged on, so its verify jobs are enough.
+	if analysis := seen.Analysis; phase.Rules.Analysis != "" && (phase.Percent > 0 || len(phase.Rules.Verify) == 0) {
 		// A small phase needs the canary cleared of gross harm. The last one that is judged needs proof.
 		provenLater := slices.ContainsFunc(state.Phases[index+1:], func(p rollout.Phase) bool { return p.Rules.Analysis != "" })
 		tr.refute(analysis.Verdict != judge.Pass && analysis.Cleared == "", "passed on the verdict "+string(analysis.Verdict))
@@ -149,6 +150,7 @@ func (tr *trial) checkAction(action rollout.Action) {
 	emptiesPin := served.Pinned && main > 0 && !mainDown(seen)
 	switch action := action.(type) {
 	case rollout.ScaleGroup:
+		tr.checkPinned(action)
 		group := tr.Groups[action.Role]
 		listed := (action.Role == rollout.Canary && served.Canary) || (action.Role == rollout.Control && served.Control)
 		tr.refute(action.Replicas == 0 && listed && group != nil && group.Ready > 0, "a group was removed under traffic")

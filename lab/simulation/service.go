@@ -11,6 +11,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/bridge"
 	"github.com/haldane-dev/haldane/rollout/hold"
+	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
 // Wiring says how the versions differ for the user's Service. In each kind but the first, their labels differ too.
@@ -42,6 +43,11 @@ func (w *World) version(r *Revision) bridge.Version {
 func (w *World) replicaSet(set *Pods) bridge.Version {
 	v := w.version(set.Revision)
 	v.Labels["pod-template-hash"], v.Available = set.Revision.Name, set.Ready
+	for role, group := range w.Groups {
+		if group == set {
+			v.Labels["pod-template-hash"], v.Labels[workload.GroupLabel], v.Labels[workload.OwnerLabel] = string(role), string(role), "main"
+		}
+	}
 	return v
 }
 
@@ -96,7 +102,7 @@ func (w *World) observeVersions() (seen versions) {
 	}
 	for _, role := range []rollout.Role{rollout.Canary, rollout.Control} {
 		if group := w.Groups[role]; group != nil {
-			seen.groups = append(seen.groups, w.version(group.Revision))
+			seen.groups = append(seen.groups, w.replicaSet(group))
 		}
 	}
 	return seen
@@ -130,6 +136,9 @@ func (p *pass) bridgeFor(next *Revision, rolling bool) (ok bool) {
 	}
 	app := w.bridgeApp(&p.workloads, next)
 	app.Managed, app.Released, app.Rolling = p.management() == rollout.Managed, !p.deployment.adopted && !p.canary, rolling
+	if p.deployment.adopted {
+		app.Pins = latest(p.rollouts).Pins(w.KeepsService)
+	}
 	d := p.steps.Bridge(*s, app, w.Now)
 	if d.Note != nil {
 		p.wakeAt(d.Note.Until)

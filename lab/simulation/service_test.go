@@ -17,10 +17,12 @@ type served struct {
 	applied bridge.Wiring
 	// promised says that Haldane has had it guarded and reaching main, and has not been told to let it be since.
 	promised bool
+	// hidden says that it has been seen to leave out the canary of this phase at 0%.
+	hidden bool
 }
 
 func (tr *trial) drawService(d dice) {
-	if d.oneIn(3) {
+	if d.oneIn(3) || (tr.Policy.Routed && d.oneIn(2)) {
 		tr.CreateService(pick(d, RenamedPorts, RenumberedPorts, RenamedPorts, RenumberedPorts, UnbridgeablePorts))
 		tr.user.applied = tr.service.Live
 		tr.say("> the app has a Service, with wiring %d", tr.wiring)
@@ -61,7 +63,16 @@ func (tr *trial) reach(wiring bridge.Wiring, set *Pods) (gets, answers bool) {
 	return answers || (selected && target.Type == intstr.Int), answers
 }
 
+// reachesMain is also true of a Service that is switched to a canary which may run on main.
 func (tr *trial) reachesMain() bool {
+	if tr.service.Note.PinnedTo() == rollout.PinCanary {
+		canary := tr.Groups[rollout.Canary]
+		if canary == nil {
+			return false
+		}
+		_, answers := tr.reach(tr.service.Live, canary)
+		return answers && tr.earned[canary.Revision.HashWithoutRestarts]
+	}
 	running := slices.DeleteFunc(slices.Clone(tr.Main), func(set *Pods) bool { return set.Ready == 0 })
 	misses := func(set *Pods) bool { _, answers := tr.reach(tr.service.Live, set); return !answers }
 	if tr.wiring != UnbridgeablePorts {
@@ -83,7 +94,41 @@ func (tr *trial) checkService() {
 	if !tr.canary || !tr.deployment.adopted || expiring {
 		tr.user.promised = false
 	}
-	tr.refute(tr.user.promised && tr.wiring != UnbridgeablePorts && !tr.reachesMain(), "the Service misses main")
+	// Likewise where someone else takes away the canary that it is switched to, as a restore from a backup does.
+	needsDaemon := tr.wiring == UnbridgeablePorts || (note.PinnedTo() == rollout.PinCanary && tr.Groups[rollout.Canary] == nil)
+	tr.refute(tr.user.promised && !needsDaemon && !tr.reachesMain(), "the Service misses main")
+	tr.checkHidden()
+}
+
+// checkHidden keeps the Service from a canary at 0%, once it has been kept from it. A canary that an earlier attempt left, or
+// that started over a main of two versions, was never hidden. A restart may need the groups to serve for main.
+func (tr *trial) checkHidden() {
+	state, canary := tr.State(), tr.Groups[rollout.Canary]
+	at0 := (state.Stage == rollout.Scaling || state.Stage == rollout.Verifying) && state.Phases[state.Phase].Percent == 0
+	if !tr.user.promised || !at0 || canary == nil || canary.attempt != state.Number || !state.Restart.Before.IsZero() || !tr.mainIsOneVersion() {
+		tr.user.hidden = false
+		return
+	}
+	gets, _ := tr.reach(tr.service.Live, canary)
+	tr.refute(gets && tr.user.hidden, "the Service reaches a canary at 0%")
+	tr.user.hidden = !gets
+}
+
+func (tr *trial) mainIsOneVersion() bool {
+	running := slices.DeleteFunc(slices.Clone(tr.Main), func(set *Pods) bool { return set.Desired == 0 })
+	return len(running) == 1 && running[0].Revision == tr.deployment.approved
+}
+
+// checkPinned runs before a group is scaled. No canary at 0% starts before the Service has left it out, and none goes
+// while the Service has no other pods.
+func (tr *trial) checkPinned(action rollout.ScaleGroup) {
+	if tr.service == nil || !tr.user.promised || action.Role != rollout.Canary {
+		return
+	}
+	pin, state, canary := tr.service.Note.PinnedTo(), tr.State(), tr.Groups[rollout.Canary]
+	tr.refute(action.Replicas == 0 && pin == rollout.PinCanary && canary != nil && canary.Ready > 0, "the canary was removed under the Service")
+	starts := action.Render && canary == nil && state.Phases[state.Phase].Percent == 0 && tr.mainIsOneVersion() && state.Restart.Before.IsZero()
+	tr.refute(starts && pin != rollout.PinMain, "the Service reaches a canary at 0%")
 }
 
 // checkRewiring lets Haldane forget what was applied only as it lets an app go, whose pods that would miss.
@@ -102,7 +147,7 @@ func (tr *trial) checkSettledService() {
 	tr.checkService()
 	tr.refute(tr.user.promised && !tr.reachesMain(), "the Service misses main")
 	tr.user.promised = len(tr.service.GuardedFor) > 0 && tr.reachesMain()
-	if canary := tr.Groups[rollout.Canary]; tr.user.promised && canary != nil {
+	if canary := tr.Groups[rollout.Canary]; tr.user.promised && canary != nil && tr.service.Note.PinnedTo() != rollout.PinMain {
 		gets, answers := tr.reach(tr.service.Live, canary)
 		judged := tr.State().Stage == rollout.Verifying && tr.State().Wait.Reason != rollout.ReasonServiceMissesCanary
 		tr.refute(!answers && (gets || judged), "the Service misses the canary")
@@ -138,6 +183,12 @@ func serviceBugs() map[string]planting {
 			}
 		}}, "misses main"},
 		"a bridge ends with the approval": {inBridge(func(app *bridge.App) { app.Main = app.Main[len(app.Main)-1:] }), "misses main"},
+		"no Service is pinned":            {inBridge(func(app *bridge.App) { app.Pins = rollout.Pins{} }), "reaches a canary at 0%"},
+		"a Service is switched early": {inBridge(func(app *bridge.App) {
+			if slices.ContainsFunc(app.Groups, func(v bridge.Version) bool { return v.Available > 0 }) && app.Pins.Services == rollout.PinMain {
+				app.Pins.Services = rollout.PinCanary
+			}
+		}), "the Service"},
 		"a bridge never ends": {inBridge(func(app *bridge.App) {
 			app.Groups = append(slices.Clip(app.Groups), bridge.Version{Labels: labels.Set{"app": "shop"}})
 		}), "does not end as applied"},

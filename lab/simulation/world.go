@@ -32,7 +32,9 @@ type World struct {
 	// Lingering has the canary's pods drain for ever, once they are stopped.
 	Lingering bool
 	RouterLag time.Duration
-	Room      Room
+	// KeepsService has the router send main's share to the user's Service.
+	KeepsService bool
+	Room         Room
 
 	catalog    *Catalog
 	canary     bool

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
@@ -27,9 +28,11 @@ type App struct {
 	// Coming has the wiring that a Release will write, by the Service's name.
 	Coming map[string]Wiring
 
-	// Own names the Canary's Service, and Routed says that a router brings its traffic to the groups.
-	Own    string
-	Routed bool
+	// Routed names the Services whose traffic a router brings to the groups.
+	Routed []string
+	// Pins are what the rollout asks for, and Preview names the Canary's preview Service.
+	Pins    rollout.Pins
+	Preview string
 	// SharedLabel is the Canary's podSelectorLabel.
 	SharedLabel string
 	// Rolling says that pods of Next may start at any moment.

@@ -184,7 +184,7 @@ func (p *plan) keptPorts() (kept []Port) {
 // PortsFor returns a Service's ports for the pods of one version alone. Each target is as applied if that fits them.
 func PortsFor(s Service, ports []corev1.ServicePort, app App, version Version) []corev1.ServicePort {
 	app.Groups = append(slices.Clip(app.Groups), version)
-	p, ports := newPlan(s, app), slices.Clone(ports)
+	p, ports := newPlan(s.Unpinned(), app), slices.Clone(ports)
 	for i := range ports {
 		port, applied := p.note.Applied.port(portOf(ports[i]))
 		if !applied {

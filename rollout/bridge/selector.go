@@ -3,7 +3,6 @@ package bridge
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,7 +15,7 @@ const pinLabel = appsv1.DefaultDeploymentUniqueLabelKey
 // One that names a ReplicaSet or a group is meant for just that.
 func MaySelect(selector, own map[string]string) bool {
 	for key, value := range selector {
-		if key == pinLabel || strings.HasPrefix(key, "haldane.dev/") || (has(own, key) && own[key] != value) {
+		if pinning(key) || (has(own, key) && own[key] != value) {
 			return false
 		}
 	}

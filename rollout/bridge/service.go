@@ -2,7 +2,7 @@
 //
 // A Service's wiring is its selector and its ports' targets. Where the wiring as applied would miss a version, the Service
 // is bridged: it gets a wiring that reaches them all, and a note of what was applied. [Admit] decides on a write, and
-// [Step] on any other change. Neither does any I/O.
+// [Step] on any other change. Neither does any I/O. Over that, a Service may be pinned to main's pods or to the canary's.
 package bridge
 
 import (
@@ -85,7 +85,7 @@ func (w Wiring) counterpart(p Port, of Wiring) (Port, bool) {
 	return Port{}, false
 }
 
-// Note is kept on a Service for as long as what was applied would miss a version.
+// Note is kept on a Service for as long as what was applied would miss a version, or it is pinned.
 type Note struct {
 	Deployment string `json:"deployment"`
 	// Why says what is bridged, for people.
@@ -103,6 +103,7 @@ type Note struct {
 	Until time.Time `json:"until,omitzero"`
 	// Helm says that Helm patched the Service. It sends nothing where its manifest agrees with the bridge.
 	Helm bool `json:"helm,omitempty"`
+	Pin  *Pin `json:"pin,omitempty"`
 }
 
 // String is empty for nil.
@@ -125,6 +126,8 @@ type Service struct {
 	GuardedFor []string
 	// Bypassed says that admission does not see its writes, and Overwritten that such a write has changed its bridge.
 	Bypassed, Overwritten bool
+	// Unpinnable says that its owner has forbidden a pin.
+	Unpinnable bool
 }
 
 // Read takes a Service as it is stored. What was written past admission counts as applied.
@@ -132,7 +135,7 @@ func Read(object metav1.Object, spec *corev1.ServiceSpec) Service {
 	annotations := object.GetAnnotations()
 	s := Service{
 		Name: object.GetName(), Live: WiringOf(spec), Stored: cmp.Or(annotations[CutAnnotation], annotations[Annotation]),
-		GuardedFor: hold.GuardedFor(object), Bypassed: object.GetLabels()[hold.Label] == hold.Bypassed,
+		GuardedFor: hold.GuardedFor(object), Bypassed: object.GetLabels()[hold.Label] == hold.Bypassed, Unpinnable: annotations[PinAnnotation] == "false",
 	}
 	if s.Stored == "" {
 		return s

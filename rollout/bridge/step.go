@@ -28,6 +28,8 @@ type Decision struct {
 	Guarded bool
 	// Gap says why the next version gets none of its traffic, and what to do.
 	Gap string
+	// NotPinned says why it cannot have the pin that is asked for, and what to do.
+	NotPinned string
 	// Serving is the pod-template-hash of the one ReplicaSet that it reaches, while a rolling update may take that one's pods.
 	Serving string
 }
@@ -45,6 +47,8 @@ func Admit(stored Service, write Write, app App, now time.Time) Decision {
 	if !app.Managed {
 		return Decision{Wiring: applied}
 	}
+	// Admission does not know what the rollout asks for, so the Service keeps the pin that it has.
+	pin, stored := stored.Note.PinnedTo(), stored.Unpinned()
 	note := Note{Deployment: app.Name, Applied: applied, Before: stored.Live, Until: now.Add(Patience).UTC().Truncate(time.Second), Helm: write.Helm}
 	for _, v := range app.Main {
 		note.Ran = append(note.Ran, v.Hash)
@@ -53,11 +57,28 @@ func Admit(stored Service, write Write, app App, now time.Time) Decision {
 		note.Before, note.Ran = last.Before, last.Ran
 	}
 	stored.Note = &note
-	return newPlan(stored, app).decide(now)
+	p := newPlan(stored, app)
+	return p.pin(p.decide(now), pin)
 }
 
 // Step decides how any Service of the app's namespace should be now. It leaves those of other apps as they are.
-func Step(s Service, app App, now time.Time) (d Decision) {
+func Step(s Service, app App, now time.Time) Decision {
+	under := s
+	if s.Note != nil && s.Note.Deployment == app.Name {
+		under = s.Unpinned()
+	}
+	d := stepBridge(under, app, now)
+	if pin := app.pinFor(s); pin != "" {
+		d = newPlan(under, app).pin(d, pin)
+	}
+	if under.Stored != s.Stored || d.Note.PinnedTo() != under.Note.PinnedTo() {
+		d.Write = !d.Wiring.Equal(s.Live) || d.Note.String() != s.Stored
+	}
+	return d
+}
+
+// stepBridge is Step for a Service with no pin.
+func stepBridge(s Service, app App, now time.Time) (d Decision) {
 	switch noted := s.Note != nil && s.Note.Deployment == app.Name; {
 	case noted && s.Bypassed && s.Overwritten:
 		d = Decision{Wiring: s.Applied(), Guarded: app.Managed}
@@ -154,7 +175,7 @@ func (p *plan) decide(now time.Time) Decision {
 		d.Serving = serving.Labels[pinLabel]
 	}
 	// A router leads to the canary by a Service of the canary's own.
-	routed := app.Routed && p.service.Name == app.Own && !slices.ContainsFunc(p.ports, func(l listeners) bool { return p.lacks(l, next) })
+	routed := slices.Contains(app.Routed, p.service.Name) && !slices.ContainsFunc(p.ports, func(l listeners) bool { return p.lacks(l, next) })
 	if app.releasing() && !routed {
 		d.Gap = gap
 	}

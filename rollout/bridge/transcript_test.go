@@ -16,7 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haldane-dev/haldane/lab/tools/transcript"
+	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/hold"
+	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
 var update = flag.Bool("update", false, "rewrite the transcripts")
@@ -26,7 +28,7 @@ var update = flag.Bool("update", false, "rewrite the transcripts")
 func TestTranscripts(t *testing.T) {
 	transcript.Each(t, func(t *testing.T, path string) {
 		transcript.Play(t, path, *update, func(t *testing.T, say transcript.Say) transcript.World {
-			app := App{Name: "shop", Selector: map[string]string{"app": "shop"}, Own: "shop", SharedLabel: "app", Managed: true}
+			app := App{Name: "shop", Selector: map[string]string{"app": "shop"}, SharedLabel: "app", Managed: true}
 			return &world{t: t, say: say, app: app, now: time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC), versions: map[string]Version{}}
 		})
 	})
@@ -134,7 +136,16 @@ func (w *world) Happen(event []string) {
 func (w *world) set(what string, args []string) {
 	switch what {
 	case "routed":
-		w.app.Routed = true
+		w.app.Routed = []string{"shop"}
+	case "pin": // of the Services, and perhaps of the preview Service
+		pins := append(args, "", "")
+		w.app.Pins, w.app.Preview = rollout.Pins{Services: rollout.Pin(pins[0]), Preview: rollout.Pin(pins[1])}, "preview"
+	case "canary-is": // how many of its pods are ready
+		v := replicaSet(w.app.Next, int(intstr.Parse(args[0]).IntVal))
+		v.Labels[workload.GroupLabel], v.Labels[workload.OwnerLabel] = "canary", "uid"
+		w.app.Groups = []Version{v}
+	case "forbid-pin":
+		w.service.Annotations[PinAnnotation] = "false"
 	case "shared-label":
 		w.app.SharedLabel = args[0]
 	case "unmanage":
@@ -179,6 +190,9 @@ func (w *world) Settle() {
 	}
 	if d.Gap != "" {
 		lines = append(lines, "no canary")
+	}
+	if d.NotPinned != "" {
+		lines = append(lines, "not pinned: "+d.NotPinned)
 	}
 	if d.Serving != "" {
 		lines = append(lines, d.Serving+" keeps a pod")

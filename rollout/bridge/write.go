@@ -125,7 +125,7 @@ func (s Service) applyingSelector(write Write) map[string]string {
 	}
 	for key, value := range write.Selector {
 		switch {
-		case !hasValue(s.Live.Selector, key, value) || (has(sent, key) && key != pinLabel):
+		case !hasValue(s.Live.Selector, key, value) || (has(sent, key) && !pinning(key)):
 			selector[key] = value
 		case has(last, key):
 			selector[key] = last[key]

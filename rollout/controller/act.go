@@ -13,7 +13,6 @@ import (
 	"github.com/haldane-dev/haldane/rollout/controller/internal/approval"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/groups"
-	"github.com/haldane-dev/haldane/rollout/policy"
 )
 
 func (s *step) perform(ctx context.Context, decision rollout.Decision) error {
@@ -53,7 +52,11 @@ func (s *step) act(ctx context.Context, action rollout.Action, router string) er
 	case rollout.ScaleGroup:
 		return groups.Scale(ctx, a, action, m.refusals)
 	case rollout.FitServices:
-		return m.room.NoteServices(groups.ReadServices(ctx, a, policy.ParseRouting(router)).Fit(ctx))
+		set, err := s.routes(ctx, router)
+		if err != nil {
+			return err
+		}
+		return m.room.NoteServices(set.Services.Fit(ctx))
 	case rollout.DeleteServices:
 		return groups.DeleteServices(ctx, a)
 	case rollout.WriteRoutes:

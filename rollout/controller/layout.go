@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
@@ -23,7 +24,9 @@ type zoning struct {
 }
 
 type podCensus struct {
-	attempt            int
+	attempt int
+	// servingSince is among them since a Service that is pinned lists only main's pods.
+	servingSince       time.Time
 	running, available rollout.Counts
 }
 
@@ -34,7 +37,7 @@ func (z *zoning) observe(ctx context.Context, a *cluster.App, state rollout.Stat
 		return nil
 	}
 	census := podCensus{
-		state.Number,
+		state.Number, state.Phases[state.Phase].ServingAt,
 		rollout.Counts{Main: seen.Main.Running, Canary: seen.Canary.Running, Control: seen.Control.Running},
 		rollout.Counts{Main: seen.Main.Available, Canary: seen.Canary.Available, Control: seen.Control.Available},
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/groups"
-	"github.com/haldane-dev/haldane/rollout/controller/internal/routes"
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/record"
@@ -51,16 +50,17 @@ func adopts(a *cluster.App) bool {
 	return a.Canary != nil && a.Invalid.Reason == "" && len(a.Name) <= record.LongestName && a.Held().Adoptable()
 }
 
-// misfit gives the first reason why the Canary cannot run a rollout.
-func misfit(ctx context.Context, a *cluster.App, m *memory, state rollout.State) (rollout.Cause, error) {
+// findMisfit gives the first reason why the Canary cannot run a rollout.
+func (s *step) findMisfit(ctx context.Context) (rollout.Cause, error) {
+	a := s.app
 	if a.Canary == nil || a.Invalid.Reason != "" {
 		return a.Invalid, nil
 	}
-	set, err := routes.Find(ctx, a, a.Routing(), &m.routed)
+	set, err := s.routes(ctx, a.Routing().String())
 	if err != nil {
 		return rollout.Cause{}, err
 	}
-	return cmp.Or(misnamed(a), groups.Misfit(a), workloadMisfit(a), set.Misfit(state.Traffic.Router != ""), m.jobs.Misfit(a)), nil
+	return cmp.Or(misnamed(a), groups.Misfit(a), workloadMisfit(a), set.Misfit(s.state.Traffic.Router != ""), s.memory.jobs.Misfit(a)), nil
 }
 
 func misnamed(a *cluster.App) rollout.Cause {

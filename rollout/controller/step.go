@@ -30,11 +30,13 @@ type step struct {
 	releases *releases.Releases
 	services rollout.Service
 	config   configs.Result
+	// sets are the routes as this step first saw them, by their router, so that it writes to the Services that it has observed.
+	sets map[string]routes.Set
 }
 
 // stepRollout does the chores in order. One that writes ends the step, so that the next is taken on what it wrote.
 func (c *controller) stepRollout(ctx context.Context, a *cluster.App, m *memory) error {
-	s := &step{controller: c, memory: m, app: a}
+	s := &step{controller: c, memory: m, app: a, sets: map[string]routes.Set{}}
 	if a.Latest() != nil {
 		s.state = record.Load(a.Latest())
 	}
@@ -83,7 +85,14 @@ func (s *step) dropOwnership(ctx context.Context) error {
 }
 
 func (s *step) routes(ctx context.Context, router string) (routes.Set, error) {
-	return routes.Find(ctx, s.app, policy.ParseRouting(router), &s.memory.routed)
+	if set, found := s.sets[router]; found {
+		return set, nil
+	}
+	set, err := routes.Find(ctx, s.app, policy.ParseRouting(router), &s.memory.routed, routes.StageOf(s.state.Traffic.Split, s.state.Stage.Active()))
+	if err == nil {
+		s.sets[router] = set
+	}
+	return set, err
 }
 
 func (s *step) repairApproval(ctx context.Context) error { return s.memory.defaults.Repair(ctx, s.app) }
@@ -93,7 +102,7 @@ func (s *step) adopt(ctx context.Context) (err error) {
 	if adopts(s.app) {
 		return approval.Adopt(ctx, s.app, s.controller.RestartAnnotations)
 	}
-	s.misfit, err = misfit(ctx, s.app, s.memory, s.state)
+	s.misfit, err = s.findMisfit(ctx)
 	return err
 }
 
@@ -117,8 +126,16 @@ func (s *step) stepReleases(ctx context.Context) (err error) {
 }
 
 // bridge comes before any pod of a new version is asked for.
-func (s *step) bridge(ctx context.Context) (err error) {
-	s.services, err = bridges.Step(ctx, s.app)
+func (s *step) bridge(ctx context.Context) error {
+	a := s.app
+	set, err := s.routes(ctx, a.Routing().String())
+	if err != nil {
+		return err
+	}
+	if a.Routed = set.Routed(); a.Adopted {
+		a.Pins = s.state.Pins(policy.ParseRouting(s.state.Traffic.Router).KeepsServices())
+	}
+	s.services, err = bridges.Step(ctx, a)
 	return err
 }
 

@@ -30,6 +30,12 @@ func (w *world) Happen(event []string) {
 	case "route": // the Service that it leads to
 		w.apply(`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: shop},
 			spec: {parentRefs: [{name: edge}], rules: [{backendRefs: [{name: %s, port: 80}]}]}}`, rest)
+	case "other-route": // a kind and its API version, a name, and the fields of its spec
+		w.apply(`{kind: %s, apiVersion: %s, metadata: {name: %s}, spec: {%s}}`, args[0], args[1], args[2], strings.Join(args[3:], " "))
+	case "label": // a Service, and its labels
+		w.apply(`{apiVersion: v1, kind: Service, metadata: {name: %s, labels: {%s}}}`, args[0], strings.Join(args[1:], " "))
+	case "stranger": // the labels of another workload's pod
+		w.apply(`{apiVersion: v1, kind: Pod, metadata: {name: stranger, labels: {%s}}, spec: {containers: [{name: app}]}}`, rest)
 	case "select": // the version that the Service is for
 		w.apply(`{apiVersion: v1, kind: Service, metadata: {name: shop}, spec: {selector: {version: %s}}}`, rest)
 	case "service": // its name, and the fields to merge into its spec

@@ -24,6 +24,7 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/schedule"
+	"github.com/haldane-dev/haldane/rollout/traffic"
 )
 
 const (
@@ -89,6 +90,9 @@ func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
 		r.manifestsOnly(path, spec, *policy)
 	}
 	policy.ControlUpTo = r.controlUpTo(path.Child("controlUpTo"), spec.ControlUpTo, policy.Routed, settings.Judged())
+	if policy.Routed && len(traffic.Routers(spec.Traffic)) == 0 && spec.ControlUpTo == "" && !settings.Judged() {
+		policy.ControlUpTo = 0 // nothing would reach a control, or look at it
+	}
 	if policy.Routed {
 		if spec.Traffic.PreviewService != "" && spec.Traffic.PreviewService == settings.Service {
 			r.invalid(path.Child("traffic", "previewService"), settings.Service, "is the Service that your users reach; name a second one")

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
@@ -49,6 +50,40 @@ func (r Routing) Split(weights rollout.Split) traffic.Split {
 	s.Services.Control = workload.GroupName(r.Service, string(rollout.Control))
 	s.Services.Groups = workload.GroupName(r.Service, "groups")
 	return s
+}
+
+// For returns the routing of another Service that the routes lead to.
+func (r Routing) For(service string) Routing {
+	r.Service = service
+	return r
+}
+
+// SplitIn is Split for one route, with only the features that its router has.
+func (r Routing) SplitIn(route traffic.Route, weights rollout.Split) traffic.Split {
+	s := r.Split(weights)
+	for _, router := range traffic.Routers(&r.Traffic) {
+		if router.Field != route.Router {
+			continue
+		}
+		if !router.Matches {
+			s.Header, s.Cookie = traffic.Match{}, traffic.Match{}
+		}
+		if !router.Mirrors {
+			s.Mirror = 0
+		}
+		if !router.Sticks {
+			s.StickyCookie = ""
+		}
+	}
+	return s
+}
+
+// HasRoutes is false where the Services themselves are switched.
+func (r Routing) HasRoutes() bool { return len(traffic.Routers(&r.Traffic)) > 0 }
+
+// KeepsServices reports whether a router sends main's share to the user's Services, which must then be pinned in every phase.
+func (r Routing) KeepsServices() bool {
+	return slices.ContainsFunc(traffic.Routers(&r.Traffic), func(router traffic.Choice) bool { return router.KeepsService })
 }
 
 // BackendServices names those that a Canary's routes may lead to in place of the user's. A pipeline's main keeps the user's.

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/traffic"
 )
@@ -91,4 +92,18 @@ func TestTrafficErrorsNameTheFieldAndTheCure(t *testing.T) {
 			assert.Contains(t, errs[0].Error(), c.cure)
 		})
 	}
+}
+
+func TestEachRouterIsAskedOnlyForWhatItCanDo(t *testing.T) {
+	fields := "percentages: [0], traffic: {istio: {virtualService: a}, traefik: {traefikService: a}, traefikV1: {ingress: a}, " +
+		"header: {name: x, value: z}, mirror: 5, stickyCookie: group}"
+	routing := policy.RoutingOf(canaryWith(t, fields), settingsWith(t, fields)).For("api")
+	asked := map[string][]any{}
+	for _, route := range traffic.Routes(&routing.Traffic) {
+		split := routing.SplitIn(route, rollout.Split{})
+		asked[route.Router] = []any{split.Services.Canary, split.Header.Name, split.Mirror.String(), split.StickyCookie}
+	}
+	assert.Equal(t, map[string][]any{
+		"istio": {"api-canary", "x", "5%", ""}, "traefik": {"api-canary", "", "5%", "group"}, "traefikV1": {"api-canary", "", "0%", ""},
+	}, asked)
 }

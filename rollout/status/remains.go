@@ -37,7 +37,7 @@ func remainsOf(canaries []v1alpha1.Canary, deployments []appsv1.Deployment, serv
 		if note := bridge.Read(&service, &service.Spec).Note; note != nil {
 			r.Bridged = append(r.Bridged, service.Namespace+"/"+service.Name)
 			// Only the daemon can move such a Service on to the next ReplicaSet.
-			if _, pinned := service.Spec.Selector[appsv1.DefaultDeploymentUniqueLabelKey]; pinned {
+			if _, pinned := service.Spec.Selector[appsv1.DefaultDeploymentUniqueLabelKey]; pinned || note.Pin != nil {
 				r.Busy[service.Namespace+"/"+note.Deployment] = true
 			}
 		}

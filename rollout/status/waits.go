@@ -81,7 +81,8 @@ func lookUpWait(reason rollout.Reason) (wait Wait, found bool) {
 		rollout.ReasonPolicyNotCopied, rollout.ReasonPolicyUnreadable,
 		rollout.ReasonRestoreStalled, rollout.ReasonRouteNotFound, rollout.ReasonRouteRefused, rollout.ReasonRouteUnusable,
 		rollout.ReasonRouterNotInstalled, rollout.ReasonSelectorMatchesNothing, rollout.ReasonServiceMissesCanary,
-		rollout.ReasonServiceMissesMain, rollout.ReasonServiceNotFound, rollout.ReasonTemplateNotFound, rollout.ReasonWebhookNotAllowed:
+		rollout.ReasonServiceMissesMain, rollout.ReasonServiceNotFound, rollout.ReasonServiceNotPinned,
+		rollout.ReasonTemplateNotFound, rollout.ReasonWebhookNotAllowed:
 		return Wait{EndedBy: Owner}, true
 	default:
 		return Wait{}, false

@@ -14,6 +14,8 @@ const (
 	DeploymentAnnotation = "haldane.dev/deployment"
 	RolloutAnnotation    = "haldane.dev/rollout"
 	RolloutUIDAnnotation = "haldane.dev/rollout-uid"
+	// ServiceAnnotation names the user's Service that a group's was made from, unless that is the Canary's own.
+	ServiceAnnotation = "haldane.dev/service"
 	// RenderAnnotation names the template that a Release's canary has.
 	RenderAnnotation = "haldane.dev/render"
 	// RunAnnotation holds the ID of a job's run.

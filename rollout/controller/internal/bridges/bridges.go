@@ -12,8 +12,6 @@ import (
 	"go.uber.org/zap"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/bridge"
@@ -43,6 +41,8 @@ func Step(ctx context.Context, a *cluster.App) (seen rollout.Service, err error)
 			err = a.Complain(perform(ctx, a, s, decision))
 		}
 		if err != nil {
+			pin := s.Bridge.Note.PinnedTo()
+			seen.StillPinned = seen.StillPinned || (pin != "" && pin != decision.Note.PinnedTo())
 			decision, err = failed(a, s, decision, err)
 		}
 		errs, serving = append(errs, err), cmp.Or(serving, decision.Serving)
@@ -50,19 +50,35 @@ func Step(ctx context.Context, a *cluster.App) (seen rollout.Service, err error)
 			a.WakeAt(note.Until)
 			seen.Bridges = append(seen.Bridges, causeOf(note, rollout.ReasonSelectorStillCut))
 		}
-		if decision.Gap != "" && !a.Settings.Policy.ManifestsOnly {
-			reason := rollout.ReasonServiceMissesCanary
-			if !slices.ContainsFunc(a.MainPodLabels(), func(pod map[string]string) bool { return !cluster.Misses(decision.Wiring.Selector, pod) }) {
-				reason = rollout.ReasonServiceMissesMain
-			}
-			seen.Obstacle = cmp.Or(seen.Obstacle, rollout.Because(reason, "Service %s cannot reach both versions: %s", s.Name, decision.Gap))
-		}
+		seen.Obstacle = cmp.Or(seen.Obstacle, obstacle(a, s, decision))
 	}
 	// A ReplicaSet is let go only by a step that has seen every Service leave it.
 	if err = errors.Join(errs...); err == nil && (serving != "" || !a.Client.Wrote()) {
 		err = keepServing(ctx, a, serving)
 	}
+	if err == nil && !a.Client.Wrote() {
+		// Without scrapes the judge has no data, which is never a pass. So a failure need hold nothing up.
+		if failure := a.Complain(keepScraped(ctx, a, services)); failure != nil {
+			a.Host.Log().Warn("writing a Service for scrapes", zap.Error(failure))
+			a.Host.WakeAfter(retry)
+		}
+	}
 	return seen, err
+}
+
+// obstacle says why a Service, as decided, keeps a canary from running.
+func obstacle(a *cluster.App, s *cluster.Service, d bridge.Decision) rollout.Cause {
+	switch {
+	case d.NotPinned != "":
+		return rollout.Because(rollout.ReasonServiceNotPinned, "Service %s cannot be limited to one version's pods: %s", s.Name, d.NotPinned)
+	case d.Gap == "" || a.Settings.Policy.ManifestsOnly:
+		return rollout.Cause{}
+	}
+	reason, selector := rollout.ReasonServiceMissesCanary, d.Wiring.Selector
+	if !slices.ContainsFunc(a.MainPodLabels(), func(pod map[string]string) bool { return !cluster.Misses(selector, pod) }) {
+		reason = rollout.ReasonServiceMissesMain
+	}
+	return rollout.Because(reason, "Service %s cannot reach both versions: %s", s.Name, d.Gap)
 }
 
 // Prepare bridges the Services for a template that is about to roll out with no attempt of its own. A refusal does not stop that.
@@ -117,8 +133,11 @@ func failed(a *cluster.App, s *cluster.Service, d bridge.Decision, err error) (b
 	if cluster.Outdated(err) || (needed && promoting && !cluster.Refused(err)) {
 		return stays, err
 	}
-	if needed {
-		stays.Gap = "it could not be written: " + rollout.Clip(err.Error())
+	switch why := "it could not be written: " + rollout.Clip(err.Error()); {
+	case needed && d.Note.Pin != nil:
+		stays.NotPinned = why
+	case needed:
+		stays.Gap = why
 	}
 	a.Host.Log().Warn("writing Service "+s.Name, zap.Error(err))
 	a.Host.WakeAfter(retry)
@@ -127,6 +146,9 @@ func failed(a *cluster.App, s *cluster.Service, d bridge.Decision, err error) (b
 
 // causeOf gives a bridged selector the reason that it has always had.
 func causeOf(note *bridge.Note, ofSelector rollout.Reason) rollout.Cause {
+	if note.Pin != nil {
+		return rollout.Cause{Reason: rollout.ReasonServicePinned, Message: note.Why}
+	}
 	if maps.Equal(note.Applied.Selector, note.Bridged.Selector) {
 		return rollout.Cause{Reason: rollout.ReasonServiceBridged, Message: note.Why}
 	}
@@ -147,14 +169,8 @@ func decide(ctx context.Context, a *cluster.App, s *cluster.Service, app bridge.
 	if !decision.Write || decision.Note == nil {
 		return decision, nil
 	}
-	app, err := among(ctx, a, app, s.Bridge.Applied())
+	app, err := a.Among(ctx, app, s.Bridge.Applied().Selector)
 	return bridge.Step(s.Bridge, app, a.Now), err
-}
-
-func among(ctx context.Context, a *cluster.App, app bridge.App, applied bridge.Wiring) (bridge.App, error) {
-	var pods corev1.PodList
-	err := a.Client.List(ctx, &pods, client.MatchingLabels(app.Scope(applied.Selector)), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
-	return app.Among(pods.Items), err
 }
 
 // perform makes one write at most. A Service stays guarded until it is as applied, and Haldane owns nothing of it.
@@ -175,7 +191,7 @@ func rewire(ctx context.Context, a *cluster.App, s *cluster.Service, d bridge.De
 	}
 	bridge.Rewire(&full, nil, d.Wiring, d.Note)
 	selector := cluster.Merging(d.Wiring.Selector, nil)
-	for key := range s.Selector {
+	for key := range s.Bridge.Live.Selector {
 		if _, stays := selector[key]; !stays {
 			selector[key] = nil
 		}

@@ -50,7 +50,7 @@ func admit(ctx context.Context, a *cluster.App, object, live *unstructured.Unstr
 	before, write := bridge.Read(&stored, &stored.Spec), bridge.Whole(bridge.Read(&update, &update.Spec).Applied())
 	decision := bridge.Decision{Wiring: write.Wiring}
 	if before.Bridgeable(a.Name) {
-		app, err := among(ctx, a, a.Versions(), write.Wiring)
+		app, err := a.Among(ctx, a.Versions(), write.Selector)
 		if err != nil {
 			return nil, err
 		}

@@ -75,6 +75,9 @@ type App struct {
 	// must read in place of the user's objects. Both are set by the chore for config.
 	Content podconfig.Snapshot
 	Copies  podconfig.Names
+	// Pins are what the saved state asks of the user's Services, and Routed names those that are split. Both are set by the chore for bridges.
+	Pins   rollout.Pins
+	Routed []string
 }
 
 // Gather reads an app from the caches, all but its Deployment.

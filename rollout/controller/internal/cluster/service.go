@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/bridge"
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/traffic/backend"
@@ -20,6 +22,7 @@ import (
 // Service is any in the cluster.
 type Service struct {
 	metav1.ObjectMeta
+	// Selector is without its pin.
 	Selector map[string]string
 	// Ports are without their node ports.
 	Ports []corev1.ServicePort
@@ -29,8 +32,11 @@ type Service struct {
 	Backend backend.Settings
 	// NodeLocal says that it has externalTrafficPolicy: Local.
 	NodeLocal bool
-	// MadeFor names the user's Deployment, for a group's Service.
-	MadeFor string
+	// Discoverable says that it has labels or annotations by which Prometheus may find it.
+	Discoverable bool
+	// MadeFor names the user's Deployment, for a group's Service, and Role its group. MadeFrom names the user's Service, unless that is the Canary's own.
+	MadeFor, MadeFrom string
+	Role              rollout.Role
 	// Claimed says that Haldane still owns a field.
 	Claimed bool
 }
@@ -44,14 +50,31 @@ func trimService(full *wireService) *Service {
 	s := &Service{ObjectMeta: identity(full), Selector: full.Spec.Selector, Ports: InnerPorts(full.Spec.Ports), Claimed: len(full.Claims.dropping(Spec, Metadata)) > 0}
 	s.Bridge, s.Backend = bridge.Read(full, &full.Spec), backend.SettingsOf(full.Labels, full.Annotations, &full.Spec)
 	s.NodeLocal = full.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
+	if s.Bridge.Note.PinnedTo() != "" {
+		s.Selector = s.Bridge.Unpinned().Live.Selector
+	}
+	s.Discoverable = discoverable(full.Labels, full.Annotations)
 	keepGuard(&s.ObjectMeta, full)
 	if full.Labels[hold.Label] == hold.Group {
-		s.MadeFor = full.Annotations[workload.DeploymentAnnotation]
+		s.MadeFor, s.MadeFrom = full.Annotations[workload.DeploymentAnnotation], full.Annotations[workload.ServiceAnnotation]
+		s.Role = rollout.Role(full.Labels[workload.GroupLabel])
 		if given, found := backend.Given(full.Annotations); found {
 			s.Backend = given
 		}
 	}
 	return s
+}
+
+// ScrapeAnnotations begins those by which a Service asks Prometheus to scrape its pods.
+const ScrapeAnnotations = "prometheus.io/"
+
+func discoverable(labels, annotations map[string]string) bool {
+	for key := range annotations {
+		if strings.HasPrefix(key, ScrapeAnnotations) {
+			return true
+		}
+	}
+	return len(labels) > 1 || (len(labels) == 1 && labels[hold.Label] == "")
 }
 
 // Apps names the Deployments that it is guarded or bridged for.

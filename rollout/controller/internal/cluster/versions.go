@@ -1,8 +1,13 @@
 package cluster
 
 import (
+	"context"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/bridge"
@@ -14,7 +19,7 @@ import (
 func (a *App) Versions() bridge.App {
 	app := bridge.App{
 		Name: a.Name, Selector: a.Main.Spec.Selector.MatchLabels, Next: bridge.VersionOf(a.Wanted()), Coming: a.comingServices(),
-		Own: a.Settings.Service, Routed: a.Routing().Service != "", SharedLabel: a.Settings.PodSelectorLabel,
+		Routed: a.Routed, Pins: a.Pins, Preview: a.PreviewService(), SharedLabel: a.Settings.PodSelectorLabel,
 		Managed: a.Management() == rollout.Managed, Released: !a.Adopted && a.Canary == nil,
 		Rolling: !a.Main.Spec.Paused || (a.Latest() != nil && rollout.Stage(a.Latest().Status.Stage).Active()),
 	}
@@ -26,6 +31,43 @@ func (a *App) Versions() bridge.App {
 		app.Groups = append(app.Groups, a.groupVersions(role)...)
 	}
 	return app
+}
+
+// PreviewService is empty where the Canary names none.
+func (a *App) PreviewService() string {
+	if a.Routing().Service == "" {
+		return ""
+	}
+	return a.Canary.Spec.Traffic.PreviewService
+}
+
+// ServicesOfMain names the user's Services that select main's pods, or did until the Deployment went.
+func (a *App) ServicesOfMain() (names []string) {
+	for _, s := range a.Cluster.Services.ByKey(OfNamespace(a.Namespace)) {
+		selects := func(pod map[string]string) bool { return !Misses(s.Selector, pod) }
+		if slices.Contains(s.Apps(), a.Name) ||
+			(a.Main != nil && bridge.MaySelect(s.Selector, a.Main.Spec.Selector.MatchLabels) && slices.ContainsFunc(a.AllPodLabels(), selects)) {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
+// Among adds to the app the pods of other workloads that bear on a selector. It lists them from the API server's cache.
+func (a *App) Among(ctx context.Context, app bridge.App, selector map[string]string) (bridge.App, error) {
+	var pods corev1.PodList
+	err := a.Client.List(ctx, &pods, client.MatchingLabels(app.Scope(selector)), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	return app.Among(pods.Items), err
+}
+
+// Shared reports whether a Service of the user's also leads to another workload's pods.
+func (a *App) Shared(ctx context.Context, service string) (bool, error) {
+	s := a.Cluster.Services.Get(a.Namespace, service)
+	if s == nil || a.Main == nil {
+		return false, nil
+	}
+	app, err := a.Among(ctx, a.Versions(), s.Selector)
+	return s.Bridge.Shared(app), err
 }
 
 // groupVersions goes by the pods once a group's ReplicaSet is gone, since they have traffic until they are told to stop.

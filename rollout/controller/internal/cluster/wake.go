@@ -67,7 +67,7 @@ func (c *Cluster) wakeOnChange() {
 		c.wakeReached(o)
 		c.wake(o.Namespace, o.MadeFor)
 		c.wakeCanaries(ofService(o.Namespace, o.Name))
-		c.wakeCanaries(ofService(o.Namespace, baseOf(o.Name)))
+		c.wakeForGroupService(o.Namespace, o.Name)
 	})
 	watch.OnKeptChange(c.Endpoints.Cache, func(o *EndpointSlice) {
 		if s := c.Services.Get(o.Namespace, o.service.Name); s != nil {
@@ -90,7 +90,15 @@ func (c *Cluster) wakeReached(s *Service) {
 }
 
 func (c *Cluster) wakeForPipelineService(o *EndpointSlice) {
-	c.wakeCanaries(ofService(o.Namespace, baseOf(o.service.Name)))
+	c.wakeForGroupService(o.Namespace, o.service.Name)
+}
+
+// wakeForGroupService wakes the apps that would give a group's Service this name.
+func (c *Cluster) wakeForGroupService(namespace, name string) {
+	c.wakeCanaries(ofService(namespace, baseOf(name)))
+	if users := c.Services.Get(namespace, baseOf(name)); users != nil {
+		c.wakeReached(users)
+	}
 }
 
 func (c *Cluster) wakeForRoute(kind string, o *Route) {

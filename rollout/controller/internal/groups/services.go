@@ -42,7 +42,7 @@ type Services struct {
 
 // ServicesOf are those that a routing needs or, without one, that jobs do. It knows nothing of their policies.
 func ServicesOf(a *cluster.App, r policy.Routing) Services {
-	return Services{app: a, Users: cmp.Or(r.Service, a.Settings.Service), routed: r.Service != ""}
+	return Services{app: a, Users: cmp.Or(r.Service, a.Settings.Service), routed: r.HasRoutes()}
 }
 
 // Name is that of a group's Service.
@@ -65,6 +65,24 @@ func (s Services) Taken() string {
 		}
 	}
 	return ""
+}
+
+// OfAnotherApp reports whether Haldane has made Services of the groups' names for another Deployment.
+func (s Services) OfAnotherApp() bool {
+	return slices.ContainsFunc(cluster.ServedRoles(), func(role rollout.Role) bool {
+		_, foreign := s.Find(role)
+		return foreign != nil && foreign.MadeFor != ""
+	})
+}
+
+// Served names the user's Services, besides the Canary's own, that the groups have Services for.
+func Served(a *cluster.App) (names []string) {
+	for _, s := range madeFor(a) {
+		if s.MadeFrom != "" {
+			names = append(names, s.MadeFrom)
+		}
+	}
+	return names
 }
 
 // Selector is nil for main while it has no one ReplicaSet to be pinned to.
@@ -179,6 +197,9 @@ func (s Services) Put(ctx context.Context, role rollout.Role, selector map[strin
 func (s Services) create(ctx context.Context, role rollout.Role, users *cluster.Service, selector map[string]string) error {
 	settings := s.settings(users)
 	annotations := labels.Merge(settings.Annotations, labels.Set{workload.DeploymentAnnotation: s.app.Name, backend.Annotation: settings.String()})
+	if s.Users != s.app.Settings.Service {
+		annotations[workload.ServiceAnnotation] = s.Users
+	}
 	service := &corev1.Service{ObjectMeta: Metadata(s.app, s.Name(role), role, annotations), Spec: settings.Spec(selector, s.app.PortsFor(users, role))}
 	service.Labels = labels.Merge(service.Labels, settings.Labels)
 	return s.app.Client.Create(ctx, service)

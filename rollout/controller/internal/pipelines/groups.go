@@ -1,6 +1,7 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -40,7 +41,7 @@ func (p *Pipeline) observe(ctx context.Context, set routes.Set, retired bool) (s
 		seen.Obstacle = p.obstacle(set, seen)
 	}
 	// An invalid Canary names no routes, and restoring one would take out the user's Service of the reserved name.
-	_, reserved := p.services.Find(cluster.MainRole)
+	reserved := p.reserved()
 	if p.record.Service == "" || (reserved != nil && !retired && p.record.State == pipeline.State{}) {
 		seen.Routes.InSync = true
 	}
@@ -49,7 +50,7 @@ func (p *Pipeline) observe(ctx context.Context, set routes.Set, retired bool) (s
 
 func (p *Pipeline) obstacle(set routes.Set, seen pipeline.Observed) rollout.Cause {
 	a := p.app
-	switch _, reserved := p.services.Find(cluster.MainRole); {
+	switch reserved := p.reserved(); {
 	case a.Invalid.Reason != "":
 		return a.Invalid
 	case reserved != nil:
@@ -57,8 +58,8 @@ func (p *Pipeline) obstacle(set routes.Set, seen pipeline.Observed) rollout.Caus
 			"Service %s has a name that Haldane keeps for itself in routes; rename it, or name it in spec.service", reserved.Name)
 	case a.Service == nil:
 		return set.NoService()
-	case !p.services.Obstacle.IsZero():
-		return p.services.Obstacle
+	case !p.services.Obstacle().IsZero():
+		return p.services.Obstacle()
 	}
 	main := policy.Workload{Deployment: &a.Main.Spec, PodLabels: a.AllPodLabels(), Selector: &a.Service.Selector}
 	if misfits := policy.Misfits(a.Canary, a.Settings, main); len(misfits) > 0 {
@@ -121,17 +122,28 @@ func (p *Pipeline) observeGroup(ctx context.Context, role rollout.Role) (pipelin
 		seen.Unfit = rollout.Because(rollout.ReasonAutoscalerConflict, "Haldane would fight HorizontalPodAutoscaler %s over the replicas "+
 			"of Deployment %s; delete it, since the groups follow main", scaler.Name, seen.Name)
 	} else if seen.Percent > 0 || seen.Unreadable.Reason != "" {
-		seen.Unfit = p.serviceMisfit(role)
+		for _, services := range p.services {
+			seen.Unfit = cmp.Or(seen.Unfit, p.serviceMisfit(services, role))
+		}
 	}
-	endpoints, needed, err := p.endpoints(ctx, role)
-	seen.Serving, seen.NeedsService = min(endpoints, available, seen.Replicas), needed
-	return seen, err
+	seen.Serving = min(available, seen.Replicas)
+	for _, services := range p.services {
+		endpoints, needed, err := p.endpoints(ctx, services, role)
+		if err != nil {
+			return seen, err
+		}
+		seen.Serving, seen.NeedsService = min(seen.Serving, endpoints), seen.NeedsService || needed
+	}
+	return seen, nil
 }
 
 // steer writes only to the group as it was observed, so that no new request is marked active for an old one.
 func (p *Pipeline) steer(ctx context.Context, role rollout.Role, seen pipeline.Group, goal pipeline.Goal) error {
-	if goal.FitService {
-		if err := p.services.Put(ctx, role, p.groups[role].Pipeline.Selector); err != nil {
+	for _, services := range p.services {
+		if !goal.FitService {
+			break
+		}
+		if err := services.Put(ctx, role, p.groups[role].Pipeline.Selector); err != nil {
 			return err
 		}
 	}

@@ -56,7 +56,7 @@ type Pipeline struct {
 	found  bool
 	// groups are read once, so that a step's decision, writes and status are about the same objects.
 	groups   map[rollout.Role]*cluster.Deployment
-	services groups.Services
+	services groups.Backends
 }
 
 // Find returns nil unless a pipeline runs the groups, or did and has yet to be cleared up after.
@@ -71,7 +71,7 @@ func Find(a *cluster.App, last *Record, written *routes.Written) *Pipeline {
 	if !p.found {
 		p.record = p.wanted()
 	}
-	p.services = groups.ServicesOf(a, p.record.Routing)
+	p.services = groups.Backends{groups.ServicesOf(a, p.record.Routing)}
 	for _, role := range cluster.Roles() {
 		if group := a.Cluster.Deployments.Get(a.Namespace, workload.PipelineGroupName(a.Name, role)); group != nil && group.DeletionTimestamp == nil {
 			p.groups[role] = group
@@ -114,7 +114,7 @@ func (p *Pipeline) Step(ctx context.Context) (v1alpha1.CanaryStatus, error) {
 	} else {
 		_, p.record.DrainDelay = policy.ReadTraffic(a.Canary.Spec.Traffic)
 	}
-	set, err := routes.Find(ctx, a, p.record.Routing, p.written)
+	set, err := routes.Find(ctx, a, p.record.Routing, p.written, routes.StageOf(p.record.State.Split, p.read(rollout.Canary).Percent > 0))
 	if err != nil {
 		return v1alpha1.CanaryStatus{}, err
 	}
@@ -178,10 +178,10 @@ func (p *Pipeline) save(ctx context.Context) error {
 
 // WithdrawWithoutMain hurries, since Haldane's Services are going with main.
 func (p *Pipeline) WithdrawWithoutMain(ctx context.Context) error {
-	if own, foreign := p.services.Find(cluster.MainRole); own != nil || foreign != nil {
+	if own, foreign := p.services[0].Find(cluster.MainRole); own != nil || foreign != nil {
 		return nil
 	}
-	set, err := routes.Find(ctx, p.app, p.record.Routing, p.written)
+	set, err := routes.Find(ctx, p.app, p.record.Routing, p.written, routes.Split)
 	if err != nil {
 		return err
 	}

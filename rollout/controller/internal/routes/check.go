@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,23 +12,22 @@ import (
 // Misfit says why the routes cannot be used for the Canary's phases. Once they are edited, the state machine follows the router's word.
 func (s Set) Misfit(edited bool) rollout.Cause {
 	switch taken := s.Services.Taken(); {
-	case len(s.routes) == 0:
+	case s.routing.Service == "":
 		return rollout.Cause{}
 	case s.app.Service == nil:
 		return s.NoService()
 	case taken != "":
 		return rollout.Because(rollout.ReasonNameTaken,
 			"Service %s is not Haldane's, which needs that name during a rollout; take it out of the route, and rename or delete it", taken)
-	case !s.Services.Obstacle.IsZero():
-		return s.Services.Obstacle
 	}
-	return s.Unusable(edited, rollout.Split{}, rollout.Plan(s.app.Settings.Policy, rollout.Size{Replicas: 1})...)
+	phases := rollout.Plan(s.app.Settings.Policy, rollout.Size{Replicas: 1})
+	return cmp.Or(previewMisfit(s.app), s.Services.Obstacle(), s.Unusable(edited, rollout.Split{}, phases...))
 }
 
 // NoService is the cause where the user's Service does not exist.
 func (s Set) NoService() rollout.Cause {
 	return rollout.Because(rollout.ReasonServiceNotFound,
-		"spec.traffic: there is no Service %s in namespace %s for the route to lead to; create it, or name another in spec.service",
+		"spec.traffic: there is no Service %s in namespace %s to send the traffic through; create it, or name another in spec.service",
 		s.routing.Service, s.app.Namespace)
 }
 
@@ -48,15 +48,19 @@ func (s Set) Unusable(edited bool, split rollout.Split, phases ...rollout.Phase)
 	return rollout.Cause{}
 }
 
+// try splits the Services together, as a rollout will, since their weights may share a rule.
 func (s Set) try(r route, object *unstructured.Unstructured, split rollout.Split, phases []rollout.Phase) error {
-	full := s.routing.Split(split)
-	if err := r.router.Check(object, full); err != nil {
-		return err
+	for _, service := range r.services {
+		if err := r.router.Check(object, s.splitFor(r, service, split)); err != nil {
+			return err
+		}
 	}
 	for _, phase := range phases {
-		full.Split = rollout.Split{Pinned: true, Canary: true, Control: phase.Pods.Control > 0, Percent: phase.Percent}
-		if err := r.router.Apply(object.DeepCopy(), full); err != nil {
-			return fmt.Errorf("in %s: %w", phase.Name, err)
+		edited, weights := object.DeepCopy(), rollout.Split{Pinned: true, Canary: true, Control: phase.Pods.Control > 0, Percent: phase.Percent}
+		for _, service := range r.services {
+			if err := r.router.Apply(edited, s.splitFor(r, service, weights)); err != nil {
+				return fmt.Errorf("in %s: %w", phase.Name, err)
+			}
 		}
 	}
 	return nil

@@ -26,6 +26,8 @@ import (
 type Written struct {
 	router string
 	split  rollout.Split
+	// services are the user's that were split. They are remembered since all else that names them goes with the Deployment.
+	services []string
 }
 
 // Edited reports whether the routes were last left with a split.
@@ -38,7 +40,7 @@ type Set struct {
 	routes  []route
 	written *Written
 	// Services are the groups', which the routes may lead to.
-	Services groups.Services
+	Services groups.Backends
 	warmUp   time.Duration
 }
 
@@ -49,10 +51,12 @@ type route struct {
 	kind    schema.GroupVersionKind
 	stored  *cluster.Route
 	problem rollout.Cause
+	// services are the user's that it leads to.
+	services []string
 }
 
-// Find looks the routes up.
-func Find(ctx context.Context, a *cluster.App, routing policy.Routing, written *Written) (Set, error) {
+// Find looks the routes up, and the Services that they lead to.
+func Find(ctx context.Context, a *cluster.App, routing policy.Routing, written *Written, stage Stage) (Set, error) {
 	set := Set{app: a, routing: routing, written: written}
 	for _, named := range traffic.Routes(&routing.Traffic) {
 		r := route{Route: named, router: routers.For(named)}
@@ -72,8 +76,21 @@ func Find(ctx context.Context, a *cluster.App, routing policy.Routing, written *
 		}
 		set.routes = append(set.routes, r)
 	}
-	set.Services = groups.ReadServices(ctx, a, routing)
-	set.Services.Settling, set.warmUp = set.pace()
+	names, err := set.findServices(ctx, stage)
+	if err != nil {
+		return Set{}, err
+	}
+	for i, r := range set.routes {
+		set.routes[i].services = set.servicesOf(r, names)
+	}
+	for _, name := range names {
+		set.Services = append(set.Services, groups.ReadServices(ctx, a, routing.For(name)))
+	}
+	settling, warmUp := set.pace()
+	for i := range set.Services {
+		set.Services[i].Settling = settling
+	}
+	set.warmUp = warmUp
 	return set, nil
 }
 
@@ -98,26 +115,33 @@ func (s Set) existing() []route {
 
 // Observe says whether the routes carry a split, what their routers make of them, and how the groups' Services stand.
 func (s Set) Observe(split rollout.Split) rollout.Routes {
-	seen := rollout.Routes{InSync: true, WarmUp: s.warmUp}
+	seen := rollout.Routes{InSync: true, WarmUp: s.warmUp, None: s.routing.Service != "" && len(s.routes) == 0}
+	if s.routing.Service != "" && s.app.PreviewService() != "" {
+		// Nothing reports when its callers have followed a pin.
+		seen.Status.Answer = rollout.RouterSilent
+	}
 	for _, r := range s.existing() {
 		object := r.stored.Object()
 		// A route that cannot carry the split is an obstacle, and is not fought over.
-		if edited, _ := r.edited(object, s.routing.Split(split)); edited != nil {
+		if edited, _ := s.edited(r, split); edited != nil {
 			seen.InSync, seen.Writer = false, r.stored.Writer
 		}
 		if said := r.router.Status(object); said.Answer > seen.Status.Answer {
 			seen.Status = rollout.RouterStatus{Answer: said.Answer, Message: rollout.Clip(fmt.Sprintf("%s: %s", r.Route, said.Message))}
 		}
 	}
-	seen.Undone = !seen.InSync && *s.written == Written{s.routing.String(), split}
+	seen.Undone = !seen.InSync && s.written.router == s.routing.String() && s.written.split == split
 	return s.Services.Observe(seen, split)
 }
 
 // edited returns a copy of the route that carries the split, or nil if it already does.
-func (r route) edited(object *unstructured.Unstructured, split traffic.Split) (*unstructured.Unstructured, error) {
+func (s Set) edited(r route, split rollout.Split) (*unstructured.Unstructured, error) {
+	object := r.stored.Object()
 	edited := object.DeepCopy()
-	if err := r.router.Apply(edited, split); err != nil {
-		return nil, fmt.Errorf("%s: %w", r.Route, err)
+	for _, service := range r.services {
+		if err := r.router.Apply(edited, s.splitFor(r, service, split)); err != nil {
+			return nil, fmt.Errorf("%s: %w", r.Route, err)
+		}
 	}
 	if reflect.DeepEqual(object, edited) {
 		return nil, nil
@@ -128,7 +152,7 @@ func (r route) edited(object *unstructured.Unstructured, split traffic.Split) (*
 // Write makes each route carry the split.
 func (s Set) Write(ctx context.Context, split rollout.Split) error {
 	// A write that fails must not be taken for one that someone has undone.
-	*s.written = Written{router: s.routing.String()}
+	*s.written = Written{router: s.routing.String(), services: s.Services.Names()}
 	var errs []error
 	for _, r := range s.existing() {
 		errs = append(errs, s.write(ctx, r, split))
@@ -141,17 +165,16 @@ func (s Set) Write(ctx context.Context, split rollout.Split) error {
 }
 
 func (s Set) write(ctx context.Context, r route, split rollout.Split) error {
-	object := r.stored.Object()
-	edited, err := r.edited(object, s.routing.Split(split))
+	edited, err := s.edited(r, split)
 	if err != nil {
 		// Left as it is, it would name Services that are about to go.
 		split = rollout.Split{}
-		edited, err = r.edited(object, s.routing.Split(split))
+		edited, err = s.edited(r, split)
 	}
 	if edited == nil {
 		return err
 	}
-	patch, err := r.patchTo(edited, object.GetAnnotations())
+	patch, err := r.patchTo(edited, r.stored.Object().GetAnnotations())
 	switch {
 	case err != nil:
 		return err
@@ -212,12 +235,18 @@ func RestoreStray(ctx context.Context, a *cluster.App, written *Written) error {
 		routing = policy.ParseRouting(written.router)
 	}
 	// A route that names someone else's Service of a group's name is as its owner wants it.
-	if routing.Service == "" || (groups.ServicesOf(a, routing).Taken() != "" && !written.Edited()) {
+	theirs := func(service string) bool {
+		return groups.ServicesOf(a, routing.For(service)).Taken() != "" && !written.Edited()
+	}
+	if routing.Service == "" || theirs(routing.Service) {
 		return nil
 	}
-	set, err := Find(ctx, a, routing, written)
+	set, err := Find(ctx, a, routing, written, Split)
 	if err != nil {
 		return err
+	}
+	for i, r := range set.routes {
+		set.routes[i].services = slices.DeleteFunc(slices.Clone(r.services), theirs)
 	}
 	return set.Write(ctx, rollout.Split{})
 }
