@@ -14,7 +14,7 @@ import (
 func layers() []string {
 	return []string{
 		"lab", "deploy", "cmd",
-		"internal/cli", "internal/daemon", "internal/server", "internal/console", "internal/api", "internal/convert",
+		"internal/cli", "internal/daemon", "internal/server", "internal/console", "internal/api", "internal/migrate", "internal/convert",
 		"rollout/controller", "rollout/admission", "rollout/watch", "rollout/validate", "rollout/status", "rollout/record",
 		"rollout/release", "rollout/policy", "rollout/traffic", "rollout/bridge", "rollout/hold", "rollout/podconfig", "rollout/workload",
 		"rollout/schedule", "rollout/pipeline", "rollout",

@@ -11,6 +11,7 @@ import (
 	"github.com/haldane-dev/haldane/internal/cli/console"
 	"github.com/haldane-dev/haldane/internal/cli/convert"
 	"github.com/haldane-dev/haldane/internal/cli/initialise"
+	"github.com/haldane-dev/haldane/internal/cli/migrate"
 	"github.com/haldane-dev/haldane/internal/cli/release"
 	"github.com/haldane-dev/haldane/internal/cli/replay"
 	"github.com/haldane-dev/haldane/internal/cli/serve"
@@ -24,7 +25,7 @@ import (
 // Root returns `haldane` with every command.
 func Root(version string) *cobra.Command {
 	root := cli.New(version, check.Command(), console.Command(), convert.Command(), daemon.Command(), initialise.Command(),
-		release.Command(), replay.Command(), serve.Command(), split.Command(), template.Command(), verify.Command(), withdraw.Command())
+		migrate.Command(), release.Command(), replay.Command(), serve.Command(), split.Command(), template.Command(), verify.Command(), withdraw.Command())
 	addCobrasOwn(root)
 	return root
 }

@@ -59,19 +59,27 @@ func (d Daemon) Shards(ctx context.Context, cluster client.Reader) ([]Daemon, er
 }
 
 // Flag returns the value that the daemon's pods are given for a flag, if any.
-func (d Daemon) Flag(name string) (value string) {
+func (d Daemon) Flag(name string) string {
+	if values := d.Flags(name); len(values) > 0 {
+		return values[len(values)-1]
+	}
+	return ""
+}
+
+// Flags returns each value of a flag that may be repeated.
+func (d Daemon) Flags(name string) (values []string) {
 	if d.Deployment == nil {
-		return ""
+		return nil
 	}
 	args := d.Deployment.Spec.Template.Spec.Containers[0].Args
 	for i, arg := range args {
 		if joined, found := strings.CutPrefix(arg, "--"+name+"="); found {
-			value = joined
+			values = append(values, joined)
 		} else if arg == "--"+name && i+1 < len(args) {
-			value = args[i+1]
+			values = append(values, args[i+1])
 		}
 	}
-	return value
+	return values
 }
 
 // Store is where the metrics are read.
