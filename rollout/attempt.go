@@ -144,7 +144,7 @@ func (a newAttempt) apply(m *machine) {
 		state.StartReplicas = min(last.StartReplicas, seen.Size.Replicas)
 	}
 	if last.StartsAgain() {
-		state.PausedBy, state.OverriddenBy = last.PausedBy, last.OverriddenBy
+		state.PausedBy, state.OverriddenBy, state.ApprovedBy = last.PausedBy, last.OverriddenBy, last.ApprovedBy
 	}
 	if last.Result.Reason == ReasonNewRevision && a.trigger == NewRevision && seen.restarts(last.Revision, last.Revision.Name) {
 		m.restartForTemplate()

@@ -7,6 +7,7 @@ func (f *facts) checkClearing() ruling {
 		f.checkReleaseFault,
 		f.checkDeploymentPaused,
 		f.checkEarlierGroups,
+		f.checkApproval,
 		f.checkWindow,
 		f.checkCanaryNeeded,
 		f.checkQueue,
@@ -30,6 +31,18 @@ func (f *facts) checkEarlierGroups() ruling {
 		return nil
 	}
 	return f.waitFor(f.steering().Patience(), Because(ReasonClearing, "removing the last attempt's pods")).orElse(nil)
+}
+
+func (f *facts) checkApproval() ruling {
+	if !f.policy.RequireApproval || f.state.ApprovedBy != "" {
+		return nil
+	}
+	return f.waitForPerson(Because(ReasonWaitingForAdvance, "the Canary requires approval; `haldane advance` starts the rollout"))
+}
+
+// awaitsApproval goes by the state alone, since a command may be tried out with no policy.
+func (f *facts) awaitsApproval() bool {
+	return f.state.Stage == Clearing && f.state.Wait.Reason == ReasonWaitingForAdvance
 }
 
 // checkCanaryNeeded goes to stable where there is no phase before it, or nothing to compare with.

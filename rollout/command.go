@@ -103,6 +103,9 @@ func (m *machine) obeyAdvance() {
 		m.answer(Refused, fmt.Sprintf("it was meant for %s, and the rollout is at %s", m.seen.Command.Phase, phase.Name))
 	case m.state.PausedBy != "":
 		m.answer(Refused, "the rollout is paused; `haldane resume` goes on")
+	case m.awaitsApproval():
+		m.state.ApprovedBy = m.seen.Command.By
+		m.answer(Applied, "the rollout is approved")
 	case m.needsVerdict() && (m.state.Stage != Verifying || verdict == "" || verdict == judge.NoData):
 		m.answer(Refused, "there is no evidence yet; `haldane promote` skips the analysis on purpose")
 	default:

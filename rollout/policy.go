@@ -52,6 +52,8 @@ type Policy struct {
 	Sticky bool
 	// Switch gives the canary all the traffic while main is updated.
 	Switch bool
+	// RequireApproval says that an attempt waits for a person before it starts anything.
+	RequireApproval bool
 	// ManifestsOnly says that a phase applies its part of a release, and runs no groups.
 	ManifestsOnly bool
 	// Singleton says that the app may be down while its pod is replaced.

@@ -31,6 +31,8 @@ type State struct {
 	PausedBy string
 	// Hotfix is the note that has marked the revision as a hot fix in this attempt.
 	Hotfix string
+	// ApprovedBy names who let the attempt start, where the policy requires that.
+	ApprovedBy string
 	// OverriddenBy names who let the attempt ignore windows and freezes.
 	OverriddenBy string
 	// Restoring says that the revision was rejected after its approval, so Haldane puts the last stable template back.

@@ -351,6 +351,8 @@ func (p *player) newApp(words []string) *simulation.World {
 		case "router":
 			policy.Routed, policy.Router, policy.DrainDelay = true, value, 15*time.Second
 		case "unadopted":
+		case "require-approval":
+			policy.RequireApproval = true
 		case "manifests-only":
 			policy.ManifestsOnly = true
 		case "switch":

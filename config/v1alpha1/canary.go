@@ -66,6 +66,9 @@ type CanarySpec struct {
 	// +listType=atomic
 	Jobs []Job `json:"jobs,omitempty"`
 
+	// RequireApproval has each new version wait for `haldane advance` before any of its pods or jobs start.
+	RequireApproval bool `json:"requireApproval,omitempty"`
+
 	// Schedule says when this Canary's rollouts may start or advance. Every ClusterSchedule applies too.
 	Schedule *Schedule `json:"schedule,omitempty"`
 

@@ -64,6 +64,9 @@ type Job struct {
 	// Webhook is a URL that gets one POST, and succeeds by answering 2xx. The daemon must be allowed to call it.
 	// +kubebuilder:validation:MaxLength=2048
 	Webhook string `json:"webhook,omitempty"`
+	// Body has fields to add to the JSON that the webhook gets. One with the name of a field of Haldane's replaces it.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Body *runtime.RawExtension `json:"body,omitempty"`
 
 	// Timeout is when a run counts as failed. The default is 10m.
 	Timeout Duration `json:"timeout,omitempty"`

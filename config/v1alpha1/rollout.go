@@ -98,6 +98,8 @@ type RolloutStatus struct {
 	PausedBy string `json:"pausedBy,omitempty"`
 	// Hotfix is the note that marked the revision as a hot fix.
 	Hotfix string `json:"hotfix,omitempty"`
+	// ApprovedBy names who let the rollout start, where the Canary has requireApproval.
+	ApprovedBy string `json:"approvedBy,omitempty"`
 	// OverriddenBy names who ran `haldane override`.
 	OverriddenBy string `json:"overriddenBy,omitempty"`
 	// Restoring says that the revision was rejected after its approval, so the last stable template is put back.

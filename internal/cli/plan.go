@@ -72,6 +72,9 @@ several Canaries, name one.`,
 		return output.print(cmd.OutOrStdout(), f, func(w io.Writer) {
 			Say(w, "Canary %s: Deployment %s with %s%s",
 				app.Canary.Name, app.Deployment.Name, Count(app.Replicas, "replica"), origin)
+			if app.Settings.Policy.RequireApproval {
+				Say(w, "Each rollout waits for `haldane advance` before it starts.")
+			}
 			f.describe(w)
 			describeConfig(w, app)
 		})

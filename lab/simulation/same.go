@@ -13,7 +13,7 @@ func sameState(a, b *rollout.State) bool {
 		a.Fingerprint == b.Fingerprint && a.Release == b.Release && a.Stage == b.Stage && a.Substage == b.Substage &&
 		a.Phase == b.Phase && a.Wait == b.Wait && a.Ending == b.Ending && a.Result == b.Result &&
 		a.StartedAt.Equal(b.StartedAt) && a.EndedAt.Equal(b.EndedAt) && a.PausedBy == b.PausedBy && a.Hotfix == b.Hotfix &&
-		a.OverriddenBy == b.OverriddenBy && a.Restoring == b.Restoring && a.ControlDropped == b.ControlDropped &&
+		a.OverriddenBy == b.OverriddenBy && a.ApprovedBy == b.ApprovedBy && a.Restoring == b.Restoring && a.ControlDropped == b.ControlDropped &&
 		a.Provisional == b.Provisional && a.Forgiven == b.Forgiven && a.StartReplicas == b.StartReplicas &&
 		a.Traffic == b.Traffic && a.Restart == b.Restart && a.RestartedFor == b.RestartedFor &&
 		a.CanaryLimit == b.CanaryLimit && a.Borrowing == b.Borrowing && slices.Equal(a.Sightings, b.Sightings) &&

@@ -113,6 +113,7 @@ func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
 func (r *canaryReader) steps(path *field.Path, spec v1alpha1.CanarySpec, settings *Settings) {
 	policy, analysis := &settings.Policy, ptr.Deref(spec.Analysis, v1alpha1.Analysis{})
 	inherited := v1alpha1.PhaseAnalysis{Templates: analysis.Templates, Args: analysis.Args}
+	policy.RequireApproval = spec.RequireApproval
 	policy.Jobs = r.jobs(path.Child("jobs"), spec.Jobs, spec.Phases)
 	if len(spec.Phases) == 0 {
 		policy.Percentages = r.percentages(path.Child("percentages"), spec.Percentages, policy.Routed)

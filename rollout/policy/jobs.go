@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/url"
 	"slices"
 	"time"
@@ -46,6 +47,9 @@ func (r *canaryReader) jobs(path *field.Path, jobs []v1alpha1.Job, phases []v1al
 			r.jobPod(path.Child("pod"), job.Pod.Raw)
 		default:
 			r.jobWebhook(path.Child("webhook"), job.Webhook)
+		}
+		if job.Body != nil && (job.Webhook == "" || json.Unmarshal(job.Body.Raw, new(map[string]any)) != nil) {
+			r.invalid(path.Child("body"), field.OmitValueType{}, "must be a map of fields, and goes only with a webhook")
 		}
 		read[job.Name] = rollout.Job{
 			Timeout: r.duration(path.Child("timeout"), cmp.Or(job.Timeout, "10m"), time.Second), WaitOnFailure: job.OnFailure == "hold", Webhook: job.Webhook != "",

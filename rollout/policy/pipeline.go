@@ -25,6 +25,7 @@ func (r *canaryReader) pipeline(path *field.Path, spec v1alpha1.CanarySpec) (pre
 	unused(path.Child("phases"), len(spec.Phases) > 0, "where the groups' annotations give the percentage")
 	unused(path.Child("manifestsOnly"), spec.ManifestsOnly, "where the pipeline applies its own")
 	unused(path.Child("jobs"), len(spec.Jobs) > 0, "where the pipeline runs its own")
+	unused(path.Child("requireApproval"), spec.RequireApproval, "where the pipeline has its own gates")
 	unused(path.Child("schedule"), spec.Schedule != nil, "where the pipeline chooses the time")
 	unused(path.Child("analysis"), spec.Analysis != nil, "where the pipeline judges, as with `haldane verify`")
 	// The API server fills these in, so only another value is known to be meant.

@@ -177,6 +177,12 @@ spec:
                       description: 'Job is something that phases run: a Kubernetes
                         Job, or a call to a webhook.'
                       properties:
+                        body:
+                          description: Body has fields to add to the JSON that the
+                            webhook gets. One with the name of a field of Haldane's
+                            replaces it.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         name:
                           description: Name is a DNS label, by which phases refer
                             to the job.
@@ -350,6 +356,10 @@ spec:
                     maxLength: 66
                     pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                     type: string
+                  requireApproval:
+                    description: RequireApproval has each new version wait for `haldane
+                      advance` before any of its pods or jobs start.
+                    type: boolean
                   schedule:
                     description: Schedule says when this Canary's rollouts may start
                       or advance. Every ClusterSchedule applies too.

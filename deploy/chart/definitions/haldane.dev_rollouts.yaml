@@ -145,6 +145,10 @@ spec:
           status:
             description: RolloutStatus is how the attempt is going, or went.
             properties:
+              approvedBy:
+                description: ApprovedBy names who let the rollout start, where the
+                  Canary has requireApproval.
+                type: string
               borrowing:
                 description: Borrowing says that the canary had no room beside main,
                   and so runs in place of main's pods.

@@ -1,9 +1,11 @@
 package jobs
 
 import (
+	"encoding/json"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
@@ -57,6 +59,19 @@ func factsOf(a *cluster.App, run rollout.Run) facts {
 		f.Services.Control = services.Name(rollout.Control)
 	}
 	return f
+}
+
+// with lays a job's own body over the facts. Raw values keep a large number exact.
+func (f facts) with(body *runtime.RawExtension) any {
+	if body == nil {
+		return f
+	}
+	var fields map[string]json.RawMessage
+	own, _ := json.Marshal(f) // text and numbers always encode
+	for _, text := range [][]byte{own, body.Raw} {
+		_ = json.Unmarshal(text, &fields) // validation has checked that the body is a map
+	}
+	return fields
 }
 
 func (f facts) environment() (variables []corev1.EnvVar) {

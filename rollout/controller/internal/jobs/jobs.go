@@ -137,7 +137,7 @@ func (r *Runner) Start(ctx context.Context, a *cluster.App, run rollout.Run) err
 	if spec.Pod == nil {
 		local, host, namespace := r.addLocal(a, run), a.Host, a.Namespace
 		local.stop = host.Go(func(ctx context.Context) {
-			local.end(r.Caller.Call(ctx, namespace, spec.Webhook, name, told))
+			local.end(r.Caller.Call(ctx, namespace, spec.Webhook, name, told.with(spec.Body)))
 			host.WakeAfter(0)
 		})
 		host.WakeAfter(0)
