@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,7 +27,7 @@ type forecast struct {
 	Canary     string `json:"canary"`
 	Deployment string `json:"deployment"`
 	Replicas   int    `json:"replicas"`
-	// Traffic is podCount, or the router's field under spec.traffic.
+	// Traffic is podCount, switch where the Services are switched with no router, or the routers' fields under spec.traffic, with commas between.
 	Traffic       string          `json:"traffic"`
 	Routes        []string        `json:"routes,omitempty"`
 	Switch        bool            `json:"switch,omitempty"`
@@ -39,6 +42,7 @@ type forecast struct {
 	// router and features are what the text says of a router.
 	router   string
 	features traffic.Split
+	preview  string
 	named    bool
 }
 
@@ -136,9 +140,25 @@ func Peak(app validate.App) (phase string, pods int, err error) {
 }
 
 func (f *forecast) route(spec *v1alpha1.Traffic) {
-	router := traffic.Routers(spec)[0]
-	f.Traffic, f.Switch, f.router = router.Field, spec.Switch, router.Title
+	f.Switch, f.preview = spec.Switch, spec.PreviewService
 	f.features, _ = policy.ReadTraffic(spec)
+	var fields, titles []string
+	unable := map[string][]string{}
+	for _, router := range traffic.Routers(spec) {
+		fields, titles = append(fields, router.Field), append(titles, router.Title)
+		for field, lacks := range map[string]bool{
+			"header": spec.Header != nil && !router.Matches, "cookie": spec.Cookie != nil && !router.Matches,
+			"mirror": f.features.Mirror > 0 && !router.Mirrors, "stickyCookie": spec.StickyCookie != "" && !router.Sticks,
+		} {
+			if lacks {
+				unable[field] = append(unable[field], router.Title)
+			}
+		}
+	}
+	f.Traffic, f.router = cmp.Or(strings.Join(fields, ","), "switch"), strings.Join(titles, " and ")
+	for _, field := range slices.Sorted(maps.Keys(unable)) {
+		f.Cautions = append(f.Cautions, fmt.Sprintf("traffic.%s does not apply to the requests that pass %s", field, strings.Join(unable[field], " or ")))
+	}
 	for _, route := range traffic.Routes(spec) {
 		f.Routes = append(f.Routes, route.String())
 	}
@@ -158,6 +178,12 @@ func (f *forecast) routerNotes() (notes [][]string) {
 	}
 	if len(early) > 0 {
 		notes = append(notes, []string{"At 0%:", "the canary gets " + strings.Join(early, ", and ")})
+	}
+	if f.preview != "" {
+		notes = append(notes, []string{"Preview:", "Service " + f.preview + " leads to the canary alone while there is one"})
+	}
+	if f.Phases[0].Percent == 0 && f.Phases[0].Weights != nil {
+		notes = append(notes, []string{"Services:", "at 0% they select only main's pods, so that none of their callers reaches the canary"})
 	}
 	if f.features.StickyCookie != "" {
 		notes = append(notes, []string{"Sticky:", "a cookie keeps each client with one group for the length of a phase"})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -19,6 +20,8 @@ import (
 	"github.com/haldane-dev/haldane/rollout/traffic"
 	"github.com/haldane-dev/haldane/rollout/traffic/routers"
 )
+
+const routerCheck = "router"
 
 // subject is a valid Canary with its app.
 type subject struct {
@@ -49,10 +52,7 @@ func (c *checker) app(ctx context.Context, canary *v1alpha1.Canary) (found []fin
 		found = append(found, warned("hold", "the Deployment is bypassed, so a new template goes to all pods", "remove its label "+hold.Label))
 	}
 	found = slices.Concat(found, []finding{c.daemonRights(ctx, canary), c.ownRights(ctx, canary)}, s.traps())
-	for _, route := range traffic.Routes(canary.Spec.Traffic) {
-		found = append(found, c.route(ctx, s, route))
-	}
-	found = append(found, c.policies(ctx, s)...)
+	found = append(found, c.traffic(ctx, s)...)
 	if canary.Spec.Pipeline == nil {
 		found = slices.Concat(found, c.config(ctx, s), c.room(ctx, s), c.analyses(ctx, s))
 	}
@@ -62,31 +62,39 @@ func (c *checker) app(ctx context.Context, canary *v1alpha1.Canary) (found []fin
 	return found, nil
 }
 
-func (c *checker) route(ctx context.Context, s subject, route traffic.Route) finding {
-	const check = "router"
+// route also names the Services that it is split for.
+func (c *checker) route(ctx context.Context, s subject, r reach, route traffic.Route) (finding, []string) {
 	router, object := routers.For(route), &unstructured.Unstructured{}
 	object.SetGroupVersionKind(router.Resource().GroupVersion().WithKind(route.Kind))
 	switch err := c.Get(ctx, client.ObjectKey{Namespace: s.canary.Namespace, Name: route.Name}, object); {
 	case meta.IsNoMatchError(err):
-		return failed(check, "the cluster has no kind "+route.Kind, "install the router, or remove spec.traffic to split by pod count")
+		return failed(routerCheck, "the cluster has no kind "+route.Kind, "install the router, or remove spec.traffic to split by pod count"), nil
 	case apierrors.IsNotFound(err):
-		return failed(check, fmt.Sprintf("there is no %s in namespace %s", route, s.canary.Namespace), "create it, or mend spec.traffic")
+		return failed(routerCheck, fmt.Sprintf("there is no %s in namespace %s", route, s.canary.Namespace), "create it, or mend spec.traffic"), nil
 	case err != nil:
-		return unchecked(check, err)
+		return unchecked(routerCheck, err), nil
 	}
-	atRest := policy.RoutingOf(s.canary, s.settings).Split(rollout.Split{})
-	if err := router.Check(object, atRest); err != nil {
-		return refused(check, fmt.Sprintf("%s: %v", route, err), "mend the route")
+	services, err := s.leadsTo(r, route, object)
+	if err != nil {
+		return refused(routerCheck, fmt.Sprintf("%s: %v", route, err), "mend the route"), nil
 	}
-	usable := fmt.Sprintf("%s leads to Service %s, and can be split", route, s.settings.Service)
-	switch status := router.Status(object); status.Answer {
+	return routeStatus(route, router.Status(object), services), services
+}
+
+func routeStatus(route traffic.Route, status rollout.RouterStatus, services []string) finding {
+	to := "Service " + services[0]
+	if len(services) > 1 {
+		to = "Services " + strings.Join(services, " and ")
+	}
+	usable := fmt.Sprintf("%s leads to %s, and can be split", route, to)
+	switch status.Answer {
 	case rollout.RouterRefused:
-		return failed(check, fmt.Sprintf("the router refuses %s: %s", route, status.Message), "mend the route")
+		return failed(routerCheck, fmt.Sprintf("the router refuses %s: %s", route, status.Message), "mend the route")
 	case rollout.RouterAccepted:
-		return passed(check, usable+"; the router has accepted it")
+		return passed(routerCheck, usable+"; the router has accepted it")
 	case rollout.RouterSilent:
-		return passed(check, usable+"; its router reports no status")
+		return passed(routerCheck, usable+"; its router reports no status")
 	default:
-		return warned(check, fmt.Sprintf("no router has accepted %s as it is now", route), "check its parentRefs, and that the Gateway's controller runs")
+		return warned(routerCheck, fmt.Sprintf("no router has accepted %s as it is now", route), "check its parentRefs, and that the Gateway's controller runs")
 	}
 }

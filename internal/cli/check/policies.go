@@ -18,9 +18,9 @@ import (
 
 const policiesCheck = "policies"
 
-// policies says what becomes of those that name the Service, once a route leads to the groups' Services.
-func (c *checker) policies(ctx context.Context, s subject) (found []finding) {
-	if s.canary.Spec.Traffic == nil {
+// policies says what becomes of those that name the Services, once a route leads to the groups' Services.
+func (c *checker) policies(ctx context.Context, s subject, services []string) (found []finding) {
+	if len(services) == 0 {
 		return nil
 	}
 	kinds, err := c.policyKinds(ctx, s.canary.Spec.Traffic.GatewayAPI != nil)
@@ -28,7 +28,9 @@ func (c *checker) policies(ctx context.Context, s subject) (found []finding) {
 		found = append(found, unchecked(policiesCheck, err))
 	}
 	for _, kind := range kinds {
-		found = append(found, c.policiesOf(ctx, kind, policy.BackendServices(s.canary, s.settings, s.settings.Service))...)
+		for _, service := range services {
+			found = append(found, c.policiesOf(ctx, kind, policy.BackendServices(s.canary, s.settings, service))...)
+		}
 	}
 	// The daemon may read what the user may not, and tries each copy.
 	status := s.canary.Status

@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/haldane-dev/haldane/rollout/bridge"
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/policy"
 )
@@ -87,7 +88,12 @@ func (a App) Service(name string) *corev1.Service {
 
 // Selects tells whether a Service leads to the app's pods.
 func (a App) Selects(service corev1.Service) bool {
-	return len(service.Spec.Selector) > 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(a.Deployment.Spec.Template.Labels))
+	selector := unpinnedSelector(&service)
+	return len(selector) > 0 && labels.SelectorFromSet(selector).Matches(labels.Set(a.Deployment.Spec.Template.Labels))
+}
+
+func unpinnedSelector(service *corev1.Service) map[string]string {
+	return bridge.Read(service, &service.Spec).Unpinned().Live.Selector
 }
 
 // Workload is the app as [policy.Misfits] takes it, with the Service of this name.
@@ -97,7 +103,7 @@ func (a App) Workload(service string) policy.Workload {
 		workload.PodLabels = append(workload.PodLabels, pod.Labels)
 	}
 	if found := a.Service(service); found != nil {
-		workload.Selector = &found.Spec.Selector
+		workload.Selector = new(unpinnedSelector(found))
 	}
 	if a.Autoscaler != nil {
 		workload.Autoscaler = a.Autoscaler.Name
