@@ -39,8 +39,8 @@ type forecast struct {
 	Time          []timing        `json:"time,omitempty"`
 	Cautions      []string        `json:"cautions,omitempty"`
 
-	// router and features are what the text says of a router.
-	router   string
+	// routers and features are what the text says of a router.
+	routers  []string
 	features traffic.Split
 	preview  string
 	named    bool
@@ -155,13 +155,23 @@ func (f *forecast) route(spec *v1alpha1.Traffic) {
 			}
 		}
 	}
-	f.Traffic, f.router = cmp.Or(strings.Join(fields, ","), "switch"), strings.Join(titles, " and ")
+	f.Traffic, f.routers = cmp.Or(strings.Join(fields, ","), "switch"), titles
 	for _, field := range slices.Sorted(maps.Keys(unable)) {
 		f.Cautions = append(f.Cautions, fmt.Sprintf("traffic.%s does not apply to the requests that pass %s", field, strings.Join(unable[field], " or ")))
 	}
 	for _, route := range traffic.Routes(spec) {
 		f.Routes = append(f.Routes, route.String())
 	}
+}
+
+func (f *forecast) splitBy() string {
+	switch len(f.routers) {
+	case 0:
+		return "The Services are switched from one version to the next, with no router"
+	case 1:
+		return f.routers[0] + " splits the traffic in " + strings.Join(f.Routes, ", ")
+	}
+	return strings.Join(f.routers, " and ") + " split the traffic in " + strings.Join(f.Routes, ", ")
 }
 
 // routerNotes say what the table cannot show.

@@ -135,7 +135,7 @@ func replicasOrigin(app validate.App) string {
 func (f *forecast) describe(w io.Writer) {
 	traffic := "Pod counts split the traffic"
 	if f.Phases[0].Weights != nil {
-		traffic = f.router + " splits the traffic in " + strings.Join(f.Routes, ", ")
+		traffic = f.splitBy()
 	} else if !f.Overprovision {
 		traffic += ", and main gives up pods to the groups"
 	}
