@@ -250,10 +250,13 @@ func writeAttempt(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
 }
 
 func writeRouting(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
-	if split := record.Load(r).Traffic.Split; split != (rollout.Split{}) {
-		main, canary, control := split.Weights()
+	if state := record.Load(r); state.Traffic.Split != (rollout.Split{}) {
+		main, canary, control := state.Traffic.Split.Weights()
 		text := fmt.Sprintf("  the route sends %s to main, %s to the canary and %s to the control", main, canary, control)
-		if !split.Pinned && main > 0 {
+		if routing := policy.ParseRouting(state.Traffic.Router); routing.Service != "" && !routing.HasRoutes() {
+			text = fmt.Sprintf("  the Services send %s to main and %s to the canary", main, canary)
+		}
+		if !state.Traffic.Split.Pinned && state.Pins(false).Services == "" && main > 0 {
 			text += "; main's share reaches all groups, by pod count"
 		}
 		Say(w, "%s", text)

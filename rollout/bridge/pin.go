@@ -106,8 +106,9 @@ func (p *plan) pin(d Decision, to rollout.Pin) Decision {
 
 // pinned finds the version that a pin is for, and the labels that only its pods have. Those are nil if there is none.
 func (p *plan) pinned(to rollout.Pin) (version int, only map[string]string) {
+	// Those of main's versions that have a ReplicaSet come first.
 	switch main := p.app.Main; {
-	case to == rollout.PinMain && len(main) == 1 && has(main[0].Labels, pinLabel):
+	case to == rollout.PinMain && has(main[0].Labels, pinLabel) && (len(main) == 1 || !has(main[1].Labels, pinLabel)):
 		return 0, map[string]string{pinLabel: main[0].Labels[pinLabel]}
 	case to == rollout.PinCanary:
 		version = slices.IndexFunc(p.versions, func(v Version) bool {

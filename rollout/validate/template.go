@@ -8,6 +8,7 @@ import (
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout/policy"
+	"github.com/haldane-dev/haldane/rollout/traffic"
 )
 
 // templateIndex finds the files' templates as the daemon would: in the namespace first.
@@ -50,7 +51,7 @@ func (v *reviewer) checkTemplates(canary config.Manifest[v1alpha1.Canary], analy
 			}
 		} else if shipped := template.BuiltIn(name); shipped != nil {
 			builtIn = append(builtIn, *shipped)
-			if name == "traefik" && canary.Object.Spec.Traffic == nil {
+			if name == "traefik" && len(traffic.Routers(canary.Object.Spec.Traffic)) == 0 {
 				v.Warnings = append(v.Warnings, canary.Fault("spec.analysis.templates",
 					"the built-in traefik compares the groups' Services, which exist only with a router: set spec.traffic, or use http"))
 			}

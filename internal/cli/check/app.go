@@ -52,7 +52,7 @@ func (c *checker) app(ctx context.Context, canary *v1alpha1.Canary) (found []fin
 		found = append(found, warned("hold", "the Deployment is bypassed, so a new template goes to all pods", "remove its label "+hold.Label))
 	}
 	found = slices.Concat(found, []finding{c.daemonRights(ctx, canary), c.ownRights(ctx, canary)}, s.traps())
-	found = append(found, c.traffic(ctx, s)...)
+	found = append(found, c.routing(ctx, s)...)
 	if canary.Spec.Pipeline == nil {
 		found = slices.Concat(found, c.config(ctx, s), c.room(ctx, s), c.analyses(ctx, s))
 	}

@@ -24,8 +24,8 @@ type reach struct {
 	surroundings       survey.Surroundings
 }
 
-// traffic checks the routes, the policies of each Service that they lead to, and the Services that are to be pinned.
-func (c *checker) traffic(ctx context.Context, s subject) (found []finding) {
+// routing checks the routes, the policies of each Service that they lead to, and the Services that are to be pinned.
+func (c *checker) routing(ctx context.Context, s subject) (found []finding) {
 	if s.canary.Spec.Traffic == nil {
 		return nil
 	}

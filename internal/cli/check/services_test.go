@@ -36,7 +36,7 @@ func TestEveryServiceOfTheAppIsChecked(t *testing.T) {
 		s.Deployment = parse[*appsv1.Deployment](t, `{spec: {template: {metadata: {labels: {app: shop, tier: web}}}}}`)
 		s.Services = parse[[]corev1.Service](t, `[{metadata: {name: shop}, spec: {selector: {app: shop}}}, {metadata: {name: api}, spec: {selector: {app: shop}}},
   {metadata: {name: admin}, spec: {selector: {app: shop}}}, {metadata: {name: web}, spec: {selector: {tier: web}}}]`)
-		found := fmt.Sprint(c.traffic(t.Context(), s))
+		found := fmt.Sprint(c.routing(t.Context(), s))
 		for _, text := range want {
 			assert.Contains(t, found, text, spec)
 		}
