@@ -29,6 +29,8 @@ type Report struct {
 	Expires time.Time
 	// Served is the traffic of the present phase.
 	Served Served
+	// Comparison is zero unless the request has a Before.
+	Comparison Comparison
 	// Queries are the latest queries, as sent.
 	Queries []string
 }
@@ -71,7 +73,7 @@ func (r *Run) report(now time.Time, err error) Report {
 		}
 	}
 	result := &report.Result
-	report.Served = r.served(result)
+	report.Served, report.Comparison = r.served(result), r.comparison()
 	result.Warnings = slices.Concat(result.Warnings, r.warnings())
 	switch {
 	case err != nil:

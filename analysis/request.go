@@ -25,6 +25,8 @@ type Request struct {
 	Start time.Time
 	// End, if set, is the time after which no step ends.
 	End time.Time
+	// Before, if set, is when a release began to replace main's pods. Where they no longer serve, the time before stands in for them.
+	Before time.Time
 	// Shares say how requests were meant to divide, in the order of their times. Without them, a request that
 	// never ends cannot be missed.
 	Shares []Share

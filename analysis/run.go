@@ -46,6 +46,9 @@ type Run struct {
 	details    map[int]detail // by metric
 	layout     layout
 	amended    atomic.Pointer[layout]
+	past       *timeBefore
+	// onStep, if set, sees each step before the judge does, and may change it.
+	onStep func(judge.Step)
 
 	// These are set once the step is known.
 	grid      grid
@@ -87,6 +90,9 @@ func New(provider providers.Provider, request Request) (_ *Run, err error) {
 	}
 	if err := r.consult(provider); err != nil {
 		return nil, err
+	}
+	if !request.Before.IsZero() {
+		r.lookBack(request)
 	}
 	return r, nil
 }
@@ -169,6 +175,7 @@ func (r *Run) begin(step time.Duration) error {
 	if err != nil {
 		return fmt.Errorf("the judge refused the templates: %w", err)
 	}
+	r.past.forget()
 	r.grid, r.judge, r.recording = newGrid(r.start, step, &r.plan), j, judge.NewRecording("", settings)
 	r.next, r.chunk = -r.grid.lookback, min(max(int(maxChunkSpan/step), 1), maxChunk)
 	if len(r.details) > 0 {
@@ -190,6 +197,9 @@ func (r *Run) catchUp(ctx context.Context, now time.Time) error {
 		complete = min(complete, r.grid.stepsBy(r.end))
 	}
 	for r.next < complete && r.verdict != judge.Fail && r.refused == nil {
+		if done, err := r.recall(ctx, now); !done {
+			return err
+		}
 		steps := min(complete-r.next, r.chunk)
 		readings, err := r.fetch(ctx, r.grid.at(r.next), steps)
 		if errors.Is(err, providers.ErrTooLarge) && steps > 1 {
@@ -234,6 +244,9 @@ func (r *Run) closeStep() error {
 		return nil
 	}
 	step := r.observe(r.grid.at(r.next + 1))
+	if r.onStep != nil {
+		r.onStep(step)
+	}
 	step.SetShares(r.grid.sharesIn(r.next, r.layout.shares))
 	verdict, err := r.judge.Observe(step)
 	if err == nil && !r.discard {

@@ -45,18 +45,29 @@ func (f *facts) faultOf(group Group) Fault {
 	return group.Fault
 }
 
+// Patience is how long a fault may be expected to pass, given the progress deadline. None, and a shortage, do not count.
+func (f Fault) Patience(progress time.Duration) (patience time.Duration, counts bool) {
+	switch {
+	case f.Kind == "" || f.Shortage != NoShortage:
+		return 0, false
+	case f.Kind == CrashLoop || f.Kind == OutOfMemory || f.Kind == Evicted:
+		return 0, true
+	case (f.Kind == ImagePull || f.Kind == ConfigError) && !f.Passing:
+		return min(progress, startGrace), true
+	}
+	return progress, true
+}
+
 // faultDeadline is when a fault can no longer be expected to pass. It is zero for none, and for a shortage, which checkRoom times.
 func (f *facts) faultDeadline(fault Fault) time.Time {
-	patience := f.policy.Deadlines.Progress
-	switch {
-	case fault.Kind == "" || fault.Shortage != NoShortage:
+	switch patience, counts := fault.Patience(f.policy.Deadlines.Progress); {
+	case !counts:
 		return time.Time{}
-	case fault.Kind == CrashLoop || fault.Kind == OutOfMemory || fault.Kind == Evicted:
+	case patience == 0:
 		return f.now
-	case (fault.Kind == ImagePull || fault.Kind == ConfigError) && !fault.Passing:
-		patience = min(patience, startGrace)
+	default:
+		return f.firstSeen(fault.subject()).Add(patience)
 	}
-	return f.firstSeen(fault.subject()).Add(patience)
 }
 
 // waitedOut goes by the policy, since an edit may have shortened the deadline that was stored.

@@ -26,7 +26,7 @@ func Trusted(names []string, args Arguments, lookups ...Lookup) []string {
 }
 
 func trusted(found *v1alpha1.AnalysisTemplate, args Arguments) bool {
-	if found == nil || found.Namespace != "" {
+	if found == nil || found.Namespace != "" || found.Unchecked {
 		return false
 	}
 	b := newBinder(found)

@@ -24,10 +24,14 @@ type Observation struct {
 	// Caveats say, in sentences, why the confidence is not higher.
 	// +listType=atomic
 	Caveats []string `json:"caveats,omitempty"`
-	// Undo is a command that restores the previous revision. Only WouldRollBack has one.
+	// Undo is, for WouldRollBack, a command that restores the previous revision.
 	Undo string `json:"undo,omitempty"`
-	// BeforeFrom is the start of the stretch before the release with which the new pods are compared. It ends at startedAt.
+	// Suspect says that the next release is not compared with this one, but with the one before.
+	Suspect bool `json:"suspect,omitempty"`
+	// BeforeFrom is the start of the stretch before the release with which the new pods were compared.
 	BeforeFrom metav1.Time `json:"beforeFrom,omitempty,omitzero"`
+	// BeforeUntil is its end.
+	BeforeUntil metav1.Time `json:"beforeUntil,omitempty,omitzero"`
 	// RolledOutAt is when the last old pod was seen to be gone.
 	RolledOutAt metav1.Time `json:"rolledOutAt,omitempty,omitzero"`
 }

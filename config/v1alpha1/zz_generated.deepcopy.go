@@ -1260,6 +1260,7 @@ func (in *Observation) DeepCopyInto(out *Observation) {
 		copy(*out, *in)
 	}
 	in.BeforeFrom.DeepCopyInto(&out.BeforeFrom)
+	in.BeforeUntil.DeepCopyInto(&out.BeforeUntil)
 	in.RolledOutAt.DeepCopyInto(&out.RolledOutAt)
 }
 

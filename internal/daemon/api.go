@@ -59,5 +59,5 @@ func (s *apiServer) findTemplate(ctx context.Context, namespace, name string) (*
 	if err := s.cluster.client.Get(ctx, client.ObjectKey{Name: name}, &shared); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	return &v1alpha1.AnalysisTemplate{ObjectMeta: shared.ObjectMeta, Spec: shared.Spec}, nil
+	return &v1alpha1.AnalysisTemplate{ObjectMeta: shared.ObjectMeta, Unchecked: shared.Unchecked, Spec: shared.Spec}, nil
 }

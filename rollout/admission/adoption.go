@@ -49,5 +49,5 @@ func hasRun(deployment []byte) bool {
 
 func adopts(canary v1alpha1.Canary) bool {
 	_, errs := policy.ReadCanary(&canary)
-	return len(errs) == 0 && canary.Spec.Pipeline == nil && canary.DeletionTimestamp == nil
+	return len(errs) == 0 && canary.Spec.Pipeline == nil && !policy.Observes(&canary) && canary.DeletionTimestamp == nil
 }

@@ -98,7 +98,7 @@ func advice(canary *v1alpha1.Canary, settings policy.Settings, deployment *appsv
 
 func adviseRemoval(_ context.Context, request Request) Response {
 	var canary v1alpha1.Canary
-	if json.Unmarshal(request.OldObject.Raw, &canary) != nil || canary.Status.Revision == canary.Status.Approved {
+	if json.Unmarshal(request.OldObject.Raw, &canary) != nil || canary.Status.Revision == canary.Status.Approved || canary.Status.State == v1alpha1.StateObserving {
 		return Allowed()
 	}
 	return Allowed(fmt.Sprintf(

@@ -16,6 +16,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/status"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
@@ -58,10 +59,12 @@ func (w Webhooks) markOnce(ctx context.Context, namespace, deployment string, wr
 	return client.IgnoreNotFound(err)
 }
 
-// answeringCanaries leaves out a second Canary of the Deployment, which takes no part in its rollouts.
+// answeringCanaries leaves out one that observes, and a second Canary of the Deployment. Neither takes part in its rollouts.
 func (w Webhooks) answeringCanaries(ctx context.Context, namespace, deployment string) ([]v1alpha1.Canary, error) {
 	canaries, err := w.canariesOf(ctx, namespace, deployment)
-	return slices.DeleteFunc(canaries, func(c v1alpha1.Canary) bool { return c.Status.Reason == string(rollout.ReasonDuplicateCanary) }), err
+	return slices.DeleteFunc(canaries, func(c v1alpha1.Canary) bool {
+		return c.Status.Reason == string(rollout.ReasonDuplicateCanary) || policy.Observes(&c)
+	}), err
 }
 
 // markingTemplate marks the Canary of a Deployment whose new template a check lets through.

@@ -30,7 +30,7 @@ func commandsOf(a *cluster.App, canary *v1alpha1.Canary) []*v1alpha1.Command {
 
 // givenTo reports whether admission has tied the command to this very Canary, which a copy from a backup is not.
 func givenTo(canary *v1alpha1.Canary, command *v1alpha1.Command) bool {
-	return slices.ContainsFunc(command.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == canary.UID })
+	return !command.Unchecked && slices.ContainsFunc(command.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == canary.UID })
 }
 
 func receiptOf(a *cluster.App, command *v1alpha1.Command) *v1alpha1.Receipt {
@@ -73,6 +73,8 @@ func answerCommands(ctx context.Context, a *cluster.App, canary *v1alpha1.Canary
 			continue
 		case receipt != nil:
 			answer = v1alpha1.CommandStatus{Outcome: receipt.Outcome, Message: receipt.Message}
+		case summary.State == v1alpha1.StateObserving:
+			answer.Message = status.NothingToSteer(canary)
 		case !givenTo(canary, command):
 			answer.Message = "it was given to an earlier Canary of this name, or restored from a backup; give it again if it is still wanted"
 		case canary.Spec.Pipeline != nil:

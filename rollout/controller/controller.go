@@ -38,6 +38,8 @@ type Options struct {
 	Namespace string
 	// Shard, if set, picks the Canaries to run by their labels.
 	Shard labels.Selector
+	// ObserveOnly says that there are no webhooks, and no rights to write the apps. Every Canary then only observes.
+	ObserveOnly bool
 	// MaxRollouts caps the canaries that run at once; 0 for no cap.
 	MaxRollouts int
 	// JobCaller calls the webhooks that stand for jobs.

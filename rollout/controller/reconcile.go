@@ -19,6 +19,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout/controller/internal/releases"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/room"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/routes"
+	"github.com/haldane-dev/haldane/rollout/controller/internal/updates"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
@@ -38,6 +39,9 @@ type memory struct {
 	config   configs.Memory
 	pipeline pipelines.Record
 	analysis analyser
+	fetched  cluster.Fetched
+	judging  *judging
+	faults   updates.Faults
 }
 
 func (c *controller) memoryOf(t task) *memory {
@@ -60,18 +64,30 @@ func (c *controller) reconcile(ctx context.Context, t task) error {
 	a := c.cluster.Gather(t.NamespacedName, host{c, t}, m.client)
 	if !c.runs(a.Canary) || (a.Untouched() && !m.routed.Edited()) {
 		c.standDown(a, m)
+		m.judging.stopped()
 		c.memories.Delete(t)
 		return nil
 	}
 	if err := a.ReadIncoming(ctx); err != nil {
 		return err
 	}
-	if err := a.ReadMain(ctx); err != nil {
+	if err := a.ReadMain(ctx, &m.fetched); err != nil {
 		return err
 	}
 	if err := m.snapshot.Load(ctx, a); err != nil {
 		return err
 	}
+	if c.observes(a) {
+		return c.stepObserved(ctx, a, m)
+	}
+	if done, err := c.leaveObservation(ctx, a, m); done || err != nil {
+		return err
+	}
+	return c.stepEnforced(ctx, a, m)
+}
+
+// stepEnforced is for an app whose Canary enforces, or is gone.
+func (c *controller) stepEnforced(ctx context.Context, a *cluster.App, m *memory) error {
 	piped := pipelines.Find(a, &m.pipeline, &m.routed)
 	if a.Main == nil || piped != nil {
 		// No rollout of Haldane's would judge the edit.
@@ -112,9 +128,12 @@ func (c *controller) withoutMain(ctx context.Context, a *cluster.App, m *memory,
 	} else {
 		err = routes.RestoreStray(ctx, a, &m.routed)
 	}
-	missing := status.Summary(v1alpha1.StateBlocked, rollout.Because(rollout.ReasonDeploymentNotFound,
-		"spec.deployment: there is no Deployment %s in this namespace; create it, or delete this Canary", a.Name))
+	missing := status.Summary(v1alpha1.StateBlocked, deploymentNotFound(a))
 	return errors.Join(err, bridges.Release(ctx, a), configs.Unguard(ctx, a), c.reportAndAnswer(ctx, a, missing))
+}
+
+func deploymentNotFound(a *cluster.App) rollout.Cause {
+	return rollout.Because(rollout.ReasonDeploymentNotFound, "spec.deployment: there is no Deployment %s in this namespace; create it, or delete this Canary", a.Name)
 }
 
 // host is the controller, as one app's parts may use it.

@@ -31,7 +31,7 @@ func save(ctx context.Context, a *cluster.App, last, state rollout.State, templa
 	switch {
 	case state.Number != last.Number:
 		return create(ctx, a, state, templates)
-	case before == nil, reflect.DeepEqual(last, state) && !refreshes:
+	case before == nil, record.IsObserved(before), reflect.DeepEqual(last, state) && !refreshes:
 		return nil
 	}
 	updated := before.DeepCopy()
@@ -48,6 +48,10 @@ func save(ctx context.Context, a *cluster.App, last, state rollout.State, templa
 			return err
 		}
 	}
+	return replaceLatest(ctx, a, updated)
+}
+
+func replaceLatest(ctx context.Context, a *cluster.App, updated *v1alpha1.Rollout) error {
 	nextGeneration(updated)
 	if err := a.Client.SaveRollout(ctx, updated); err != nil {
 		return a.Complain(err)
@@ -66,6 +70,10 @@ func create(ctx context.Context, a *cluster.App, state rollout.State, templates 
 		created.Spec.Templates = templates
 	}
 	store(state, created, a.Now)
+	return addRollout(ctx, a, created)
+}
+
+func addRollout(ctx context.Context, a *cluster.App, created *v1alpha1.Rollout) error {
 	nextGeneration(created)
 	if err := a.Client.Create(ctx, created); err != nil {
 		return a.Complain(err)
@@ -107,7 +115,7 @@ func regainEvidence(ctx context.Context, a *cluster.App, updated *v1alpha1.Rollo
 // prune bounds the history, and drops it with the Canary.
 func prune(ctx context.Context, a *cluster.App, decision rollout.Decision) error {
 	keep := keptRollouts
-	if a.Canary == nil && slices.Contains(decision.Actions, rollout.Action(rollout.Unmanage{})) {
+	if a.Canary == nil && !a.Observed && slices.Contains(decision.Actions, rollout.Action(rollout.Unmanage{})) {
 		keep = 0
 	}
 	var errs []error

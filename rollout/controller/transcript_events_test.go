@@ -47,6 +47,8 @@ func (w *world) Happen(event []string) {
 			metrics: [{name: queue, gauge: {query: queue}, tolerance: {relative: 50%%}}]}}`, v1alpha1.APIVersion)
 	case "metrics":
 		w.store.bad.Store(rest == "bad")
+	case "worse": // the ReplicaSet whose metrics are bad
+		w.store.worse.Store(&rest)
 	case "deploy": // a tag, and perhaps another ConfigMap
 		template := pods(args[0], append(args, "settings")[1], "")
 		w.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: {template: %s}}`, template)
@@ -200,11 +202,14 @@ func (w *world) release(tag, object string) {
 }
 
 // metricsStore has one gauge, which is nine times as high in a bad canary.
-type metricsStore struct{ bad atomic.Bool }
+type metricsStore struct {
+	bad   atomic.Bool
+	worse atomic.Pointer[string]
+}
 
 func (s *metricsStore) Fetch(_ context.Context, q providers.Query) (providers.Answer, error) {
 	group, value := fmt.Sprint(q.Matchers), 1.0
-	if s.bad.Load() && strings.Contains(group, "shop-canary") {
+	if worse := s.worse.Load(); s.bad.Load() && strings.Contains(group, "shop-canary") || worse != nil && strings.Contains(group, *worse) {
 		value = 9
 	}
 	series := providers.Series{ID: group, Pod: group}

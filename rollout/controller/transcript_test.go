@@ -275,7 +275,7 @@ func (w *world) checkStatus() {
 		return
 	}
 	canary, latest := typed[v1alpha1.Canary](stored), typed[v1alpha1.Rollout](rollouts[len(rollouts)-1])
-	if restored := latest.Status.Stage == ""; restored || canary.Spec.Pipeline != nil || len(canary.Status.Incoming) > 0 {
+	if restored := latest.Status.Stage == ""; restored || canary.Spec.Pipeline != nil || canary.Spec.Mode == v1alpha1.ModeObserve || latest.Status.Observation != nil || len(canary.Status.Incoming) > 0 {
 		return
 	}
 	states, phase := []v1alpha1.CanaryState{v1alpha1.StateProgressing}, latest.Status.Phase

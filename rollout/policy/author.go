@@ -25,6 +25,9 @@ func (a analyses) checkAuthors(copies []v1alpha1.TemplateCopy) error {
 		if t == nil {
 			continue // it has just been deleted
 		}
+		if err := a.checkUnchecked(t, a.sources[i+1:]); err != nil {
+			return err
+		}
 		if allowed, limited := t.Annotations[OnlyForKey]; limited && t.Namespace != "" && !slices.Contains(strings.Split(allowed, ","), a.canary.Name) {
 			return fmt.Errorf("analysis.templates: the AnalysisTemplate %s was written by someone who is not known to have the right to promote this Canary; "+
 				"if you have it, read the template, and accept it with `kubectl -n %s annotate analysistemplates.haldane.dev %[1]s %[3]s-`", t.Name, t.Namespace, OnlyForKey)
@@ -33,11 +36,31 @@ func (a analyses) checkAuthors(copies []v1alpha1.TemplateCopy) error {
 	return nil
 }
 
+// checkUnchecked lets a template that no webhook has seen judge only what is observed, and never take another's place.
+func (a analyses) checkUnchecked(t *v1alpha1.AnalysisTemplate, later []TemplateSource) error {
+	if !t.Unchecked {
+		return nil
+	}
+	if template.BuiltIn(t.Name) != nil || slices.ContainsFunc(later, func(source TemplateSource) bool { return source(t.Name) != nil }) {
+		return fmt.Errorf("analysis.templates: the template %s was written while no webhook checked its author's rights, "+
+			"and so cannot take the place of the built-in or cluster template of that name; give it another name", t.Name)
+	}
+	if Observes(a.canary) {
+		return nil
+	}
+	resource := "analysistemplates"
+	if t.Namespace == "" {
+		resource = "clusteranalysistemplates"
+	}
+	return fmt.Errorf("analysis.templates: the template %s was written while no webhook checked its author's rights; read it, and to accept it run: %s",
+		t.Name, CheckCommand(resource, t.Namespace, t.Name))
+}
+
 // confine marks the copies that may read only their namespace. No fingerprint covers that.
 func (a analyses) confine(copies []v1alpha1.TemplateCopy) {
 	for i, c := range copies {
 		phase := a.settings.Analyses[slices.IndexFunc(a.settings.Policy.Rules, func(r rollout.Rules) bool { return r.Analysis == c.Analysis })]
-		copies[i].Confined = len(template.Trusted([]string{c.Name}, CanaryArguments(a.canary, phase), a.sources...)) == 0
+		copies[i].Confined = a.canary.Unchecked || len(template.Trusted([]string{c.Name}, CanaryArguments(a.canary, phase), a.sources...)) == 0
 	}
 }
 

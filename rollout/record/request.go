@@ -14,6 +14,9 @@ import (
 // Request returns the analysis of one phase that has begun serving, with the earlier ones whose evidence it carries on.
 // It depends on the Rollout alone, so whoever runs it against the same metrics reaches the same verdict.
 func Request(r *v1alpha1.Rollout, phase int) analysis.Request {
+	if IsObserved(r) {
+		return observedRequest(r)
+	}
 	status := r.Status.Phases[phase]
 	request := analysis.Request{
 		Namespace: r.Namespace,
@@ -35,8 +38,13 @@ func Request(r *v1alpha1.Rollout, phase int) analysis.Request {
 			request.Main.ReplicaSets = union(request.Main.ReplicaSets, covered.ReplicaSets.Main...)
 		}
 	}
+	addTemplates(&request, r, status.Rules.Analysis)
+	return request
+}
+
+func addTemplates(request *analysis.Request, r *v1alpha1.Rollout, ofAnalysis string) {
 	for _, template := range r.Spec.Templates {
-		if template.Analysis == status.Rules.Analysis {
+		if template.Analysis == ofAnalysis {
 			request.Templates = append(request.Templates, v1alpha1.AnalysisTemplate{
 				ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: template.Name}, Spec: template.Spec,
 			})
@@ -46,7 +54,6 @@ func Request(r *v1alpha1.Rollout, phase int) analysis.Request {
 			}
 		}
 	}
-	return request
 }
 
 // Layout returns the parts of a Request that grow while it runs.
@@ -79,16 +86,17 @@ func union(names []string, more ...string) []string {
 	return names
 }
 
+const longestSummary = 1000
+
 // Analysis is what the state machine makes of a report.
 func Analysis(report *analysis.Report) rollout.Analysis {
-	const longest = 1000
 	result, served := &report.Result, report.Served
 	seen := rollout.Analysis{
-		Verdict: result.Verdict, Summary: rollout.ClipTo(result.Summary, longest), Through: report.Through, Step: report.Step, Expires: report.Expires,
+		Verdict: result.Verdict, Summary: rollout.ClipTo(result.Summary, longestSummary), Through: report.Through, Step: report.Step, Expires: report.Expires,
 		Served: rollout.Served{Main: served.Main, Canary: served.Canary, Control: served.Control}, ToClear: served.ToAdvance, ToProve: served.ToPass,
 	}
 	if advance := result.MayAdvance(); advance.Verdict == judge.Pass {
-		seen.Cleared = rollout.ClipTo(advance.Summary, longest)
+		seen.Cleared = rollout.ClipTo(advance.Summary, longestSummary)
 	}
 	for _, m := range result.Metrics {
 		if !m.Advisory && m.Verdict != judge.Pass {

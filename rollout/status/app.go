@@ -76,7 +76,7 @@ func (a App) Replicas() int {
 }
 
 // Piped reports whether a pipeline runs the app's groups.
-func (a App) Piped() bool { return a.Canary != nil && a.Canary.Spec.Pipeline != nil }
+func (a App) Piped() bool { return a.Canary != nil && a.Canary.Spec.Pipeline != nil && !a.Observed() }
 
 // Fresh reports whether the Canary's status is about all that was read: its spec, the pod template and a pipeline's groups.
 func (a App) Fresh() bool {
@@ -88,7 +88,7 @@ func (a App) Fresh() bool {
 	case status.State == "" || status.ObservedGeneration != a.Canary.Generation:
 		return false
 	case a.DeploymentMissing:
-		return status.State == v1alpha1.StateBlocked
+		return status.Reason == string(rollout.ReasonDeploymentNotFound) || status.State == v1alpha1.StateBlocked
 	case a.Deployment == nil:
 		return true
 	case status.ObservedTemplate != a.Template.Hash():

@@ -94,6 +94,8 @@ func (w *Waiter) Observe(a App, now time.Time) *Ending {
 	case !a.Fresh():
 		w.Pending = "the daemon has yet to report on revision " + w.describe()
 		return nil
+	case a.Observed():
+		return w.observedAnswer(a)
 	case a.Piped():
 		return w.pipedAnswer(a)
 	}
@@ -234,6 +236,8 @@ func (w *Waiter) Recorded(r *v1alpha1.Rollout) *Ending {
 		return nil
 	}
 	switch rollout.Stage(r.Status.Stage) {
+	case rollout.StageObserved:
+		return w.observedEnding(r)
 	case rollout.Promoted:
 		return w.promoted(r.Status.Result.Reason)
 	case rollout.Demoting, rollout.DemotionStalled, rollout.RolledBack:

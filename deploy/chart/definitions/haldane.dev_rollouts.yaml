@@ -293,7 +293,11 @@ spec:
                     type: string
                   beforeFrom:
                     description: BeforeFrom is the start of the stretch before the
-                      release with which the new pods are compared. It ends at startedAt.
+                      release with which the new pods were compared.
+                    format: date-time
+                    type: string
+                  beforeUntil:
+                    description: BeforeUntil is its end.
                     format: date-time
                     type: string
                   caveats:
@@ -316,9 +320,13 @@ spec:
                       be gone.
                     format: date-time
                     type: string
+                  suspect:
+                    description: Suspect says that the next release is not compared
+                      with this one, but with the one before.
+                    type: boolean
                   undo:
-                    description: Undo is a command that restores the previous revision.
-                      Only WouldRollBack has one.
+                    description: Undo is, for WouldRollBack, a command that restores
+                      the previous revision.
                     type: string
                 required:
                 - outcome

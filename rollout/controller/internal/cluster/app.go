@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
@@ -52,6 +53,8 @@ type App struct {
 	// Canary is the oldest of those that name the Deployment, or nil, and Rivals are the rest.
 	Canary *v1alpha1.Canary
 	Rivals []*Canary
+	// Observed says that the app has a Canary which only observes, and that Canary is nil so that enforcement ends.
+	Observed bool
 	// Incoming are the writes that the Canary has been marked for, and that this step does not see yet.
 	Incoming []v1alpha1.IncomingWrite
 	// Settings are the defaults where there is no Canary. Invalid is set where it is wrong in itself.
@@ -114,19 +117,45 @@ func (a *App) findService() *Service {
 }
 
 // Untouched reports whether the app has nothing to do with Haldane.
-func (a *App) Untouched() bool {
-	main := a.Cluster.Deployments.Get(a.Namespace, a.Name)
-	annotated := main != nil && main.Details != nil && main.Label != hold.Group
-	return a.Canary == nil && !annotated && !a.leftConfig() && len(a.Rollouts) == 0 && len(a.Cluster.Services.ByKey(OfGuarded(a.Namespace, a.Name))) == 0
+func (a *App) Untouched() bool { return a.Canary == nil && len(a.Rollouts) == 0 && !a.marked() }
+
+// Entangled reports whether enforcement has left anything on the app's own objects, or unfinished.
+func (a *App) Entangled() bool {
+	last := a.Latest()
+	unfinished := last != nil && (rollout.Stage(last.Status.Stage).Active() || last.Status.Traffic != nil)
+	pushed := a.Main != nil && slices.ContainsFunc(a.Cluster.Releases.ByKey(string(a.Main.UID)), func(r *v1alpha1.Release) bool { return !r.Status.State.Ended() })
+	return unfinished || pushed || a.marked()
 }
 
-// ReadMain adds the Deployment, if it exists. One that is not yet managed is fetched, since its cache has only the name.
-func (a *App) ReadMain(ctx context.Context) error {
+func (a *App) marked() bool {
+	main := a.Cluster.Deployments.Get(a.Namespace, a.Name)
+	annotated := main != nil && main.Details != nil && main.Label != hold.Group
+	return annotated || a.leftConfig() || len(a.Cluster.Services.ByKey(OfGuarded(a.Namespace, a.Name))) > 0
+}
+
+// Fetched is a Deployment that is not managed, as it was last fetched.
+type Fetched struct{ main *Deployment }
+
+func (f *Fetched) isUpTo(cached *Deployment) bool {
+	if f.main == nil {
+		return false
+	}
+	order, err := resourceversion.CompareResourceVersion(f.main.ResourceVersion, cached.ResourceVersion)
+	return err == nil && order >= 0
+}
+
+// ReadMain adds the Deployment, if it exists. One that is not managed is fetched when it has changed, since its cache has only the name.
+func (a *App) ReadMain(ctx context.Context, last *Fetched) error {
 	main := a.Cluster.Deployments.Get(a.Namespace, a.Name)
 	if main == nil || main.DeletionTimestamp != nil {
 		return nil
 	}
-	if main.Details == nil {
+	switch {
+	case main.Details != nil:
+		last.main = nil
+	case last.isUpTo(main):
+		main = last.main
+	default:
 		fetched, err := a.Client.Fetch(ctx, a.Cluster.Deployments.GVK, a.Name)
 		if err != nil {
 			return err
@@ -137,6 +166,7 @@ func (a *App) ReadMain(ctx context.Context) error {
 			return err
 		}
 		main = a.Cluster.detailedDeployment(&full)
+		last.main = main
 	}
 	a.Main, a.ReplicaSets = main, ByAge(a.Cluster.ReplicaSets.ByKey(string(main.UID)))
 	a.Approval, a.Adopted = a.Held().Approval()

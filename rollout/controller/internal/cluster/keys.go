@@ -33,7 +33,7 @@ func holdingIn(namespace string) string { return "holding/" + namespace }
 
 func canaryKeys(c *Canary) []string {
 	keys := []string{OfDeployment(c.Namespace, c.Spec.Deployment), ofService(c.Namespace, c.Settings.Service), OfNamespace(c.Namespace)}
-	if c.Status.Revision != c.Status.Approved {
+	if c.Status.Revision != c.Status.Approved && c.Status.State != v1alpha1.StateObserving {
 		keys = append(keys, holdingIn(c.Namespace), holdingIn(metav1.NamespaceAll))
 	}
 	for _, analysis := range c.Settings.Analyses {
@@ -50,7 +50,7 @@ func RestoredFor(namespace, deployment string) string {
 }
 
 func releaseKeys(r *v1alpha1.Release) []string {
-	if len(r.OwnerReferences) == 0 && r.Status.State == "" {
+	if (len(r.OwnerReferences) == 0 || r.Unchecked) && r.Status.State == "" {
 		return []string{RestoredFor(r.Namespace, r.Spec.Deployment)}
 	}
 	return ownerKeys(r)

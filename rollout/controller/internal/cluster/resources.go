@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -30,7 +31,10 @@ func trimCanary(full *v1alpha1.Canary) *Canary {
 
 // trimRollout leaves the evidence and the templates out of an attempt that has ended. They are most of it, and no step reads them.
 func trimRollout(r *v1alpha1.Rollout) *v1alpha1.Rollout {
-	if !rollout.Stage(r.Status.Stage).Active() {
+	if stage := rollout.Stage(r.Status.Stage); !stage.Active() && stage != rollout.StageObserving {
+		if r.Status.Observation != nil {
+			r.Status.Observation.Caveats = nil
+		}
 		r.Spec.Templates, r.Status.Shares, r.Status.Zones = nil, nil, nil
 		for i := range r.Status.Phases {
 			r.Status.Phases[i].Evidence = nil
@@ -48,6 +52,10 @@ type Schedule struct {
 }
 
 func trimSchedule(full *v1alpha1.ClusterSchedule) *Schedule {
+	if full.Unchecked {
+		// Nobody is known to have had the right to hold up every rollout, so it is always open.
+		return &Schedule{ObjectMeta: identity(full), Schedule: schedule.Schedule{Zone: time.UTC}}
+	}
 	read, errs := policy.ReadClusterSchedule(full)
 	s := &Schedule{ObjectMeta: identity(full), Schedule: read}
 	if len(errs) > 0 {

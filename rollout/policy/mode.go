@@ -1,0 +1,21 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/haldane-dev/haldane/config/v1alpha1"
+)
+
+// Observes reports whether a Canary only judges releases: because it says so, or because its author's rights were never checked.
+func Observes(canary *v1alpha1.Canary) bool {
+	return canary.Spec.Mode == v1alpha1.ModeObserve || canary.Unchecked
+}
+
+// CheckCommand returns the command that has admission check an unchecked object again, with the rights of whoever runs it.
+func CheckCommand(resource, namespace, name string) string {
+	if namespace != "" {
+		namespace = "-n " + namespace
+	}
+	return strings.Join(strings.Fields(fmt.Sprintf(`kubectl patch %s.%s %s %s --type=merge -p '{"unchecked":null}'`, resource, v1alpha1.Group, name, namespace)), " ")
+}
