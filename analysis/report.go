@@ -3,6 +3,7 @@ package analysis
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -47,7 +48,7 @@ func (r *Run) reportBeforeSteps(now time.Time, err error) Report {
 		report.Result.Verdict, report.Result.Reason = judge.NoData, judge.ReasonMissing
 		for f := range r.feeds(canary) {
 			report.Result.Summary = fmt.Sprintf("no data yet: no group has two samples of any deciding metric, such as %s with %s",
-				f.query.Expression, describeMatchers(f.query.Matchers))
+				abridged(f.query.Expression), describeMatchers(f.query.Matchers))
 			break
 		}
 	}
@@ -132,10 +133,15 @@ func (r *Run) emptyQuery(metric int) string {
 		}
 		if empty != nil && !r.notes.hadData[metric][as] {
 			if len(empty.query.Matchers) == 0 {
-				return "; the query was " + empty.sent[0]
+				return "; the query was " + abridged(empty.sent[0])
 			}
-			return fmt.Sprintf("; the %s group is %s, and the query was %s", as, describeMatchers(empty.query.Matchers), empty.sent[0])
+			return fmt.Sprintf("; the %s group is %s, and the query was %s", as, describeMatchers(empty.query.Matchers), abridged(empty.sent[0]))
 		}
 	}
 	return ""
 }
+
+var longExclusion = regexp.MustCompile(`!~"(?:[^"\\]|\\.){40,}"`)
+
+// abridged leaves out a query's long patterns of what to exclude, such as the routes of probes. Report.Queries has them whole.
+func abridged(query string) string { return longExclusion.ReplaceAllLiteralString(query, `!~"..."`) }

@@ -52,7 +52,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: Queries of the provider {{ $labels.provider }} are failing
-      description: Canaries that are judged by it cannot advance, and are rolled back at their noDataDeadline. `haldane status` quotes the error.
+      description: Canaries that are judged by it cannot advance, and are rolled back at their noDataDeadline. The status of each such Canary quotes the error; `haldane get -A` lists them.
   - alert: HaldaneNotificationsLost
     expr: sum without (instance, pod, outcome) (increase(haldane_notifications_total{outcome=~"failed|dropped"}[30m])) > 0
     labels: {severity: warning}

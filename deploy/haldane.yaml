@@ -642,6 +642,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.warning.reason
+      name: Warning
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -1489,10 +1492,31 @@ spec:
               rollout:
                 description: Rollout names the latest attempt.
                 type: string
+              scheduleClosed:
+                description: ScheduleClosed says which window or freeze keeps the
+                  running rollout from being promoted now.
+                type: string
               state:
                 description: State is Stable, Progressing, RolledBack, Stalled, Blocked,
                   Bypassed or Observing.
                 type: string
+              undoTo:
+                description: UndoTo is the revision that an undo would restore. It
+                  is empty if an undo would be refused.
+                type: string
+              warning:
+                description: |-
+                  Warning says what is wrong with an app that is Stable. Its reason is RolledBack if the last release was rolled back
+                  and nothing of it is held, or MainNotReady if no pod is available.
+                properties:
+                  message:
+                    type: string
+                  reason:
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
             type: object
           unchecked:
             description: |-
@@ -4265,8 +4289,8 @@ rules:
 - {apiGroups: [""], resources: [secrets], resourceNames: [haldane-webhook], verbs: [get, list, watch, update]}
 # The HTTP API's records.
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
-# One for each shard.
-- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+# One for each shard. The console lists them, to say when a shard is down.
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, create, update]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 ---
 # Source: haldane/templates/rbac.yaml

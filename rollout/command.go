@@ -15,6 +15,8 @@ const (
 	maxReceipts = 20
 	// commandLifetime keeps a command that could not be carried out from taking effect much later.
 	commandLifetime = 5 * time.Minute
+
+	releaseIsPromoted = "the release is already being promoted; to go back, release the last good manifests"
 )
 
 func (f *facts) hasCommand() bool {
@@ -75,9 +77,9 @@ func (f *facts) credit() string {
 func (f *facts) whyNoCanary() string {
 	switch {
 	case f.state.Stage.promoting() && f.seen.hasRelease():
-		return "the release is already being promoted; releasing the last good manifests goes back"
+		return releaseIsPromoted
 	case f.state.Stage.promoting():
-		return "the revision is already being promoted; `haldane undo` goes back"
+		return "the revision is already being promoted; to go back, " + f.wayBack()
 	case f.state.Stage.rejected() && f.seen.held():
 		return f.whyRolledBack()
 	}
@@ -86,7 +88,7 @@ func (f *facts) whyNoCanary() string {
 
 func (f *facts) whyRolledBack() string {
 	if f.state.Release != "" {
-		return "the release was rolled back; `haldane release create` starts it again"
+		return "the release was rolled back; to try it again, create the release again"
 	}
 	return "the revision was rolled back; `haldane retry` starts it again"
 }
@@ -147,7 +149,7 @@ func (m *machine) obeyAbort() {
 
 func (m *machine) obeyRetry() {
 	if m.state.Stage.rejected() && m.state.Release != "" {
-		m.answer(Refused, "a release's copies go with its canary; run `haldane release create` again")
+		m.answer(Refused, "a release cannot be retried, because its copies of the config were deleted with its canary; create the release again")
 		return
 	}
 	if !m.state.Stage.rejected() || !m.seen.held() {
@@ -160,17 +162,35 @@ func (m *machine) obeyRetry() {
 
 // obeyUndo takes back the held revision, or else the approved one. Its receipt follows the rewrite.
 func (m *machine) obeyUndo() {
-	main, command := m.seen.Main, m.seen.Command
-	if m.seen.hasRelease() && m.state.Stage.promoting() && !m.seen.held() {
-		m.answer(Refused, m.whyNoCanary())
-		return
+	command := m.seen.Command
+	switch target, refusal := m.undoTarget(command.Revision); {
+	case refusal != "":
+		m.answer(Refused, refusal)
+	case command.Repeated && command.Revision == "" && !m.seen.held():
+		m.answer(Refused, fmt.Sprintf("an undo has only just gone back to revision %s; to go further, run `haldane undo --to %s`",
+			m.seen.Template.Name, target))
+	default:
+		m.act(Rewrite{Command: command.ID, Revision: target})
 	}
-	if m.seen.hasRelease() {
-		m.answer(Refused, "a release is under way; `haldane abort` ends it")
-		return
+}
+
+// UndoTarget returns the revision that an undo would restore, and is empty if an undo would be refused.
+func UndoTarget(state State, seen Observed) string {
+	target, _ := (&facts{state: state, seen: seen}).undoTarget("")
+	return target
+}
+
+// undoTarget returns either the revision to go back to, which is the wanted one if that is set, or why there is none.
+func (f *facts) undoTarget(wanted string) (target, refusal string) {
+	main := f.seen.Main
+	if f.seen.hasRelease() && f.state.Stage.promoting() && !f.seen.held() {
+		return "", releaseIsPromoted
+	}
+	if f.seen.hasRelease() {
+		return "", "a release is under way; to end it, run `haldane abort`"
 	}
 	var earlier []string
-	if m.seen.held() {
+	if f.seen.held() {
 		earlier = append(earlier, main.Approved.Name)
 	}
 	for _, revision := range main.History {
@@ -179,24 +199,29 @@ func (m *machine) obeyUndo() {
 		}
 	}
 	if len(earlier) == 0 {
-		m.answer(Refused, "Haldane knows of no earlier stable revision; apply the version that you want")
-		return
+		return "", "Haldane knows of no earlier stable revision; apply the version that you want"
 	}
-	target := cmp.Or(command.Revision, earlier[0])
-	switch {
-	case command.Repeated && command.Revision == "" && !m.seen.held():
-		m.answer(Refused, fmt.Sprintf("an undo has only just gone back to revision %s; to go further, add --to %s",
-			m.seen.Template.Name, target))
+	switch target = cmp.Or(wanted, earlier[0]); {
 	case !slices.Contains(earlier, target):
-		m.answer(Refused, "it can go back only to revision "+strings.Join(earlier, " or "))
+		return "", "it can go back only to revision " + strings.Join(earlier, " or ")
 	case target != main.Approved.Name && !slices.Contains(main.Retained, target):
-		m.answer(Refused, "the ReplicaSet of revision "+target+" is gone; apply that version again")
+		return "", "the ReplicaSet of revision " + target + " is gone; apply that version again"
 	case target != main.Approved.Name && slices.Contains(main.OtherConfig, target):
-		m.answer(Refused, "revision "+target+" was released with other config, which is not kept; "+
-			"release its manifests again, and they go straight to stable")
-	default:
-		m.act(Rewrite{Command: command.ID, Revision: target})
+		return "", "revision " + target + " was released with other config, which is not kept; " +
+			"release its manifests again, and they go straight to stable"
 	}
+	return target, ""
+}
+
+// wayBack says how to return to the last good version. It names undo only if that would be accepted.
+func (f *facts) wayBack() string {
+	switch target, _ := f.undoTarget(""); {
+	case target != "":
+		return "run `haldane undo`"
+	case f.seen.hasRelease():
+		return "release the last good manifests"
+	}
+	return "apply the last good version"
 }
 
 func (m *machine) obeyRestart() {

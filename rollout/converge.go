@@ -120,6 +120,7 @@ func (m *machine) updateMain(replicas int) {
 		}
 		record.Paused = ((seen.heldInPlace() || seen.Main.Pinned) && !approving) || seen.PausedBy != ""
 		record.Health, record.Message = m.health()
+		record.Message = seen.Names.Complete(record.Message)
 	}
 	if !record.equal(seen.Main.Record) {
 		m.act(UpdateMain{record})

@@ -4,6 +4,7 @@ import "time"
 
 // Observed is the cluster's side of one Deployment at one moment.
 type Observed struct {
+	Names      Names
 	Management Management
 	// Template is the revision that the Deployment asks for.
 	Template Revision

@@ -103,12 +103,8 @@ func (f *facts) checkRollingUpdate() ruling {
 		waiting.Since, waiting.Deadline = progress, progress.Add(patience)
 		return waiting
 	}
-	wayBack := "run `haldane undo`"
-	if f.seen.hasRelease() {
-		wayBack = "release the last good manifests"
-	}
 	return stall{stage: PromotionStalled, Cause: Because(ReasonMainNotReady, "main's new pods have made no progress for %s%s, "+
-		"and what still runs keeps serving; mend them, apply a fix, or %s", brief(patience), f.seen.Main.Fault.asAside(), wayBack)}
+		"and what still runs keeps serving; mend them, apply a fix, or %s", brief(patience), f.seen.Main.Fault.asAside(), f.wayBack())}
 }
 
 // completion ends a promotion.

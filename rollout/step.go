@@ -56,6 +56,7 @@ type machine struct {
 }
 
 func (m *machine) decision(wake time.Time) Decision {
+	m.completeMessages()
 	return Decision{State: m.state, Actions: m.actions, Notices: m.notices, Wake: wake}
 }
 

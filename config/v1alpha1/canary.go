@@ -15,6 +15,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.reason`
 // +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.message`,priority=1
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Warning,type=string,JSONPath=`.status.warning.reason`
 type Canary struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -204,6 +205,13 @@ type CanaryStatus struct {
 	Rollout string `json:"rollout,omitempty"`
 	// Phase is the phase that is running, or that was rolled back.
 	Phase string `json:"phase,omitempty"`
+	// Warning says what is wrong with an app that is Stable. Its reason is RolledBack if the last release was rolled back
+	// and nothing of it is held, or MainNotReady if no pod is available.
+	Warning *Cause `json:"warning,omitempty"`
+	// UndoTo is the revision that an undo would restore. It is empty if an undo would be refused.
+	UndoTo string `json:"undoTo,omitempty"`
+	// ScheduleClosed says which window or freeze keeps the running rollout from being promoted now.
+	ScheduleClosed string `json:"scheduleClosed,omitempty"`
 	// Bridges says of each Service that is not as it was applied how it differs, and why.
 	// +listType=atomic
 	Bridges []string `json:"bridges,omitempty"`

@@ -19,7 +19,7 @@ func TestStatusAdvisesOnlyWhatTheDaemonWouldCarryOut(t *testing.T) {
 		scene        scene
 		says, leaves string
 	}{
-		"a rolled back Release": {rolledBack().then(200, released), "haldane release create", "haldane retry"},
+		"a rolled back Release": {rolledBack().then(200, released), "create the same release again", "haldane retry"},
 		"a Release in stable":   {promoting.then(150, released), "haldane status --watch", "haldane undo"},
 		"a stalled Release":     {stalled, "kubectl describe", "haldane undo"},
 		"shared config": {

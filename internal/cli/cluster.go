@@ -31,6 +31,7 @@ type session struct {
 	namespace string
 	// core is for logs, which the other client cannot read.
 	core coreclient.CoreV1Interface
+	now  func() time.Time
 }
 
 func realCluster() *cluster {
@@ -69,6 +70,7 @@ func clientConfig(flags *genericclioptions.ConfigFlags, warnings io.Writer) (con
 	}
 	namespace, _, err = flags.ToRawKubeConfigLoader().Namespace()
 	config.QPS, config.Burst = 50, 100
+	config.Wrap(status.KeepDate)
 	config.WarningHandler = rest.NewWarningWriter(warnings, rest.WarningWriterOptions{Deduplicate: true})
 	return config, namespace, err
 }
@@ -87,7 +89,7 @@ func dial(flags *genericclioptions.ConfigFlags, warnings io.Writer) (session, er
 		return session{}, err
 	}
 	core, err := coreclient.NewForConfig(config)
-	return session{c, namespace, core}, err
+	return session{c, namespace, core, time.Now}, err
 }
 
 // noClusters tells an empty kubeconfig, for which client-go would try localhost:8080.

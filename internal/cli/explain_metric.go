@@ -11,9 +11,9 @@ import (
 	"github.com/haldane-dev/haldane/judge"
 )
 
-func estimate(u unit.Unit, e judge.Estimate) string {
+func estimate(u unit.Unit, m judge.MetricResult, e judge.Estimate) string {
 	if e.Value == nil {
-		return "no data"
+		return u.Lacking(m)
 	}
 	return u.Write(*e.Value) + ", from " + u.Basis(e)
 }
@@ -22,8 +22,8 @@ func writeMetric(w io.Writer, m judge.MetricResult, u unit.Unit) {
 	Say(w, "  %s: %s (%s)", m.Name, verdictWord(m), m.Reason)
 	Say(w, "    %s", strings.TrimPrefix(m.Sentence, m.Name+": "))
 	rows := [][]string{
-		{"*", "canary", estimate(u, m.Canary)},
-		{"o", cmp.Or(m.ComparedWith, "reference"), estimate(u, m.Reference)},
+		{"*", "canary", estimate(u, m, m.Canary)},
+		{"o", cmp.Or(m.ComparedWith, "reference"), estimate(u, m, m.Reference)},
 		{"=", "interval", u.Interval(m.Interval)},
 	}
 	if u.LimitOnly {

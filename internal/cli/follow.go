@@ -31,6 +31,8 @@ type follower struct {
 	bell     chan struct{}
 	watching map[string]bool
 	watches  sync.WaitGroup
+	// daemons is read less often than the app, which can change many times a second.
+	daemons status.Daemons
 }
 
 // follow calls look until it is done. Once one look has succeeded, errors that may pass are outlasted.
@@ -49,7 +51,7 @@ func (s session) follow(ctx context.Context, progress io.Writer, look func(conte
 		case err != nil && (first || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)):
 			return err
 		case err != nil && !lost:
-			Say(progress, "lost touch with the cluster, and trying again: %v", err)
+			Say(progress, "lost the connection to the cluster; trying again: %v", err)
 		}
 		lost = err != nil
 		select {
@@ -67,6 +69,10 @@ func (f *follower) look(ctx context.Context, t status.Target) (status.App, error
 	if err != nil {
 		return app, err
 	}
+	if d := f.daemons; f.now().Add(d.Skew).Sub(d.At) >= lookAgain/2 {
+		f.daemons = f.readDaemons(ctx, d.Namespace)
+	}
+	app.Daemons = f.daemons
 	f.watch(ctx, "canary", &v1alpha1.CanaryList{}, "metadata.name", t.Canary)
 	f.watch(ctx, "deployment", &appsv1.DeploymentList{}, "metadata.name", app.DeploymentName())
 	for _, group := range []*unstructured.Unstructured{app.Groups.Canary, app.Groups.Control} {

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
@@ -35,7 +37,7 @@ func getCommand(c *cluster) *cobra.Command {
 		Use:     "get [NAME]",
 		GroupID: GroupLook,
 		Short:   "List Canaries, or their past rollouts",
-		Long:    "List Canaries, and the Deployments that have lost theirs and are still held.",
+		Long:    "List Canaries. Deployments that are still held after their Canary was deleted are listed too.",
 		Example: `  haldane get -A
   haldane get deployment/shop -o json
   haldane get rollouts shop`,
@@ -51,7 +53,7 @@ func getCommand(c *cluster) *cobra.Command {
 	history := c.command(&cobra.Command{
 		Use:     "rollouts [NAME]",
 		Aliases: []string{"rollout"},
-		Short:   "List the attempts to roll out, oldest first",
+		Short:   "List past and running rollouts, oldest first",
 		Example: "  haldane get rollouts shop",
 	})
 	h := newLister(c, history)
@@ -69,7 +71,7 @@ func (l lister) run(cmd *cobra.Command, args []string, list listFunc) error {
 	}
 	if *l.everywhere {
 		if t != (status.Target{}) {
-			return UsageError(cmd, "a name belongs to one namespace, so leave out either the name or -A")
+			return UsageError(cmd, "a name cannot be used with -A; give the name with -n, or leave the name out")
 		}
 		s.namespace = metav1.NamespaceAll
 	}
@@ -84,15 +86,42 @@ func (l lister) canaries(ctx context.Context, cmd *cobra.Command, s session, t s
 		return err
 	}
 	all := listing[status.Overview]{Items: []status.Overview{}}
-	rows := [][]string{{"NAMESPACE", "NAME", "DEPLOYMENT", "STATE", "PHASE", "REVISION", "IMAGES", "REASON", "MEASURED"}}
+	rows := [][]string{{"NAMESPACE", "NAME", "DEPLOYMENT", "STATE", "PHASE", "REVISION", "IMAGES", "REASON", "MEASURED", "NOTE"}}
+	daemons := s.readDaemons(ctx, "")
+	var warnings []string
 	for _, app := range apps {
+		app.Daemons = daemons
 		o := app.Overview()
 		all.Items = append(all.Items, o)
 		rows = append(rows, []string{
 			o.Namespace, o.Name, o.Deployment, string(o.State), o.Phase, o.Revision, shortImages(o.Images), string(o.Reason), status.Percentage(o.Measured),
+			noteOn(app, o),
 		})
+		if o.Stale != nil {
+			warnings = append(warnings, staleLine(o.Stale, daemons.At))
+		}
 	}
-	return l.output.print(cmd.OutOrStdout(), all, func(w io.Writer) { l.table(cmd, w, s, "Canaries", rows) })
+	return l.output.print(cmd.OutOrStdout(), all, func(w io.Writer) {
+		for _, warning := range slices.Compact(slices.Sorted(slices.Values(warnings))) {
+			Say(cmd.ErrOrStderr(), "warning: %s", warning)
+		}
+		l.table(cmd, w, s, "Canaries", rows)
+	})
+}
+
+// noteOn says in a few words what the state does not.
+func noteOn(app status.App, o status.Overview) string {
+	switch {
+	case o.Stale != nil:
+		return "out of date"
+	case o.LastRolledBack():
+		return "last release rolled back"
+	case o.State == v1alpha1.StateProgressing && status.WaitFor(o.Reason).EndedBy != status.Haldane:
+		return "needs a person"
+	case o.State == v1alpha1.StateStable && app.Deployment != nil:
+		return app.Unfinished()
+	}
+	return ""
 }
 
 // readAll reads the target, or with none, every Canary and every orphan.
@@ -109,9 +138,9 @@ func (l lister) rollouts(ctx context.Context, cmd *cobra.Command, s session, t s
 	if err != nil {
 		return err
 	}
-	rows := [][]string{{"NAMESPACE", "NAME", "REVISION", "IMAGES", "TRIGGER", "STAGE", "PHASE", "REASON", "TOOK", "AGE"}}
+	rows := [][]string{{"NAMESPACE", "NAME", "REVISION", "IMAGES", "TRIGGER", "STAGE", "PHASE", "REASON", "TOOK", "AGE", "NOTE"}}
 	for i := range history {
-		rows = append(rows, rolloutRow(&history[i], l.now()))
+		rows = append(rows, append(rolloutRow(&history[i], l.now()), sequelNote(history, i)))
 	}
 	return l.output.print(cmd.OutOrStdout(), listing[v1alpha1.Rollout]{history}, func(w io.Writer) { l.table(cmd, w, s, "rollouts", rows) })
 }
@@ -141,6 +170,25 @@ func tidy(r *v1alpha1.Rollout) {
 	r.APIVersion, r.Kind, r.ManagedFields = v1alpha1.APIVersion, "Rollout", nil
 }
 
+// sequelNote says who retried or undid an attempt. The history is of any number of apps, oldest first.
+func sequelNote(history []v1alpha1.Rollout, i int) string {
+	r, end := &history[i], i+1
+	for end < len(history) && history[end].Namespace == r.Namespace && history[end].Spec.Deployment == r.Spec.Deployment {
+		end++
+	}
+	own := slices.Clone(history[i:end])
+	slices.Reverse(own)
+	sequel := status.Sequel(own, r)
+	if sequel == nil {
+		return ""
+	}
+	note := map[rollout.Verb]string{rollout.VerbRetry: "retried", rollout.VerbUndo: "undone"}[sequel.Verb]
+	if sequel.Receipt != nil {
+		note += " by " + sequel.Receipt.RequestedBy
+	}
+	return note
+}
+
 func rolloutRow(r *v1alpha1.Rollout, now time.Time) []string {
 	var reason, took string
 	if r.Status.Result != nil {
@@ -157,7 +205,7 @@ func rolloutRow(r *v1alpha1.Rollout, now time.Time) []string {
 	}
 }
 
-// table prints rows whose first column is the namespace.
+// table prints rows whose first column is the namespace. The last has notes, and is left out if there are none.
 func (l lister) table(cmd *cobra.Command, w io.Writer, s session, what string, rows [][]string) {
 	if len(rows) == 1 {
 		where := "namespace " + s.namespace
@@ -167,11 +215,15 @@ func (l lister) table(cmd *cobra.Command, w io.Writer, s session, what string, r
 		Say(cmd.ErrOrStderr(), "No %s in %s.", what, where)
 		return
 	}
+	noted := slices.ContainsFunc(rows[1:], func(row []string) bool { return row[len(row)-1] != "" })
 	for i, row := range rows {
+		if !noted {
+			row = row[:len(row)-1]
+		}
 		for j := range row {
 			row[j] = cmp.Or(row[j], "-")
 		}
-		if !*l.everywhere {
+		if rows[i] = row; !*l.everywhere {
 			rows[i] = row[1:]
 		}
 	}

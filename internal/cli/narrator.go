@@ -34,6 +34,8 @@ type narrator struct {
 	width      int
 	began, now time.Time
 	staleSince time.Time
+	// daemon is the last word on a daemon that is down, and empty while it is running.
+	daemon string
 }
 
 type line struct {
@@ -46,6 +48,9 @@ func newNarrator(out io.Writer) *narrator { return &narrator{out: out, told: map
 func (n *narrator) tell(app status.App, pending string, now time.Time) {
 	if n.now = now; n.began.IsZero() {
 		n.began = now
+	}
+	if n.tellDaemon(app) {
+		return
 	}
 	if app.Canary != nil && !app.Fresh() {
 		n.staleSince = cmp.Or(n.staleSince, now)
@@ -65,6 +70,19 @@ func (n *narrator) tell(app status.App, pending string, now time.Time) {
 	}
 }
 
+// tellDaemon reports whether the daemon is down. What it last wrote is then no news.
+func (n *narrator) tellDaemon(app status.App) (down bool) {
+	switch stale := app.Stale(); {
+	case stale == nil && n.daemon != "":
+		n.daemon = ""
+		n.write(n.now, "", "the Haldane daemon is working again")
+	case stale != nil && stale.Message != n.daemon:
+		n.daemon = stale.Message
+		n.write(n.now, "", "warning: "+staleLine(stale, n.now.Add(app.Daemons.Skew))+"; to see its pods, run `"+app.Daemons.Inspect()+"`")
+	}
+	return n.daemon != ""
+}
+
 func (n *narrator) tellAttempt(app status.App) {
 	r := app.Rollout
 	if r.Name != n.attempt {
@@ -82,6 +100,9 @@ func (n *narrator) tellAttempt(app status.App) {
 	for _, phase := range r.Status.Phases {
 		if phase.Name != rollout.StablePhase {
 			n.tellPhase(phase)
+			if who := status.AtZero(app.Canary, phase, true); who != "" && !phase.ServingAt.IsZero() {
+				n.note(phase.Name+"/zero", n.when(phase.ServingAt), phase.Name, who)
+			}
 		} else if !phase.StartedAt.IsZero() && r.Status.Result != nil {
 			n.note("promotion", n.when(phase.StartedAt), phase.Name, "promoting: "+r.Status.Result.Message)
 		}
@@ -104,7 +125,7 @@ func opening(r *v1alpha1.Rollout) string {
 		text += ", which changes " + change + ","
 	}
 	if trigger := rollout.Trigger(r.Spec.Trigger); trigger != rollout.NewRevision && trigger != rollout.Retry {
-		return text + " goes straight to stable"
+		return text + " rolls out with no canary"
 	}
 	return text + " is held, and starts as a canary"
 }

@@ -46,7 +46,7 @@ func (f *format) Set(value string) error {
 func (f *format) print(w io.Writer, value any, text func(io.Writer)) error {
 	var out strings.Builder
 	if *f == "" {
-		text(&out)
+		text(suggestLike(w, &out))
 	} else if err := f.encode(&out, value); err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func harmless(text string) string {
 
 // Say writes one line that cannot drive a terminal. All text for people goes through Say or Table.
 func Say(w io.Writer, layout string, args ...any) {
-	_, _ = fmt.Fprintln(w, strings.TrimRight(harmless(fmt.Sprintf(layout, args...)), " "))
+	_, _ = fmt.Fprintln(w, strings.TrimRight(harmless(completeCommands(w, fmt.Sprintf(layout, args...))), " "))
 }
 
 // Table writes rows in aligned columns.

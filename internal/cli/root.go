@@ -44,10 +44,12 @@ func exitWith(code int) error {
 
 // The groups of commands in the help.
 const (
-	GroupSetUp = "set-up"
-	GroupLook  = "look"
-	GroupSteer = "steer"
-	GroupFiles = "files"
+	GroupSetUp    = "set-up"
+	GroupLook     = "look"
+	GroupSteer    = "steer"
+	GroupFiles    = "files"
+	GroupPipeline = "pipeline"
+	GroupAdmin    = "admin"
 )
 
 // New returns the root command, with the given commands beside this package's own.
@@ -59,8 +61,8 @@ func newRoot(version string, c *cluster, more ...*cobra.Command) *cobra.Command 
 	root := &cobra.Command{
 		Use:   "haldane",
 		Short: "Automated canary analysis for Kubernetes",
-		Long: `Haldane holds each new version of a Deployment back, runs it beside a fresh copy of the
-old one, and promotes it or rolls it back on the evidence.
+		Long: `Haldane holds back each new version of a Deployment, and runs it as a canary beside a fresh copy
+of the old version. It compares their metrics, and then promotes the new version or rolls it back.
 
 Exit codes: 0 pass or done, 1 failed or rolled back, 2 bad input or could not run,
 3 inconclusive, 4 superseded, 124 timed out.`,
@@ -70,16 +72,23 @@ Exit codes: 0 pass or done, 1 failed or rolled back, 2 bad input or could not ru
   # Check the manifests, release, and wait for the verdict
   haldane validate manifests/
   kubectl apply -f manifests/
-  haldane wait shop`,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+  haldane wait shop
+
+  # Find out what is wrong, and what you can do
+  haldane get -A
+  haldane status shop -n prod`,
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: suggestAs,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return UsageError(cmd, err.Error()) })
 	root.AddGroup(
-		&cobra.Group{ID: GroupSetUp, Title: "Set up:"},
-		&cobra.Group{ID: GroupLook, Title: "Look at rollouts:"},
-		&cobra.Group{ID: GroupSteer, Title: "Steer a rollout:"},
-		&cobra.Group{ID: GroupFiles, Title: "Check files, with no cluster:"},
+		&cobra.Group{ID: GroupSetUp, Title: "For app teams, to set up an app:"},
+		&cobra.Group{ID: GroupFiles, Title: "For app teams, to check files with no cluster:"},
+		&cobra.Group{ID: GroupLook, Title: "For whoever is on call, to see what is happening:"},
+		&cobra.Group{ID: GroupSteer, Title: "For whoever is on call, to act on a rollout:"},
+		&cobra.Group{ID: GroupPipeline, Title: "For pipelines, to release or to get a verdict:"},
+		&cobra.Group{ID: GroupAdmin, Title: "For those who run Haldane and write its templates:"},
 	)
 	root.AddCommand(getCommand(c), statusCommand(c), waitCommand(c), explainCommand(c), planCommand(), validateCommand(), versionCommand(version))
 	root.AddCommand(steeringCommands(c)...)
@@ -91,9 +100,9 @@ Exit codes: 0 pass or done, 1 failed or rolled back, 2 bad input or could not ru
 
 // Run executes the command, and returns the exit code. An error is printed unless its text is empty.
 func Run(ctx context.Context, root *cobra.Command) int {
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && err.Error() != "" {
-		printError(root.ErrOrStderr(), err)
+		printError(cmd.ErrOrStderr(), err)
 	}
 	return ExitCode(err)
 }

@@ -103,6 +103,9 @@ func reports(state v1alpha1.CanaryState, reason, message string) func(*scene) {
 			status.ObservedTemplate = s.template().Hash()
 			status.Revision, status.Approved = s.template().Name(), s.deployment.Annotations[hold.Approved]
 		}
+		if status.Revision != status.Approved {
+			status.UndoTo = status.Approved
+		}
 		if s.rollout != nil {
 			status.Rollout = s.rollout.Name
 		}

@@ -76,35 +76,26 @@ With --watch, print each change until the rollout ends, and exit as haldane wait
 		if err != nil {
 			return err
 		}
-		r := reportOf(app)
+		app.Daemons = s.readDaemons(cmd.Context(), "")
+		r, now := reportOf(app), c.now().Add(app.Daemons.Skew)
 		return output.print(cmd.OutOrStdout(), r, func(w io.Writer) {
-			r.write(w, app, c.now())
-			section(w, "What you can do", c.advise(cmd.Context(), s, app))
+			s.readPast(cmd.Context(), &app)
+			r.write(w, app, now)
+			var rows [][]string
+			for _, advice := range app.Advice(now) {
+				rows = append(rows, []string{Runnable(cmd, advice.Do), advice.Effect})
+			}
+			section(w, "What you can do", rows)
 		})
 	}
 	return cmd
 }
 
-// advise reads what decides whether an undo can work. Where that is forbidden, the daemon has the last word.
-func (c *cluster) advise(ctx context.Context, s session, app status.App) (rows [][]string) {
+// readPast adds what names earlier versions. All else can be shown without it, so an error is dropped.
+func (s session) readPast(ctx context.Context, app *status.App) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	_, _ = app.ReadHistory(ctx, s), app.ReadReplicaSets(ctx, s)
-	for _, advice := range app.Advice(c.now(), c.scope()) {
-		rows = append(rows, []string{advice.Do, advice.Effect})
-	}
-	return rows
-}
-
-// scope repeats the flags that a suggested command needs in order to reach the same app.
-func (c *cluster) scope() string {
-	var flags []string
-	for _, flag := range [][2]string{{"-n", *c.flags.Namespace}, {"--context", *c.flags.Context}, {"--kubeconfig", *c.flags.KubeConfig}} {
-		if flag[1] != "" {
-			flags = append(flags, flag[0], flag[1])
-		}
-	}
-	return strings.Join(flags, " ")
 }
 
 func (c *cluster) watchStatus(cmd *cobra.Command, args []string, timeout time.Duration, output *format) error {
@@ -138,20 +129,11 @@ func streamReports(w io.Writer, output *format) func(status.App, string, time.Ti
 }
 
 func (r report) write(w io.Writer, app status.App, now time.Time) {
-	head := [][]string{{"State:", strings.TrimSuffix(fmt.Sprintf("%s (%s)", r.State, r.Reason), " ()")}}
+	head := r.stateRows(app, now)
 	add := func(label, text string) {
 		if text != "" {
 			head = append(head, []string{label, text})
 		}
-	}
-	add("", r.Message)
-	if r.Rollout != nil && r.Rollout.Status.Wait != nil && app.Fresh() {
-		wait := r.Rollout.Status.Wait
-		if wait.Reason != string(r.Reason) {
-			add("Waiting:", wait.Message)
-		}
-		add("Since:", moment(wait.Since.Time, now))
-		add("Deadline:", deadline(app, now))
 	}
 	for _, bridge := range r.Bridges {
 		if bridge != r.Message {
@@ -171,9 +153,9 @@ func (r report) write(w io.Writer, app status.App, now time.Time) {
 	}
 	Table(w, "", head)
 	if r.Rollout != nil {
-		writeAttempt(w, r.Rollout, now)
+		writeAttempt(w, app, now)
 	}
-	if r.Plan != nil {
+	if r.Plan != nil && r.State == v1alpha1.StateStable && r.Warning == nil {
 		Say(w, "")
 		Say(w, "The next release, at %s:", Count(r.Plan.Replicas, "replica"))
 		r.Plan.write(w, "  ")
@@ -187,14 +169,6 @@ func deploymentLine(app status.App) string {
 	}
 	wanted := Count(ptr.Deref(app.Deployment.Spec.Replicas, 1), "pod")
 	return fmt.Sprintf("%s, %d of %s available", text, app.Deployment.Status.AvailableReplicas, wanted)
-}
-
-func deadline(app status.App, now time.Time) string {
-	text, stage := moment(app.Rollout.Status.Wait.Deadline.Time, now), rollout.Stage(app.Rollout.Status.Stage)
-	if text != "" && (stage == rollout.Scaling || stage == rollout.Verifying) && !app.Wait().MayGoOn {
-		text += "; the canary is then rolled back"
-	}
-	return text
 }
 
 // moment writes a time both ways: as the clock shows it, and as a distance from now.
@@ -217,26 +191,42 @@ func attemptHeading(r *v1alpha1.Rollout, now time.Time) string {
 	if !r.Status.EndedAt.IsZero() {
 		return text + " at " + moment(r.Status.EndedAt.Time, now)
 	}
-	return text + ", begun at " + moment(r.Status.StartedAt.Time, now)
+	return text + ", started at " + moment(r.Status.StartedAt.Time, now)
 }
 
-func writeAttempt(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
+func writeAttempt(w io.Writer, app status.App, now time.Time) {
+	r := app.Rollout
 	Say(w, "")
 	Say(w, "%s", attemptHeading(r, now))
 	if r.Status.Result != nil {
 		Say(w, "  %s", r.Status.Result.Message)
 	}
+	for _, link := range []*status.Link{status.Origin(app.History, r), status.Sequel(app.History, r)} {
+		if link != nil {
+			Say(w, "  %s", link.Message)
+		}
+	}
 	if r.Status.ControlDropped {
 		Say(w, "  the control could not run, so the canary is compared with main")
 	}
 	rows := [][]string{{"PHASE", "ASKED", "EXPECTED", "MEASURED", "MAIN", "CANARY", "CONTROL", "OUTCOME"}}
+	var atZero string
 	for _, p := range r.Status.Phases {
+		if who := status.AtZero(app.Canary, p, true); who != "" {
+			atZero = "in " + p.Name + ", " + who
+		}
+		if rollout.Outcome(p.Outcome) == rollout.Pending && r.Status.Result != nil {
+			p.Outcome = "not reached"
+		}
 		rows = append(rows, []string{
 			p.Name, status.Percentage(p.Percent), status.Percentage(p.Achieved), status.Percentage(p.Measured),
 			fmt.Sprint(p.Main), fmt.Sprint(p.Canary), fmt.Sprint(p.Control), phaseOutcome(p, now),
 		})
 	}
 	Table(w, "  ", rows)
+	if atZero != "" {
+		Say(w, "  %s", atZero)
+	}
 	writeRouting(w, r, now)
 	section(w, "Jobs", runRows(runsOf(r), now))
 	if judged := status.JudgedPhases(r); len(judged) > 0 {
@@ -257,11 +247,11 @@ func writeRouting(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
 			text = fmt.Sprintf("  the Services send %s to main and %s to the canary", main, canary)
 		}
 		if !state.Traffic.Split.Pinned && state.Pins(false).Services == "" && main > 0 {
-			text += "; main's share reaches all groups, by pod count"
+			text += "; main's share is spread over all pods, including the canary's"
 		}
 		Say(w, "%s", text)
 	} else if r.Status.Stage == string(rollout.Verifying) && r.Status.Traffic == nil && len(r.Spec.Templates) == 0 {
-		Say(w, "  with no analysis the share is not measured: clients that keep their connections may never reach the canary")
+		Say(w, "  there is no analysis, so the share is not measured; clients that keep their connections may never reach the canary")
 	}
 	var stretches [][]string
 	for _, phase := range r.Status.Phases {
@@ -273,7 +263,7 @@ func writeRouting(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
 			stretches = append(stretches, []string{phase.Name, moment(stretch.From.Time, now), length, stretch.Message})
 		}
 	}
-	section(w, "Left unjudged", stretches)
+	section(w, "Times that were not judged", stretches)
 }
 
 func phaseOutcome(p v1alpha1.PhaseStatus, now time.Time) string {
@@ -295,7 +285,7 @@ func writeVerdict(w io.Writer, phase v1alpha1.PhaseStatus, now time.Time) {
 		repeated = repeated || metric.Sentence == standing
 	}
 	if !repeated {
-		rows = append(rows, []string{"in all", standing})
+		rows = append(rows, []string{"overall", standing})
 	}
 	for _, warning := range result.Warnings {
 		rows = append(rows, []string{"warning", warning})

@@ -21,25 +21,27 @@ const maxReason = 512 // as in the CRD
 
 func steeringCommands(c *cluster) []*cobra.Command {
 	return []*cobra.Command{
-		steeringCommand(c, rollout.VerbAdvance, "Open the gate of the present phase", "smoke tests look fine",
-			"Go on to the next phase without waiting for a pass. A phase with an analysis needs some evidence first."),
+		steeringCommand(c, rollout.VerbAdvance, "Go on to the next phase", "smoke tests look fine",
+			"Go on to the next phase without waiting for a verdict. If the phase has an analysis, that must have some data first."),
 		steeringCommand(c, rollout.VerbPromote, "Skip the remaining phases", "fixes the outage",
 			"Approve the revision now, with no more analysis, and let Kubernetes roll it out to all pods."),
-		steeringCommand(c, rollout.VerbPause, "Keep the rollout at its present phase", "database failover",
-			"Keep the rollout where it is until `haldane resume`. Judging goes on, and a failing canary is still rolled back."),
+		steeringCommand(c, rollout.VerbPause, "Keep the rollout at its current phase", "database failover",
+			"Keep the rollout where it is until you resume it. The analysis goes on, and a failing canary is still rolled back."),
 		steeringCommand(c, rollout.VerbResume, "Let a paused rollout go on", "failover is done",
 			"Let a rollout go on after `haldane pause`."),
 		steeringCommand(c, rollout.VerbOverride, "Let the rollout ignore windows and freezes", "agreed with the release manager",
-			"Let the present rollout start and advance whatever the schedules say. Its analysis, jobs and gates still apply."),
+			"Let the current rollout start and advance whatever the schedules say. Its analysis, jobs and gates still apply."),
 		steeringCommand(c, rollout.VerbAbort, "Roll the canary back", "checkout is blank on phones",
-			"Withdraw the canary. The revision stays held until the template changes, or `haldane retry`."),
+			"Remove the canary, and send all traffic to the approved version. The Deployment stays paused with the\n"+
+				"new pod template until you apply another, retry it, or undo it."),
 		steeringCommand(c, rollout.VerbRetry, "Try a rolled back revision again", "the registry is back",
 			"Start the rolled back revision again, at the first phase."),
-		steeringCommand(c, rollout.VerbUndo, "Put the last good template back", "leaks connections",
-			"Rewrite the Deployment's template: to the approved revision while another is held, and else to the\n"+
-				"one that was stable before. Revert the change in Git too, or a GitOps tool will apply it again."),
+		steeringCommand(c, rollout.VerbUndo, "Go back to the last good version", "leaks connections",
+			"Set the Deployment's pod template back. If a new revision is held, it goes back to the approved one.\n"+
+				"Otherwise it goes back to the revision that was stable before, with no canary. `haldane status` names it.\n"+
+				"Revert the change in Git too, or a GitOps tool will apply it again."),
 		steeringCommand(c, rollout.VerbRestart, "Restart the approved version's pods", "rotated the credentials",
-			"Replace main's pods with fresh ones of the approved revision, even while another is held."),
+			"Replace the Deployment's pods with new pods of the approved revision, even while another revision is held."),
 	}
 }
 
@@ -90,7 +92,7 @@ func steeringCommand(c *cluster, verb rollout.Verb, short, sampleReason, long st
 		case e.sent.Status.Outcome != string(rollout.Applied):
 			return fmt.Errorf("%s was refused: %s", words, harmless(e.sent.Status.Message))
 		}
-		Say(cmd.OutOrStdout(), "%s: %s", e.sent.Spec.Canary, e.sent.Status.Message)
+		Say(cmd.OutOrStdout(), "%s: %s", e.sent.Spec.Canary, e.answer())
 		return nil
 	}
 	return cmd
@@ -103,6 +105,18 @@ type errand struct {
 	sent   *v1alpha1.Command
 	// unsure is set where a create failed in a way that may have stored the Command all the same.
 	unsure bool
+	// app is as it was when the Command was sent, and warned says that the user was told of a daemon that is down.
+	app    status.App
+	warned bool
+}
+
+// answer is the daemon's, with the images of the revision that an undo restored.
+func (e *errand) answer() string {
+	message, restored := e.sent.Status.Message, cmp.Or(e.spec.Revision, e.app.Canary.Status.UndoTo)
+	if e.spec.Action != string(rollout.VerbUndo) || restored == "" {
+		return message
+	}
+	return strings.Replace(message, "revision "+restored, e.app.Version(restored), 1)
 }
 
 func (e *errand) look(ctx context.Context, f *follower) (done bool, err error) {
@@ -114,7 +128,7 @@ func (e *errand) look(ctx context.Context, f *follower) (done bool, err error) {
 		return false, err
 	}
 	if command == nil {
-		return true, fmt.Errorf("the Command %s was deleted before its answer was read; `haldane status` lists those that were carried out", e.sent.Name)
+		return true, fmt.Errorf("the Command %s was deleted before its answer was read; to see whether it was carried out, run `haldane status`", e.sent.Name)
 	}
 	e.sent = command
 	return command.Status.Outcome != "", nil
@@ -122,6 +136,10 @@ func (e *errand) look(ctx context.Context, f *follower) (done bool, err error) {
 
 func (e *errand) send(ctx context.Context, f *follower) (done bool, err error) {
 	app, err := f.look(ctx, e.target)
+	if stale := app.Stale(); stale != nil && !e.warned {
+		e.warned = true
+		Say(f.progress, "warning: %s", staleLine(stale, app.Daemons.At))
+	}
 	switch {
 	case err != nil:
 		return false, err
@@ -138,10 +156,14 @@ func (e *errand) send(ctx context.Context, f *follower) (done bool, err error) {
 	if (spec.Rollout == "" && o.State == v1alpha1.StateBlocked) || o.State == v1alpha1.StateBypassed {
 		return true, fmt.Errorf("the Canary is %s: %s", o.State, harmless(cmp.Or(o.Message, string(o.Reason))))
 	}
+	if e.app = app; spec.Action == string(rollout.VerbUndo) {
+		f.readPast(ctx, &e.app)
+	}
 	command, err := status.Send(ctx, f, f.namespace, spec)
 	if err != nil {
 		if apierrors.IsInternalError(err) && strings.Contains(err.Error(), "command.haldane.dev") {
-			return true, fmt.Errorf("the daemon cannot be reached; the manual's page on operations says what can be done without it: %w", err)
+			return true, fmt.Errorf("nothing was done, because the daemon cannot be reached: %w\n"+
+				"To see its pods, run `%s`. The manual's page on operations says how to act without it", err, app.Daemons.Inspect())
 		}
 		e.unsure = true
 		return true, err
@@ -155,10 +177,10 @@ func (e *errand) send(ctx context.Context, f *follower) (done bool, err error) {
 func (e *errand) unanswered() string {
 	switch {
 	case e.sent != nil:
-		return fmt.Sprintf("the daemon has not answered, and may still carry the command out; `kubectl -n %s delete commands.haldane.dev %s` withdraws it",
+		return fmt.Sprintf("the daemon has not answered, and may still carry the command out; to cancel it, run `kubectl -n %s delete commands.haldane.dev %s`",
 			e.sent.Namespace, e.sent.Name)
 	case e.unsure:
-		return "the command may have been stored; `kubectl get commands.haldane.dev` shows whether it was"
+		return "the command may have been stored; to find out, run `kubectl -n " + e.app.Namespace + " get commands.haldane.dev`"
 	}
-	return "nothing was sent, since the Canary's status is not up to date; is the daemon running?"
+	return "nothing was sent, because the Canary's status is not up to date; to see whether the daemon is running, run `haldane check`"
 }

@@ -52,7 +52,7 @@ func TestACommandThatIsNotCarriedOutSaysSo(t *testing.T) {
 		says        string
 	}{
 		"refused":        {scene: atRest(), answer: v1alpha1.CommandStatus{Outcome: "Refused", Message: "no rollout is running"}, code: 2, sends: 1, says: "advance was refused: no rollout is running"},
-		"unanswered":     {scene: judging(), flags: "--timeout 9s", code: 124, sends: 1, says: "`kubectl -n prod delete commands.haldane.dev shop-advance-x` withdraws it"},
+		"unanswered":     {scene: judging(), flags: "--timeout 9s", code: 124, sends: 1, says: "`kubectl -n prod delete commands.haldane.dev shop-advance-x`"},
 		"a failed write": {scene: judging(), err: errors.New("connection reset"), code: 2, sends: 1, says: "connection reset"},
 		"a stale status": {scene: judging().then(30, apply("v3")), flags: "--timeout 9s", code: 124, says: "nothing was sent"},
 		"no Canary":      {scene: judging(), flags: "-n staging", code: 2, says: "there is no Canary shop in namespace staging"},

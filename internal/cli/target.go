@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
@@ -49,6 +51,10 @@ func (c *cluster) open(
 		return session{}, t, err
 	}
 	s, err := c.dial(c.flags, cmd.ErrOrStderr())
+	s.now = c.now
+	if out, is := cmd.OutOrStdout().(suggesting); is {
+		out.names = rollout.Names{Namespace: s.namespace, Canary: t.Canary, Deployment: cmp.Or(t.Deployment, t.Canary)}
+	}
 	return s, t, err
 }
 
@@ -56,6 +62,16 @@ func (s session) read(ctx context.Context, t status.Target) (status.App, error) 
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	return status.Read(ctx, s, s.namespace, t)
+}
+
+// readDaemons gives up sooner than other reads, since all else can be shown without it.
+func (s session) readDaemons(ctx context.Context, namespace string) status.Daemons {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout/6)
+	defer cancel()
+	if namespace == "" {
+		namespace = status.DaemonNamespace(ctx, s)
+	}
+	return status.ReadDaemons(ctx, s, namespace, s.now)
 }
 
 // readExisting refuses an app that has no Canary, unless it is an orphan.

@@ -38,10 +38,10 @@ func exitCodeOf(end *status.Ending) int {
 func waitCommand(c *cluster) *cobra.Command {
 	cmd := c.command(&cobra.Command{
 		Use:     "wait NAME",
-		GroupID: GroupLook,
-		Short:   "Wait until the present revision is promoted or rolled back",
+		GroupID: GroupPipeline,
+		Short:   "Wait until the current revision is promoted or rolled back",
 		Long: `Wait for the verdict on the revision that the Deployment has now. Run it after kubectl apply,
-or wherever else a release is applied with no wait that follows the Canary.
+or after any other tool that does not wait for the Canary. If the daemon is down, it says so and keeps waiting.
 
 Exit codes:
     0  promoted, and available on all pods
@@ -90,12 +90,13 @@ func (c *cluster) await(cmd *cobra.Command, args []string, timeout time.Duration
 	defer cancel()
 	w := &status.Waiter{Patient: timeout > 0}
 	var end *status.Ending
+	var stale *status.Stale
 	err = s.follow(ctx, cmd.ErrOrStderr(), func(ctx context.Context, f *follower) (bool, error) {
 		app, err := f.look(ctx, t)
 		if err != nil {
 			return false, err
 		}
-		end = w.Observe(app, c.now())
+		end, stale = w.Observe(app, c.now()), app.Stale()
 		switch {
 		case end == nil:
 			show(app, w.Pending, c.now())
@@ -112,5 +113,8 @@ func (c *cluster) await(cmd *cobra.Command, args []string, timeout time.Duration
 		return end, err
 	}
 	outcome, words := whyEnded(ctx)
+	if stale != nil {
+		w.Pending = staleLine(stale, c.now())
+	}
 	return w.End(outcome, "", "%s: %s", words, cmp.Or(w.Pending, "the cluster has not answered")), nil
 }

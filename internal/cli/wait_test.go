@@ -118,7 +118,7 @@ func TestWaitThroughTrouble(t *testing.T) {
 	failing := func(t *testing.T, reads int, err error) outcome {
 		th := staging(t, judging(), rolledBack())
 		th.meddle.Get = func(ctx context.Context, c client.WithWatch, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
-			if len(th.scenes) == 1 && reads > 0 {
+			if len(th.scenes) == 1 && reads > 0 && key.Name == "shop" {
 				reads--
 				return err
 			}
@@ -130,7 +130,7 @@ func TestWaitThroughTrouble(t *testing.T) {
 	inFakeTime(t, "an outage is outlasted", func(t *testing.T) {
 		got := failing(t, 8, errors.New("connection refused"))
 		assert.Equal(t, exitFailed, got.code)
-		assert.Equal(t, 1, strings.Count(got.stderr, "lost touch"))
+		assert.Equal(t, 1, strings.Count(got.stderr, "lost the connection"))
 	})
 	inFakeTime(t, "a refusal ends it", func(t *testing.T) {
 		got := failing(t, 1, forbidden)

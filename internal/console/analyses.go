@@ -29,7 +29,7 @@ func (c *Console) listAnalyses(v *visit) (page.Content, error) {
 	}
 	var rows []page.Row
 	for _, a := range c.Analyses.List() {
-		rows = append(rows, page.AnalysisRow(a.ID, a.Name, a.State == analyses.Running, a.Verdict, a.Summary, a.Created))
+		rows = append(rows, page.AnalysisRow(a.ID, a.Name, a.State == analyses.Running, a.State == analyses.Cancelled, a.Verdict, a.Summary, a.Created))
 	}
 	return page.Analyses(rows, v.URL.Query().Get("q")), nil
 }
@@ -60,6 +60,9 @@ func (c *Console) readAnalysis(v *visit, patience time.Duration) (page.Analysis,
 		Key: id, From: a.Spec.From, Until: c.Analyses.Now(), Stored: a.Result, Ended: a.State != analyses.Running,
 		Start: func() (*analysis.Run, error) { return c.Analyses.Again(a) },
 	}, patience)
+	if a.State != analyses.Running {
+		a.Result = a.Result.Stopped()
+	}
 	var names []string
 	for _, template := range a.Spec.Templates {
 		names = append(names, template.Name)
@@ -71,5 +74,8 @@ func (c *Console) readAnalysis(v *visit, patience time.Duration) (page.Analysis,
 		group("Canary", a.Spec.Canary), group("Control", a.Spec.Control), group("Main", a.Spec.Main),
 		page.Fact{Label: "Namespace", Value: a.Spec.Namespace}, page.Fact{Label: "Templates", Value: strings.Join(names, ", ")})
 	p.From, p.Until = a.Spec.From, a.Through
+	if a.State == analyses.Cancelled {
+		p.Cancel()
+	}
 	return p, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -39,7 +40,7 @@ func (c *Console) listApps(v *visit) (page.Content, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the Canaries could not be read: %w", err)
 		}
-		return page.FleetRows(canaries), nil
+		return page.FleetRows(canaries, c.readDaemons(ctx)), nil
 	})
 	if err != nil {
 		return nil, err
@@ -48,6 +49,26 @@ func (c *Console) listApps(v *visit) (page.Content, error) {
 		rows = c.inOwnNamespaces(v, rows)
 	}
 	return page.Fleet(rows, v.URL.Query().Get("q")), nil
+}
+
+// toList answers an app's address that was cut short.
+func toList(v *visit) (page.Content, error) {
+	if namespace := v.PathValue("namespace"); namespace != "" {
+		redirect(v, "/?q="+url.QueryEscape(namespace+"/"))
+	} else {
+		redirect(v, "/")
+	}
+	return nil, nil
+}
+
+func (c *Console) readDaemons(ctx context.Context) status.Daemons {
+	daemons, err := c.daemons.Get(ctx, struct{}{}, func(ctx context.Context, _ status.Daemons) (status.Daemons, error) {
+		return status.ReadDaemons(ctx, c.Cluster, c.DaemonNamespace, time.Now), nil
+	})
+	if err != nil {
+		return status.Daemons{Namespace: c.DaemonNamespace, Err: err}
+	}
+	return daemons
 }
 
 func (c *Console) inOwnNamespaces(v *visit, rows []page.Row) []page.Row {
@@ -75,7 +96,7 @@ func (c *Console) appNamed(v *visit) (appName, error) {
 	n := appName{v.PathValue("namespace"), v.PathValue("name")}
 	switch {
 	case len(validation.IsDNS1123Label(n.namespace))+len(validation.IsDNS1123Subdomain(n.name)) > 0:
-		return n, wire.Errorf(http.StatusNotFound, "an app's address is /apps/NAMESPACE/CANARY, and these are no such names")
+		return n, wire.Errorf(http.StatusNotFound, "this is not a valid namespace and name; an app's address is /apps/NAMESPACE/CANARY")
 	case c.Namespace != "" && n.namespace != c.Namespace:
 		return n, wire.Errorf(http.StatusNotFound, "this console shows only the namespace %s", c.Namespace)
 	}
@@ -92,6 +113,7 @@ func (c *Console) look(ctx context.Context, n appName) (page.App, error) {
 		return page.App{}, err
 	}
 	unread = errors.Join(unread, app.ReadReplicaSets(ctx, c.Cluster), app.ReadPods(ctx, c.Cluster))
+	app.Daemons = c.readDaemons(ctx)
 	return page.App{App: app, Unread: unread}, nil
 }
 
@@ -139,7 +161,7 @@ func (c *Console) showApp(v *visit) (page.Content, error) {
 		p.AddEvidence(shown, c.trace(v, trace.OfPhase(c.Provider, r, shown), pagePatience))
 	}
 	if r.Name == app.Canary.Status.Rollout {
-		c.offer(v, &p, page.Actions(app.App, time.Now()))
+		c.offer(v, &p, page.Actions(app.App, time.Now().Add(app.Daemons.Skew)))
 	}
 	return p, nil
 }
@@ -174,7 +196,7 @@ func (c *Console) trace(v *visit, s trace.Subject, patience time.Duration) trace
 	case err == nil || rebuilt.Length > 0 || rebuilt.Caveat != "":
 		return rebuilt.Trace
 	case errors.Is(err, context.DeadlineExceeded):
-		return trace.Trace{Caveat: "This is the stored evidence alone, since the metrics store has yet to answer."}
+		return trace.Trace{Caveat: "The charts are missing, because the metrics store has not answered yet. The figures are the stored ones."}
 	}
-	return trace.Trace{Caveat: "This is the stored evidence alone: " + err.Error()}
+	return trace.Trace{Caveat: "The figures are the stored ones. The charts are missing: " + err.Error()}
 }

@@ -28,9 +28,9 @@ func (c *Console) offer(v *visit, p *page.Rollout, actions []page.Action) {
 		case v.name == "":
 			actions[i].Barred = "Sign in to act"
 		case !c.may(v, ours("create", "commands", p.Namespace, "")):
-			actions[i].Barred = "It needs the right to create Commands"
+			actions[i].Barred = "You need the right to create Commands"
 		case !c.may(v, ours(string(action.Verb), "canaries", p.Namespace, p.Name)):
-			actions[i].Barred = fmt.Sprintf("It needs the RBAC verb %s on this Canary", action.Verb)
+			actions[i].Barred = fmt.Sprintf("You need the RBAC verb %s on this Canary", action.Verb)
 		}
 	}
 }
@@ -49,6 +49,7 @@ func (c *Console) command(v *visit) (page.Content, error) {
 	}
 	form := v.PostForm.Get
 	spec := v1alpha1.CommandSpec{Canary: n.name, Action: form("verb"), Rollout: form("rollout"), Phase: form("phase"), Job: form("job"), Reason: form("reason")}
+	spec.Revision = form("revision")
 	if spec.Action == "" || spec.Rollout == "" || spec.Phase == "" {
 		return nil, wire.Invalid("the form needs a verb, a rollout and a phase")
 	}
@@ -71,7 +72,7 @@ func (c *Console) command(v *visit) (page.Content, error) {
 		notice.Mark, v.status = page.Mark{Tone: page.Bad, Label: "Refused"}, http.StatusConflict
 	default:
 		notice.Mark, v.status = page.Mark{Tone: page.Warning, Label: "Sent"}, http.StatusAccepted
-		notice.Message = fmt.Sprintf("the daemon has not answered, and may still carry it out; `kubectl -n %s delete commands.haldane.dev %s` withdraws it", n.namespace, sent.Name)
+		notice.Message = fmt.Sprintf("the daemon has not answered, and may still carry the command out; to cancel it, run `kubectl -n %s delete commands.haldane.dev %s`", n.namespace, sent.Name)
 	}
 	return notice, nil
 }

@@ -39,6 +39,10 @@ type Options struct {
 	Namespace, Fallback string
 	// Place names the cluster in the header.
 	Place string
+	// DaemonNamespace has the daemon's Leases.
+	DaemonNamespace string
+	// Runnable, if set, adds to a suggested command what it needs to reach this cluster.
+	Runnable func(command string) string
 	// Provider holds the rollouts' series, and may be nil.
 	Provider providers.Provider
 	// Analyses are the API's, and may be nil.
@@ -61,11 +65,12 @@ type Console struct {
 	slots    chan struct{}
 	sessions sessions
 
-	fleet  memo.Cache[struct{}, []page.Row]
-	apps   memo.Cache[appName, page.App]
-	traces memo.Cache[string, trace.Rebuilt]
-	users  memo.Cache[string, user]
-	rights memo.Cache[userRight, bool]
+	fleet   memo.Cache[struct{}, []page.Row]
+	apps    memo.Cache[appName, page.App]
+	traces  memo.Cache[string, trace.Rebuilt]
+	users   memo.Cache[string, user]
+	rights  memo.Cache[userRight, bool]
+	daemons memo.Cache[struct{}, status.Daemons]
 	// records holds the API's analyses, which the daemon reads from Kubernetes.
 	records memo.Cache[string, analyses.Analysis]
 }
@@ -75,6 +80,7 @@ func New(o Options) *Console {
 	c := &Console{Options: o, mux: http.NewServeMux(), slots: make(chan struct{}, maxRequests), sessions: newSessions(o)}
 	const idle = 30 * time.Second
 	c.fleet = memo.Cache[struct{}, []page.Row]{Fresh: 3 * time.Second, Idle: idle, Size: 1}
+	c.daemons = memo.Cache[struct{}, status.Daemons]{Fresh: 3 * time.Second, Idle: idle, Size: 1}
 	c.apps = memo.Cache[appName, page.App]{Fresh: 1500 * time.Millisecond, Idle: idle, Size: 64}
 	c.records = memo.Cache[string, analyses.Analysis]{Fresh: 1500 * time.Millisecond, Idle: idle, Size: 64}
 	c.traces = memo.Cache[string, trace.Rebuilt]{Fresh: time.Second, Idle: 2 * idle, Size: 16}
@@ -109,6 +115,7 @@ func (c *Console) routes() map[string]handler {
 		const app = "/apps/{namespace}/{name}"
 		routes["GET /{$}"], routes["GET "+app], routes["GET "+app+"/evidence.html"] = c.listApps, c.showApp, c.saveApp
 		routes["POST "+app+"/commands"] = c.command
+		routes["GET /apps"], routes["GET /apps/{namespace}"] = toList, toList
 	}
 	return routes
 }
@@ -119,7 +126,16 @@ func (c *Console) Serves(r *http.Request) bool {
 	return pattern != ""
 }
 
-func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) { c.mux.ServeHTTP(w, r) }
+// ServeHTTP answers an address that it does not serve with a page that says so.
+func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if c.Serves(r) {
+		c.mux.ServeHTTP(w, r)
+		return
+	}
+	c.serve(w, r, func(v *visit) (page.Content, error) {
+		return nil, wire.Errorf(http.StatusNotFound, "there is no page at %.200q; check the address, or find what you want in the list", v.URL.Path)
+	})
+}
 
 func (c *Console) serve(w http.ResponseWriter, r *http.Request, handle handler) {
 	for name, value := range map[string]string{
@@ -173,11 +189,11 @@ func (c *Console) explain(v *visit, err error) page.Content {
 	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && refusal.ErrStatus.Code/100 == 4 && !apierrors.IsUnauthorized(err) {
 		v.status = int(refusal.ErrStatus.Code)
 	}
-	return page.Notice{Mark: page.Mark{Tone: page.Warning, Label: http.StatusText(v.status)}, Message: err.Error(), Back: page.Link{Label: "Back to the start", URL: "/"}}
+	return page.Notice{Mark: page.Mark{Tone: page.Warning, Label: http.StatusText(v.status)}, Message: err.Error(), Back: page.Link{Label: "Go to the list", URL: "/"}}
 }
 
 func (c *Console) frame(v *visit) page.Frame {
-	f := page.Frame{Path: v.URL.RequestURI(), User: v.name, Place: c.Place, CanSignOut: v.session.ID != ""}
+	f := page.Frame{Path: v.URL.RequestURI(), User: v.name, Place: c.Place, Runnable: c.Runnable, CanSignOut: v.session.ID != ""}
 	if v.Method != http.MethodGet {
 		f.Path = "/"
 	}

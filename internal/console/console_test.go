@@ -78,7 +78,7 @@ func TestKubernetesIsAskedOnlyWhileSomeoneLooks(t *testing.T) {
 	assert.Contains(t, first.Header().Get("Content-Security-Policy"), "default-src 'none'")
 	assert.NotContains(t, call(c, "GET /?q=shop", nil).Body.String(), "payroll")
 	assert.Equal(t, http.StatusNotModified, call(c, "GET /", nil, "If-None-Match", first.Header().Get("ETag")).Code)
-	assert.EqualValues(t, 1, kubernetes.requests.Load())
+	assert.EqualValues(t, 2, kubernetes.requests.Load(), "the Canaries and the Leases")
 }
 
 func TestOtherSitesAreRefusedBeforeAnythingIsSent(t *testing.T) {

@@ -32,7 +32,7 @@ func (c *conversion) convertCloudDeploy(target string) {
 	}
 	for _, o := range theirs {
 		if o.kind == "Target" {
-			o.note(Skipped, o.root, "is not converted; `haldane release --pipeline` reads it as it is")
+			o.note(Skipped, o.root, "is not converted; `haldane release create --pipeline` reads it as it is")
 		}
 	}
 }
@@ -46,7 +46,7 @@ func (o *object) convertPipeline(pipeline *clouddeploy.Pipeline, skaffold *cloud
 	}
 	for _, stage := range pipeline.Stages {
 		if stage != chosen {
-			o.note(Lost, stage.At, "a Canary is for one cluster: convert this stage with --target %s, or keep the pipeline and use `haldane release --pipeline`", stage.Target)
+			o.note(Lost, stage.At, "a Canary is for one cluster: convert this stage with --target %s, or keep the pipeline and use `haldane release create --pipeline`", stage.Target)
 		}
 	}
 	if chosen == nil || !o.newCanary(cmp.Or(chosen.Deployment, pipeline.Name)) {

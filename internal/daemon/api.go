@@ -39,7 +39,7 @@ func (s *apiServer) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	pages := console.Options{Namespace: s.watched, Fallback: s.cluster.namespace}
+	pages := console.Options{Namespace: s.watched, Fallback: s.cluster.namespace, DaemonNamespace: s.cluster.namespace}
 	if len(s.providers.Names()) > 0 {
 		pages.Provider = s.providers
 	}

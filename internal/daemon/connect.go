@@ -19,6 +19,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/daemon/telemetry"
+	"github.com/haldane-dev/haldane/rollout/status"
 	"github.com/haldane-dev/haldane/rollout/watch"
 )
 
@@ -43,6 +44,7 @@ func connect(ctx context.Context, kubeconfig clientcmd.ClientConfig, counts *tel
 	// Within a cluster, compression costs both ends more than it saves.
 	c.config.DisableCompression = true
 	c.config.Wrap(counts.APIRequests)
+	c.config.Wrap(status.KeepDate)
 	kinds := runtime.NewScheme()
 	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)); err != nil {
 		return c, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"os"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -18,12 +19,20 @@ const pauseAfterFailure = 15 * time.Second
 
 // lead runs the rollouts whenever this replica holds its shard's lease. Without the lease it still answers the webhooks.
 func lead(cluster connection, control controller.Options, notifier *notify.Notifier, o options) (part, error) {
-	rollouts := func(ctx context.Context) error { return controller.Run(ctx, control) }
-	term := rollouts
+	progress := &progress{Listener: control.Listener}
+	control.Listener = progress
+	rollouts := func(ctx context.Context) error { return progress.ended(controller.Run(ctx, control)) }
+	term := func(ctx context.Context) error {
+		if err := lease.MarkUnused(ctx, cluster.client, cluster.namespace, lease.Name(o.shard)); err != nil {
+			control.Log.Warn("could not mark the lease as unused, so the status may say that the daemon is down", zap.Error(err))
+		}
+		return rollouts(ctx)
+	}
 	if o.leaderElect {
 		host, _ := os.Hostname() // it only helps people to find the holder
 		identity := host + "_" + rand.Text()
-		candidate, err := lease.NewCandidate(cluster.config, cluster.namespace, lease.Name(o.shard), identity, control.Log)
+		duty := lease.Duty{Shard: o.shard, WatchNamespace: o.watchNamespace, State: progress.state}
+		candidate, err := lease.NewCandidate(cluster.config, cluster.namespace, lease.Name(o.shard), identity, duty, control.Log)
 		if err != nil {
 			return nil, err
 		}
@@ -35,6 +44,39 @@ func lead(cluster connection, control controller.Options, notifier *notify.Notif
 		repeatTerms(ctx, term, control.Log)
 		return nil
 	}, nil
+}
+
+// progress follows whether the controller is at work, for the lease to tell.
+type progress struct {
+	controller.Listener
+	mutex sync.Mutex
+	fleet controller.Fleet
+	// failure is what ended the last term.
+	failure error
+}
+
+func (p *progress) Leading(fleet controller.Fleet) {
+	p.Listener.Leading(fleet)
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.fleet = fleet
+}
+
+func (p *progress) ended(err error) error {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.failure = err
+	return err
+}
+
+func (p *progress) state() (working bool, problem error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.fleet == nil {
+		return false, p.failure
+	}
+	problem = p.fleet.WatchError()
+	return problem == nil, problem
 }
 
 // repeatTerms outlasts a term that fails. Ending the daemon would end its webhooks, which fail closed.

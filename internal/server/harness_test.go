@@ -23,6 +23,7 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/api/analyses"
 	"github.com/haldane-dev/haldane/internal/api/records"
+	"github.com/haldane-dev/haldane/internal/console"
 	"github.com/haldane-dev/haldane/lab/tools/backfill"
 	"github.com/haldane-dev/haldane/providers/registry"
 )
@@ -136,6 +137,7 @@ type server struct {
 	// providers is a file of more.
 	providers string
 	templates analyses.TemplateFinder
+	pages     console.Options
 	dir, url  string
 	clock     *testClock
 	store     *records.Store
@@ -168,7 +170,7 @@ func (s *server) start() {
 		require.NoError(s.t, err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	served, backend := make(chan error), Backend{Store: records, Providers: providers, Templates: s.templates, Log: zap.NewNop()}
+	served, backend := make(chan error), Backend{Store: records, Providers: providers, Templates: s.templates, Log: zap.NewNop(), Console: s.pages}
 	go func() { served <- listener.Serve(ctx, backend) }()
 	s.stop = func() {
 		cancel()

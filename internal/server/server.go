@@ -121,9 +121,17 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		prefixed.URL.Path = "/kayenta" + r.URL.Path
 		if _, pattern := h.mux.Handler(prefixed); pattern != "/" {
 			r = prefixed
+		} else if fromBrowser(r) {
+			h.console.ServeHTTP(w, r)
+			return
 		}
 	}
 	h.mux.ServeHTTP(w, r)
+}
+
+// fromBrowser tells a person who has mistyped an address from a program, which expects JSON.
+func fromBrowser(r *http.Request) bool {
+	return r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html") && !strings.HasPrefix(r.URL.Path, "/kayenta/")
 }
 
 func (h *handler) serve(w http.ResponseWriter, r *http.Request, route wire.Route) {

@@ -78,7 +78,7 @@ func answerCommands(ctx context.Context, a *cluster.App, canary *v1alpha1.Canary
 		case !givenTo(canary, command):
 			answer.Message = "it was given to an earlier Canary of this name, or restored from a backup; give it again if it is still wanted"
 		case canary.Spec.Pipeline != nil:
-			answer.Message = "a pipeline runs this Canary's groups; steer them with `haldane split`, or by their annotations"
+			answer.Message = "a pipeline runs this Canary's groups; steer them by their annotations, or see `haldane split --help`"
 		case summary.Rollout != "" || summary.Message == "":
 			continue
 		}

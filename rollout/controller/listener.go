@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -28,6 +29,8 @@ type Fleet interface {
 	Lookup(types.NamespacedName) (*v1alpha1.Canary, *v1alpha1.Rollout)
 	// Waiting counts the steps that are due and not begun.
 	Waiting() int
+	// WatchError says why changes to the apps are not being seen, and is nil while they are.
+	WatchError() error
 }
 
 // Outcome is how a step ended.
@@ -41,6 +44,10 @@ const (
 )
 
 func (c *controller) Waiting() int { return c.queue.Len() }
+
+func (c *controller) WatchError() error {
+	return cmp.Or(c.cluster.Canaries.LastError(), c.cluster.Deployments.LastError(), c.cluster.Rollouts.LastError())
+}
 
 func (c *controller) Lookup(name types.NamespacedName) (*v1alpha1.Canary, *v1alpha1.Rollout) {
 	canary := c.cluster.Canaries.Get(name.Namespace, name.Name)

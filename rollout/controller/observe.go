@@ -27,10 +27,10 @@ func (s *step) observe(ctx context.Context, problem rollout.Cause) (seen rollout
 		return seen, err
 	}
 	seen = rollout.Observed{
-		Management: a.Management(), Template: revisions.Template, Hotfix: revisions.Hotfix, PausedBy: a.Main.Annotations[hold.PausedBy],
+		Names: namesOf(a), Management: a.Management(), Template: revisions.Template, Hotfix: revisions.Hotfix, PausedBy: a.Main.Annotations[hold.PausedBy],
 		Main: observeMain(a), Canary: groups.Observe(a, rollout.Canary, m.refusals), Control: groups.Observe(a, rollout.Control, m.refusals),
 		Routes: set.Observe(s.state.Traffic.Split), Jobs: m.jobs.Observe(a), JobsStopping: jobs.Stopping(a),
-		Command: pendingCommand(a), Closure: closure(a), Service: s.services, Obstacle: cmp.Or(s.misfit, problem),
+		Command: pendingCommand(a), Closure: closure(a, s.state), Service: s.services, Obstacle: cmp.Or(s.misfit, problem),
 	}
 	seen.Main.Approved = revisions.Approved
 	m.room.Observe(ctx, a, &seen)
@@ -51,6 +51,14 @@ func (s *step) observe(ctx context.Context, problem rollout.Cause) (seen rollout
 	}
 	seen, err = s.releases.Overlay(ctx, seen, restartAnnotations)
 	return s.config.Overlay(a, s.state, seen), err
+}
+
+func namesOf(a *cluster.App) rollout.Names {
+	names := rollout.Names{Namespace: a.Namespace, Deployment: a.Name}
+	if a.Canary != nil {
+		names.Canary = a.Canary.Name
+	}
+	return names
 }
 
 // observeMain reads the ReplicaSets, since a paused Deployment's own status can mislead.
@@ -110,7 +118,7 @@ func mainPods(ctx context.Context, a *cluster.App, stale []string) (pods []rollo
 }
 
 // closure takes a schedule that cannot be read for closed, since it may have been meant as a freeze.
-func closure(a *cluster.App) rollout.Closure {
+func closure(a *cluster.App, last rollout.State) rollout.Closure {
 	var schedules []schedule.Schedule
 	if own := a.Settings.Schedule; own != nil && a.Invalid.Reason == "" {
 		schedules = append(schedules, *own)
@@ -120,6 +128,10 @@ func closure(a *cluster.App) rollout.Closure {
 			return rollout.Closure{Why: s.Problem}
 		}
 		schedules = append(schedules, s.Schedule)
+	}
+	if last.Stage.Active() {
+		// The status says when a window has closed, even while the rollout waits for something else.
+		a.WakeAt(schedule.NextLook(schedules, a.Now))
 	}
 	return schedule.Closure(schedules, a.Now)
 }

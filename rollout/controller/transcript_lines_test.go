@@ -13,6 +13,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
@@ -90,7 +91,10 @@ func factsOf(kind string, o *fakeapi.Object) []fact {
 	switch kind {
 	case "Canary":
 		s := typed[v1alpha1.Canary](o).Status
-		return []fact{{"state", s.State}, {"phase", s.Phase}, {"reason", s.Reason}, {"incoming", len(s.Incoming)}, {"waiting", editWaits(s)}}
+		return []fact{
+			{"state", s.State}, {"phase", s.Phase}, {"reason", s.Reason}, {"incoming", len(s.Incoming)}, {"waiting", editWaits(s)},
+			{"warning", ptr.Deref(s.Warning, v1alpha1.Cause{}).Reason}, {"closed", s.ScheduleClosed != ""},
+		}
 	case "Rollout":
 		return rolloutFacts(typed[v1alpha1.Rollout](o).Status)
 	case "Command":

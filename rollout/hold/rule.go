@@ -135,7 +135,8 @@ func (c change) markTemplate(annotations map[string]string) {
 		annotations[Candidate] = candidateOf(c.template)
 	}
 	if c.held() && !c.orphaned() {
-		annotations[Message] = rollout.HeldMessage(c.template.Name())
+		names := rollout.Names{Namespace: c.stored.GetNamespace(), Deployment: c.stored.GetName()}
+		annotations[Message] = names.Complete(rollout.HeldMessage(c.template.Name()))
 	}
 }
 

@@ -150,7 +150,7 @@ func (o Observed) start(index int, now time.Time) v1alpha1.ReleaseStatus {
 	case missing != "" && now.Before(r.CreationTimestamp.Add(copyPatience)):
 		return r.Status
 	case missing != "":
-		why := rollout.Because(rollout.ReasonCopyMissing, "%s never came; run `haldane release create` again", missing)
+		why := rollout.Because(rollout.ReasonCopyMissing, "%s never came; create the release again", missing)
 		return withState(r.Status, v1alpha1.ReleaseRolledBack, why)
 	case o.Unreadable.Reason != "":
 		return withState(r.Status, v1alpha1.ReleaseRolledBack, o.Unreadable)

@@ -97,3 +97,17 @@ func (w Window) contains(at time.Time) bool {
 	}
 	return false
 }
+
+// NextLook is when to ask for the Closure again, or zero if it cannot change. Windows open on whole minutes.
+func NextLook(schedules []Schedule, now time.Time) time.Time {
+	var times []time.Time
+	for _, s := range schedules {
+		if len(s.Windows) > 0 {
+			times = append(times, now.Truncate(time.Minute).Add(time.Minute))
+		}
+		for _, freeze := range s.Freezes {
+			times = append(times, freeze.From, freeze.To)
+		}
+	}
+	return rollout.Earliest(now, times...)
+}

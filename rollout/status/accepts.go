@@ -1,21 +1,19 @@
 package status
 
 import (
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/record"
-	"github.com/haldane-dev/haldane/rollout/release"
 )
 
 // undoEcho is how long after an undo another is taken for a repeat of it, by a second person or a script.
 const undoEcho = 10 * time.Minute
 
 // Accepts reports whether the daemon would carry the command out now. It asks the state machine, so the rules have no second copy.
-// Schedules are not read: a closed window is known only once the rollout waits for it.
+// What only the daemon can see, such as schedules and keyed digests, comes from the Canary's status.
 func (a App) Accepts(verb rollout.Verb, now time.Time) bool {
 	managed := a.Fresh() && !a.Piped() && a.Canary.Status.State != v1alpha1.StateBypassed
 	if !managed || a.Rollout == nil || len(a.Rollout.Status.Phases) == 0 {
@@ -53,7 +51,7 @@ func (a App) observed(state rollout.State) rollout.Observed {
 	if state.AwaitsConsent() {
 		seen.Release.Shared = string(rollout.ReasonConfigShared)
 	}
-	if state.Wait.Reason == rollout.ReasonWindowClosed {
+	if status.ScheduleClosed != "" || state.Wait.Reason == rollout.ReasonWindowClosed {
 		seen.Closure.Why = string(rollout.ReasonWindowClosed)
 	}
 	// Evidence from before a route was reset no longer counts.
@@ -63,21 +61,14 @@ func (a App) observed(state rollout.State) rollout.Observed {
 	return seen
 }
 
-// observedMain takes every stable revision for retained where the ReplicaSets were not read.
+// observedMain knows of one earlier revision: that which the daemon says an undo would restore.
 func (a App) observedMain() rollout.Main {
-	main := rollout.Main{Available: a.Replicas(), Retained: slices.Collect(maps.Keys(a.retained))}
-	main.Approved.Name = a.Canary.Status.Approved
-	for _, entry := range a.Approval.History {
-		main.History = append(main.History, rollout.Revision(entry))
-		if a.retained == nil || a.retained[rollout.TemplateName(entry.Name)] != "" {
-			main.Retained = append(main.Retained, entry.Name)
-		}
-	}
-	config := a.retained[rollout.TemplateName(main.Approved.Name)].Annotation(release.ConfigKey)
-	for name, template := range a.retained {
-		if template.Annotation(release.ConfigKey) != config {
-			main.OtherConfig = append(main.OtherConfig, name)
-		}
+	status := a.Canary.Status
+	main := rollout.Main{Available: a.Replicas()}
+	main.Approved.Name = status.Approved
+	main.History = []rollout.Revision{main.Approved}
+	if status.UndoTo != "" {
+		main.History, main.Retained = append(main.History, rollout.Revision{Name: status.UndoTo}), []string{status.UndoTo}
 	}
 	return main
 }

@@ -43,12 +43,7 @@ func TestAcceptsWhatTheDaemonCarriesOutAndNoMore(t *testing.T) {
 	eachState(func(m *model, where string) {
 		app := m.app()
 		stages[m.state.Stage] = true
-		// No way in can know of a closed window before the rollout waits for it.
-		closedUnseen := m.seen.Closure.Why != "" && m.state.Wait.Reason != rollout.ReasonWindowClosed
 		for _, verb := range allVerbs() {
-			if closedUnseen && (verb == rollout.VerbPromote || verb == rollout.VerbOverride) {
-				continue
-			}
 			want := m.carriesOut(verb)
 			require.Equal(t, want, app.Accepts(verb, m.now), "%s at %s", verb, where)
 			answers[fmt.Sprint(verb, " ", want)] = true

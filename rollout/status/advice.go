@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -21,7 +20,7 @@ func (a App) Wait() Wait {
 
 // Offers lists the commands that make sense now and that the daemon would accept, those that end the wait first.
 func (a App) Offers(now time.Time) (offers []rollout.Verb) {
-	if a.Canary == nil || a.Rollout == nil {
+	if a.Canary == nil || a.Rollout == nil || a.daemonIsDown() {
 		return nil
 	}
 	for _, verb := range a.sensibleVerbs() {
@@ -50,33 +49,42 @@ func (a App) sensibleVerbs() []rollout.Verb {
 		return slices.Concat(verbs{rollout.VerbResume}, wait.Verbs, onJobs, verbs{rollout.VerbAbort})
 	}
 	always := verbs{rollout.VerbPause, rollout.VerbPromote, rollout.VerbAbort, rollout.VerbUndo}
+	if a.Canary.Status.ScheduleClosed != "" {
+		always[1] = rollout.VerbOverride // a promotion would be refused without it
+	}
 	return slices.Concat(wait.Verbs, wait.Shortcuts, onJobs, always)
 }
 
 // Advice is something that a person can do, and what comes of it.
 type Advice struct{ Do, Effect string }
 
-// Advice lists the likely next steps. Each command line ends with the flags, which say where the app is.
-func (a App) Advice(now time.Time, flags string) []Advice {
-	c := adviser{app: a, overview: a.Overview(), offers: a.Offers(now), flags: flags}
+// Advice lists the likely next steps. Each command in it names its app and namespace.
+func (a App) Advice(now time.Time) []Advice {
+	c := adviser{app: a, overview: a.Overview(), offers: a.Offers(now)}
+	if c.overview.Stale != nil {
+		c.add(a.Daemons.Inspect(), "see whether the daemon's pods are running")
+		c.run("check", "test the installation")
+	}
 	switch state := c.overview.State; {
-	case state == StatePending:
-		c.add("look again in a moment", "if this stays, check that the daemon is running")
 	case state == StateOrphaned:
-		c.add("apply its Canary again", "the held revision then starts as a canary")
-		c.add("apply another version", "it goes out with no canary")
-		c.add("label it "+hold.Label+"="+hold.Bypassed+", and resume it", "the held revision goes out with no canary")
+		c.orphaned()
+	case a.Canary == nil || a.daemonIsDown():
+	case state == StatePending:
+		c.run("status --watch", "wait for the daemon to report")
+		c.run("check", "test the installation, if this state stays")
 	case state == v1alpha1.StateBlocked:
-		c.mend()
+		c.fix()
 	case a.Piped():
 		c.piped()
 	case state == v1alpha1.StateProgressing:
 		c.progressing()
-	case state == v1alpha1.StateRolledBack:
+	case state == v1alpha1.StateRolledBack || c.overview.LastRolledBack():
 		c.rolledBack()
-	case state == v1alpha1.StateStalled:
-		c.add(c.line("kubectl describe deployment", c.overview.Deployment), "see why main's pods are not ready")
-		c.steer(rollout.VerbUndo, "go back to the last good revision")
+	case state == v1alpha1.StateStalled || c.overview.Warning != nil:
+		c.add(c.line("kubectl describe deployment", c.overview.Deployment), "see why the Deployment's pods are not ready")
+		c.steer(rollout.VerbUndo)
+	case state == v1alpha1.StateStable:
+		c.steer(rollout.VerbUndo)
 	}
 	return c.advice
 }
@@ -86,12 +94,11 @@ type adviser struct {
 	app      App
 	overview Overview
 	offers   []rollout.Verb
-	flags    string
 	advice   []Advice
 }
 
 func (c *adviser) line(words ...string) string {
-	return strings.TrimSpace(strings.Join(append(words, c.flags), " "))
+	return strings.Join(append(words, "-n", c.overview.Namespace), " ")
 }
 
 func (c *adviser) add(do, effect string) { c.advice = append(c.advice, Advice{do, effect}) }
@@ -100,14 +107,17 @@ func (c *adviser) run(command, effect string, flags ...string) {
 	c.add(c.line(append([]string{"haldane", command, c.overview.Name}, flags...)...), effect)
 }
 
-// steer advises a command only if it is on offer.
-func (c *adviser) steer(verb rollout.Verb, effect string) {
-	if slices.Contains(c.offers, verb) {
-		c.run(CommandWords(verb), effect)
+// steer advises those of the commands that are on offer.
+func (c *adviser) steer(verbs ...rollout.Verb) {
+	for _, verb := range verbs {
+		if i := slices.Index(c.offers, verb); i >= 0 {
+			c.offers = slices.Delete(c.offers, i, i+1)
+			c.run(CommandWords(verb), c.app.Effect(verb))
+		}
 	}
 }
 
-// CommandWords returns what follows `haldane` in the command line that sends the verb.
+// CommandWords returns what follows the program's name in the command line that sends the verb.
 func CommandWords(verb rollout.Verb) string {
 	if name, forJob := strings.CutSuffix(string(verb), "-job"); forJob {
 		return "job " + name
@@ -115,37 +125,31 @@ func CommandWords(verb rollout.Verb) string {
 	return string(verb)
 }
 
-func (c *adviser) mend() { c.add("mend what the message names", "Haldane then goes on by itself") }
+func (c *adviser) fix() { c.add("fix the problem described above", "Haldane then goes on by itself") }
+
+func (c *adviser) orphaned() {
+	name := c.overview.Deployment
+	c.add("apply its Canary again", "the held revision then starts as a canary")
+	c.add("apply another version", "it rolls out with no canary")
+	c.add(c.line("kubectl label deployment", name, hold.Label+"="+hold.Bypassed, "--overwrite"), "end the hold, and then:")
+	c.add(c.line("kubectl rollout resume", "deployment/"+name), "roll out the held revision with no canary")
+}
 
 func (c *adviser) progressing() {
 	wait := c.app.Wait()
 	switch {
-	case wait.EndedBy == Owner:
-		c.mend()
+	case wait.EndedBy == Owner || c.overview.Reason == rollout.ReasonTooLittleTraffic:
+		c.fix()
 	case c.overview.Reason == rollout.ReasonJobFailed:
 		c.run("job logs", "see what the job printed")
-	case c.overview.Reason == rollout.ReasonTooLittleTraffic:
-		c.mend()
 	case c.overview.Reason == rollout.ReasonInconclusive:
 		c.run("explain", "see what evidence is missing")
 	}
-	effects := map[rollout.Verb]string{
-		rollout.VerbAdvance:   cmp.Or(wait.Regardless, "go on to the next phase"),
-		rollout.VerbOverride:  "go on regardless of the schedule",
-		rollout.VerbPromote:   "skip the remaining phases",
-		rollout.VerbRetryJob:  "run it again",
-		rollout.VerbIgnoreJob: "go on without it",
-	}
 	// A rollout can be paused while it waits for something else.
-	c.steer(rollout.VerbResume, "go on")
-	for _, verb := range wait.Verbs {
-		if verb != rollout.VerbResume {
-			c.steer(verb, effects[verb])
-		}
-	}
-	c.steer(rollout.VerbAbort, "roll the canary back now")
-	c.steer(rollout.VerbUndo, "go back to the revision before")
-	c.run("status --watch", "follow it to the end")
+	c.steer(rollout.VerbResume)
+	c.steer(wait.Verbs...)
+	c.steer(rollout.VerbAbort, rollout.VerbUndo)
+	c.run("status --watch", "follow the rollout to its end")
 }
 
 func (c *adviser) rolledBack() {
@@ -153,24 +157,23 @@ func (c *adviser) rolledBack() {
 	if r != nil && len(JudgedPhases(r)) > 0 {
 		c.run("explain", "see the evidence in full")
 	}
-	c.add("apply a fix", "it starts as a new canary")
-	c.steer(rollout.VerbUndo, "put the approved template back")
-	c.steer(rollout.VerbRetry, "try this revision again")
+	c.add("apply a fixed version", "it starts as a new canary")
+	c.steer(rollout.VerbUndo, rollout.VerbRetry)
 	if r != nil && r.Spec.Release != "" {
-		c.add("run haldane release create again", "try this release again")
+		c.add("create the same release again", "it starts again from the first phase")
 	}
 }
 
 func (c *adviser) piped() {
 	switch state := c.overview.State; {
 	case state == v1alpha1.StateProgressing:
-		c.run("wait", "wait until the groups get what they ask for")
+		c.run("wait", "wait until the canary has the traffic that was asked for")
 	case state == v1alpha1.StateStalled:
 	case c.overview.Phase != "":
-		c.run("split", "change the groups' share", "--percent PERCENT")
+		c.run("split", "change the canary's share of the traffic", "--percent PERCENT")
 	default:
 		c.run("split", "try a new version", "--image IMAGE --percent 5")
 		return
 	}
-	c.run("split", "take the groups' traffic away, then delete them", "--delete")
+	c.run("split", "send all traffic back to the Deployment, and delete the canary", "--delete")
 }

@@ -47,6 +47,8 @@ type App struct {
 	// Both are filled by ReadReplicaSets.
 	retained map[string]workload.Template
 	owners   map[string]string
+	// Daemons is filled from ReadDaemons.
+	Daemons Daemons
 	// Pods is filled by ReadPods.
 	Pods []Pod
 }
@@ -110,7 +112,7 @@ func (a App) Orphaned() bool {
 func (a App) Absence() string {
 	switch {
 	case a.Orphaned():
-		return fmt.Sprintf("Deployment %s is orphaned: %s", a.Deployment.Name, a.Deployment.Annotations[hold.Message])
+		return fmt.Sprintf("Deployment %s has no Canary: %s", a.Deployment.Name, a.Deployment.Annotations[hold.Message])
 	case a.Target.Canary != "":
 		return fmt.Sprintf("there is no Canary %s in namespace %s", a.Target.Canary, a.Namespace)
 	}
@@ -122,7 +124,7 @@ func (a App) Unfinished() string {
 	status, want := a.Deployment.Status, ptr.Deref(a.Deployment.Spec.Replicas, 1)
 	switch {
 	case status.ObservedGeneration < a.Deployment.Generation:
-		return "Kubernetes has yet to act on the Deployment"
+		return "Kubernetes has not acted on the Deployment yet"
 	case status.UpdatedReplicas < want:
 		return fmt.Sprintf("%d of %s updated", status.UpdatedReplicas, Count(want, "pod"))
 	case status.Replicas > status.UpdatedReplicas:

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,10 +33,11 @@ func ClusterOf(c client.Client, config *rest.Config) *Cluster { return &Cluster{
 func Kinds() (*runtime.Scheme, meta.RESTMapper, error) {
 	scheme := runtime.NewScheme()
 	err := errors.Join(v1alpha1.AddToScheme(scheme), appsv1.AddToScheme(scheme), corev1.AddToScheme(scheme),
-		networkingv1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme))
+		networkingv1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme),
+		coordinationv1.AddToScheme(scheme), registrationv1.AddToScheme(scheme))
 	mapper := meta.NewDefaultRESTMapper(nil)
 	for kind := range scheme.AllKnownTypes() {
-		if kind.Group == authenticationv1.GroupName || kind.Group == authorizationv1.GroupName {
+		if kind.Group == authenticationv1.GroupName || kind.Group == authorizationv1.GroupName || kind.Group == registrationv1.GroupName {
 			mapper.Add(kind, meta.RESTScopeRoot)
 		} else {
 			mapper.Add(kind, meta.RESTScopeNamespace)
@@ -49,6 +52,8 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	config = rest.CopyConfig(config)
+	config.Wrap(KeepDate)
 	return connect(config, scheme, mapper)
 }
 

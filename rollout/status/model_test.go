@@ -14,10 +14,7 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/rollout"
-	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/record"
-	"github.com/haldane-dev/haldane/rollout/release"
-	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
 // model is a cluster that does at once what the real state machine asks, unless its pods are sick:
@@ -224,12 +221,6 @@ func (m *model) app() App {
 	main := m.seen.Main
 	status := Summarise(Stepped{Seen: m.seen, Decision: rollout.Decision{State: m.state}, Rollout: "latest"})
 	a := App{Canary: &v1alpha1.Canary{Status: status}, Rollout: &m.rollouts[0], History: m.rollouts}
-	a.Approval.LastRewrite, a.retained = main.LastRewrite, map[string]workload.Template{}
-	for _, entry := range main.History {
-		a.Approval.History = append(a.Approval.History, hold.Entry(entry))
-	}
-	for _, name := range main.Retained {
-		a.retained[name] = workload.Template(fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, release.ConfigKey, configOf(name)))
-	}
+	a.Approval.LastRewrite = main.LastRewrite
 	return a
 }

@@ -30,6 +30,10 @@ type Overview struct {
 	Reason  rollout.Reason       `json:"reason,omitempty"`
 	Message string               `json:"message,omitempty"`
 	Phase   string               `json:"phase,omitempty"`
+	// Warning says what is wrong with an app that is Stable.
+	Warning *v1alpha1.Cause `json:"warning,omitempty"`
+	// Stale is set while no daemon works on the app. The state is then the last one that was reported.
+	Stale *Stale `json:"stale,omitempty"`
 	// Measured is the canary's percentage of the requests in that phase, where a metric counts them.
 	Measured v1alpha1.Number `json:"measured,omitempty"`
 	// Bridges says of each Service that is not as it was applied how it differs, and why.
@@ -45,7 +49,7 @@ type Overview struct {
 
 // Overview never passes a stale status off as the present one.
 func (a App) Overview() Overview {
-	o := Overview{Namespace: a.Namespace, Deployment: a.DeploymentName()}
+	o := Overview{Namespace: a.Namespace, Deployment: a.DeploymentName(), Stale: a.Stale()}
 	if d := a.Deployment; d != nil {
 		o.Revision, o.Images = a.Template.Name(), a.Template.Images()
 		o.Approved, o.ApprovedImages = d.Annotations[hold.Approved], a.approvedTemplate().Images()
@@ -57,11 +61,12 @@ func (a App) Overview() Overview {
 		o.State, o.Reason, o.Message = StatePending, rollout.ReasonNoCanary, a.Absence()
 	case !a.Fresh():
 		o.Name, o.State, o.Reason = a.Canary.Name, StatePending, rollout.ReasonNotYetObserved
-		o.Message = "the daemon has yet to report on the latest change to the Deployment or the Canary"
+		o.Message = "the daemon has not reported on the latest change to the Deployment or the Canary yet"
 	default:
 		status := a.Canary.Status
 		o.Name, o.State, o.Reason, o.Message = a.Canary.Name, status.State, rollout.Reason(status.Reason), status.Message
 		o.Phase, o.Bridges, o.Approved = status.Phase, status.Bridges, cmp.Or(status.Approved, o.Approved)
+		o.Warning = a.warning()
 		if rollout.TemplateName(status.Revision) == o.Revision {
 			o.Revision = status.Revision
 		}
@@ -79,6 +84,20 @@ func (a App) Overview() Overview {
 		}
 	}
 	return o
+}
+
+// warning adds to the daemon's own a Release that was rolled back before it had an attempt.
+func (a App) warning() *v1alpha1.Cause {
+	status, last := a.Canary.Status, a.lastRelease()
+	if status.Warning != nil || status.State != v1alpha1.StateStable || last == nil || last.Status.State != v1alpha1.ReleaseRolledBack {
+		return status.Warning
+	}
+	return &v1alpha1.Cause{Reason: string(rollout.ReasonRolledBack), Message: "the last release, " + last.Spec.Name + ", was rolled back: " + last.Status.Message}
+}
+
+// LastRolledBack reports whether the app is Stable only because its last release was rolled back.
+func (o Overview) LastRolledBack() bool {
+	return o.Warning != nil && o.Warning.Reason == string(rollout.ReasonRolledBack)
 }
 
 func measuredIn(r *v1alpha1.Rollout, name string) v1alpha1.Number {
@@ -125,10 +144,13 @@ func (a App) approvedTemplate() workload.Template {
 	return cmp.Or(a.snapshot, a.Approval.Inline())
 }
 
-// ResultOf returns the judge's latest word on a phase.
+// ResultOf returns the judge's latest word on a phase. Once the phase has ended, it forecasts no verdict.
 func ResultOf(phase v1alpha1.PhaseStatus) (result judge.Result, found bool) {
 	if phase.Evidence == nil || json.Unmarshal(phase.Evidence.Result.Raw, &result) != nil {
 		return judge.Result{}, false
+	}
+	if !phase.EndedAt.IsZero() {
+		result = result.Stopped()
 	}
 	return result, result.Verdict != ""
 }
@@ -140,7 +162,7 @@ func Cleared(phase v1alpha1.PhaseStatus) string {
 	if !enough || result.Verdict == judge.Pass || result.Advance.Verdict != judge.Pass {
 		return ""
 	}
-	return result.Advance.Summary + "; the proof is left to a later phase"
+	return result.Advance.Summary + "; a later phase makes the full check"
 }
 
 // Standing sums up the evidence for what its phase has to show.

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -30,6 +31,7 @@ func Summary(state v1alpha1.CanaryState, cause rollout.Cause) v1alpha1.CanarySta
 // Summarise says where the Deployment stands.
 func Summarise(s Stepped) v1alpha1.CanaryStatus {
 	summary, attempt := Summary(s.state()), s.Decision.State
+	summary.Message = s.Seen.Names.Complete(summary.Message)
 	for _, bridge := range s.Seen.Service.Bridges {
 		summary.Bridges = append(summary.Bridges, bridge.Message)
 	}
@@ -40,7 +42,27 @@ func Summarise(s Stepped) v1alpha1.CanaryStatus {
 	if attempt.Stage.Active() || summary.State == v1alpha1.StateRolledBack {
 		summary.Phase = attempt.Phases[attempt.Phase].Name
 	}
+	if attempt.Stage.Active() && s.Seen.Template.Name != summary.Approved && attempt.OverriddenBy == "" && s.Seen.Closure.Why != "" {
+		summary.ScheduleClosed = s.Seen.Closure.String()
+	}
+	if summary.State == v1alpha1.StateStable {
+		summary.Warning = s.warning()
+	}
+	summary.UndoTo = rollout.UndoTarget(attempt, s.Seen)
 	return summary
+}
+
+// warning says what the state Stable hides. A revision that its owner has taken back needs no warning.
+func (s Stepped) warning() *v1alpha1.Cause {
+	attempt := s.Decision.State
+	switch replicas := s.Seen.Size.Replicas; {
+	case replicas > 0 && s.Seen.Main.Available == 0:
+		return &v1alpha1.Cause{Reason: string(rollout.ReasonMainNotReady), Message: "the Deployment has no available pod"}
+	case attempt.Stage == rollout.RolledBack && (attempt.Release != "" || attempt.Restoring):
+		message := fmt.Sprintf("the last release, revision %s, was rolled back: %s", attempt.Revision.Name, attempt.Result.Message)
+		return &v1alpha1.Cause{Reason: string(rollout.ReasonRolledBack), Message: message}
+	}
+	return nil
 }
 
 func (s Stepped) state() (v1alpha1.CanaryState, rollout.Cause) {
@@ -49,7 +71,7 @@ func (s Stepped) state() (v1alpha1.CanaryState, rollout.Cause) {
 	switch {
 	case s.Bypassed:
 		return v1alpha1.StateBypassed, rollout.Because(rollout.ReasonBypassed,
-			"new versions roll out with no canary; to end that, run: kubectl -n %s label deployment %s %s-", s.Deployment.Namespace, s.Deployment.Name, hold.Label)
+			"Haldane is bypassed, so new versions roll out with no canary; to turn canaries on again, run `kubectl -n %s label deployment %s %s-`", s.Deployment.Namespace, s.Deployment.Name, hold.Label)
 	case seen.Management == rollout.Unmanaged:
 		return v1alpha1.StateBlocked, seen.Obstacle
 	case attempt.Stage.Stalled():
@@ -65,17 +87,17 @@ func (s Stepped) state() (v1alpha1.CanaryState, rollout.Cause) {
 			cause.Message += "; also, " + seen.Main.Trouble
 		}
 		if slices.ContainsFunc(seen.Main.Pods, func(p rollout.Pod) bool { return p.Stale }) {
-			cause.Message += "; pods of main that may have read its config are still being replaced"
+			cause.Message += "; pods that may have read the rejected config are still being replaced"
 		}
 		return v1alpha1.StateRolledBack, cause
 	case !held && busy && attempt.Trigger == rollout.FirstDeployment:
 		return v1alpha1.StateProgressing, rollout.Because(rollout.ReasonFinishing, "revision %s is being recorded as stable", seen.Template.Name)
 	case held || busy || seen.Canary.Running+seen.Control.Running > 0 || attempt.Traffic.Router != "":
-		return v1alpha1.StateProgressing, rollout.Because(rollout.ReasonFinishing, "what is left of the last rollout is being removed")
+		return v1alpha1.StateProgressing, rollout.Because(rollout.ReasonFinishing, "cleaning up after the last rollout")
 	case seen.Obstacle.Reason != "":
 		return v1alpha1.StateBlocked, seen.Obstacle
 	case seen.Main.OnCopies:
-		return v1alpha1.StateProgressing, rollout.Because(rollout.ReasonFinishing, "main's pods are being replaced with ones that read the app's own config")
+		return v1alpha1.StateProgressing, rollout.Because(rollout.ReasonFinishing, "replacing the Deployment's pods, so that they read the app's own config and not Haldane's copy")
 	case len(seen.Service.Bridges) > 0:
 		return v1alpha1.StateStable, seen.Service.Bridges[0]
 	}

@@ -4,7 +4,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"k8s.io/utils/ptr"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
 )
 
@@ -18,4 +20,25 @@ func TestARollbackSaysThatMainCannotStartAPod(t *testing.T) {
 	s.Seen.Main.Trouble = "main needs mending, since its pods cannot be created: no such ServiceAccount"
 	_, cause = s.state()
 	assert.Equal(t, "aborted; also, main needs mending, since its pods cannot be created: no such ServiceAccount", cause.Message)
+}
+
+func TestAStableAppSaysWhatIsWrongWithIt(t *testing.T) {
+	failed := rollout.Because(rollout.ReasonJobFailed, "job smoke failed")
+	for name, c := range map[string]struct {
+		state     rollout.State
+		available int
+		want      rollout.Reason
+	}{
+		"promoted":                {rollout.State{Stage: rollout.Promoted}, 2, ""},
+		"taken back by its owner": {rollout.State{Stage: rollout.RolledBack, Result: failed}, 2, ""},
+		"a pushed Release":        {rollout.State{Stage: rollout.RolledBack, Result: failed, Release: "shop-1"}, 2, rollout.ReasonRolledBack},
+		"undone by a job":         {rollout.State{Stage: rollout.RolledBack, Result: failed, Restoring: true}, 2, rollout.ReasonRolledBack},
+		"down":                    {rollout.State{Stage: rollout.Promoted}, 0, rollout.ReasonMainNotReady},
+	} {
+		s := Stepped{Rollout: "shop-2", Decision: rollout.Decision{State: c.state}}
+		s.Seen.Size.Replicas, s.Seen.Main.Available = 2, c.available
+		summary := Summarise(s)
+		assert.Equal(t, "Stable Approved", string(summary.State)+" "+summary.Reason, name)
+		assert.EqualValues(t, c.want, ptr.Deref(summary.Warning, v1alpha1.Cause{}).Reason, name)
+	}
 }

@@ -92,7 +92,7 @@ func (w *Waiter) Observe(a App, now time.Time) *Ending {
 	w.blockedSince = time.Time{}
 	switch {
 	case !a.Fresh():
-		w.Pending = "the daemon has yet to report on revision " + w.describe()
+		w.Pending = "the daemon has not reported on revision " + w.describe() + " yet"
 		return nil
 	case a.Observed():
 		return w.observedAnswer(a)
@@ -132,7 +132,7 @@ func (w *Waiter) answer(a App) *Ending {
 		return w.stable(a)
 	case v1alpha1.StateRolledBack:
 		if r != nil && r.Status.Forgiven {
-			w.Pending = "the retry of revision " + w.describe() + " has yet to start"
+			w.Pending = "the retry of revision " + w.describe() + " has not started yet"
 			return nil
 		}
 		w.running = status.Rollout
@@ -160,7 +160,7 @@ func (w *Waiter) stable(a App) *Ending {
 	switch reason := a.Canary.Status.Reason; {
 	case w.Pending != "" && a.pastProgressDeadline():
 		return w.End(v1alpha1.StateStalled, string(rollout.ReasonProgressDeadlineExceeded),
-			"stalled: revision %s is approved, but is past the Deployment's progress deadline: %s", w.describe(), w.Pending)
+			"stalled: revision %s is approved, but the Deployment exceeded its progress deadline: %s", w.describe(), w.Pending)
 	case w.Pending != "":
 		return nil
 	case w.running != "":
@@ -226,7 +226,7 @@ func (w *Waiter) releaseAnswer(a App) *Ending {
 	case a.Fresh() && a.Canary.Status.State == v1alpha1.StateStalled && a.Canary.Status.Rollout == status.Rollout:
 		return w.answer(a)
 	}
-	w.Pending = "release " + spec.Name + ": " + cmp.Or(status.Message, "the daemon has yet to take it up")
+	w.Pending = "release " + spec.Name + ": " + cmp.Or(status.Message, "the daemon has not started it yet")
 	return nil
 }
 

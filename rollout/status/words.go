@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/rollout/policy"
 )
 
 // WithImages writes a revision as people know it.
@@ -61,4 +62,30 @@ func Count[N int | int32](n N, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// AtZero says which requests reach the canary in a phase at 0%, and is empty for any other phase.
+// The value of a header or cookie lets anyone reach the canary, so it is given only if values is set.
+func AtZero(canary *v1alpha1.Canary, phase v1alpha1.PhaseStatus, values bool) string {
+	if percent, err := policy.ParsePercent(string(phase.Percent)); err != nil || percent != 0 || canary == nil || canary.Spec.Traffic == nil {
+		return ""
+	}
+	traffic := canary.Spec.Traffic
+	var ways, parts []string
+	add := func(kind, separator string, match *v1alpha1.Match) {
+		if match != nil && values {
+			ways = append(ways, kind+" `"+match.Name+separator+match.Value+"`")
+		} else if match != nil {
+			ways = append(ways, kind+" `"+match.Name+"`")
+		}
+	}
+	add("the header", ": ", traffic.Header)
+	add("the cookie", "=", traffic.Cookie)
+	if len(ways) > 0 {
+		parts = append(parts, "only requests with "+strings.Join(ways, " or ")+" go to the canary")
+	}
+	if traffic.Mirror != "" {
+		parts = append(parts, "the canary gets a copy of "+Percentage(traffic.Mirror)+" of the requests, and its answers are thrown away")
+	}
+	return strings.Join(parts, "; ")
 }

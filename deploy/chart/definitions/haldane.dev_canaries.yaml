@@ -36,6 +36,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.warning.reason
+      name: Warning
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -883,10 +886,31 @@ spec:
               rollout:
                 description: Rollout names the latest attempt.
                 type: string
+              scheduleClosed:
+                description: ScheduleClosed says which window or freeze keeps the
+                  running rollout from being promoted now.
+                type: string
               state:
                 description: State is Stable, Progressing, RolledBack, Stalled, Blocked,
                   Bypassed or Observing.
                 type: string
+              undoTo:
+                description: UndoTo is the revision that an undo would restore. It
+                  is empty if an undo would be refused.
+                type: string
+              warning:
+                description: |-
+                  Warning says what is wrong with an app that is Stable. Its reason is RolledBack if the last release was rolled back
+                  and nothing of it is held, or MainNotReady if no pod is available.
+                properties:
+                  message:
+                    type: string
+                  reason:
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
             type: object
           unchecked:
             description: |-

@@ -91,8 +91,8 @@
 - {apiGroups: [""], resources: [secrets], resourceNames: [haldane-webhook], verbs: [get, list, watch, update]}
 # The HTTP API's records.
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
-# One for each shard.
-- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+# One for each shard. The console lists them, to say when a shard is down.
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, create, update]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 {{- end -}}
 

@@ -183,6 +183,7 @@ func (s *Service) Cancel(ctx context.Context, id, why string) (Analysis, error) 
 		s.bringUpToDate(a)
 		a.State, a.Verdict, a.Summary = Cancelled, judge.Inconclusive, why
 		if a.Result.Verdict != "" {
+			a.Result = a.Result.Stopped()
 			a.Result.Verdict = judge.Inconclusive
 		}
 	})

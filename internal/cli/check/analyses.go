@@ -107,7 +107,8 @@ func query(m survey.TriedMetric, store *survey.Store) finding {
 		return spoilt(check, m.Name+": "+m.Failure.Error(), "mend the query, or the store's address and credentials")
 	case m.Problem != "":
 		return spoilt(check, m.Name+": "+m.Problem,
-			"have the pods scraped and send them some requests, or mend the names in template "+m.Template+"; `haldane init` finds those that exist")
+			"have the pods scraped and send them some requests, or fix the names in template "+m.Template+
+				"; to find those that exist, run `haldane init DEPLOYMENT`")
 	case m.Shared:
 		return passed(check, m.Name+" has data")
 	case m.Asked == 0:

@@ -66,9 +66,10 @@ type checker struct {
 	cli.Connection
 	target status.Target
 	// files is nil where the Canaries are the cluster's.
-	files  *config.Manifests
-	daemon survey.Daemon
-	store  *survey.Store
+	files   *config.Manifests
+	daemon  survey.Daemon
+	daemons status.Daemons
+	store   *survey.Store
 }
 
 func (c *checker) run(ctx context.Context, metrics registry.Flags) (r report, err error) {
@@ -96,7 +97,7 @@ func (c *checker) run(ctx context.Context, metrics registry.Flags) (r report, er
 		if err != nil {
 			return r, err
 		}
-		r.add("Canary "+canary.Namespace+"/"+canary.Name, found...)
+		r.add("Canary "+canary.Namespace+"/"+canary.Name, append(c.shard(&canary), found...)...)
 	}
 	if len(canaries) == 0 {
 		r.hint = fmt.Sprintf("Namespace %s has no Canary; `haldane init DEPLOYMENT` writes one.", c.Namespace)

@@ -17,10 +17,8 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/cli/survey"
 	"github.com/haldane-dev/haldane/internal/daemon/lease"
+	"github.com/haldane-dev/haldane/rollout/status"
 )
-
-// staleLease is several times a lease's length, to allow for a clock that is off.
-const staleLease = 2 * time.Minute
 
 func lookAt(daemon survey.Daemon) string {
 	name := survey.Name
@@ -32,9 +30,10 @@ func lookAt(daemon survey.Daemon) string {
 
 // leaders checks each shard.
 func (c *checker) leaders(ctx context.Context) (found []finding) {
+	c.daemons = status.ReadDaemons(ctx, c, c.daemon.Namespace, time.Now)
 	shards, err := c.daemon.Shards(ctx, c)
 	for _, shard := range shards {
-		f := c.leader(ctx, shard, len(shards) == 1)
+		f := c.leader(shard, len(shards) == 1)
 		if len(shards) > 1 {
 			f.Message = "shard " + shard.Flag("shard") + ": " + f.Message
 		}
@@ -47,24 +46,40 @@ func (c *checker) leaders(ctx context.Context) (found []finding) {
 }
 
 // leader checks that some replica runs a shard's rollouts. Unless the shard is alone, the others answer its webhooks.
-func (c *checker) leader(ctx context.Context, shard survey.Daemon, alone bool) finding {
+func (c *checker) leader(shard survey.Daemon, alone bool) finding {
 	const check = "daemon"
-	name := lease.Name(shard.Flag("shard"))
-	var lease coordinationv1.Lease
-	if err := c.Get(ctx, client.ObjectKey{Namespace: shard.Namespace, Name: name}, &lease); client.IgnoreNotFound(err) != nil {
-		return unchecked(check, err)
+	if c.daemons.Err != nil {
+		return unchecked(check, c.daemons.Err)
 	}
-	leading := ptr.Deref(lease.Spec.HolderIdentity, "") != "" && lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < staleLease
+	var held coordinationv1.Lease
+	for _, one := range c.daemons.Leases {
+		if one.Name == lease.Name(shard.Flag("shard")) {
+			held = one
+		}
+	}
+	stale, elects := status.StaleLease(&held, c.daemons.At), shard.Flag("leader-elect") != "false" && held.Annotations[status.LeaseUnused] == ""
 	ready := ptr.Deref(shard.Deployment, appsv1.Deployment{}).Status.ReadyReplicas
 	switch {
-	case !leading && (ready == 0 || shard.Flag("leader-elect") != "false"):
+	case elects && held.Name != "" && stale != nil:
+		return failed(check, fmt.Sprintf("%s; no rollout has run for %s", stale.Message, status.Span(c.daemons.At.Sub(stale.Since))), lookAt(shard))
+	case ptr.Deref(held.Spec.HolderIdentity, "") == "" && elects, !elects && ready == 0:
 		return failed(check, "no replica holds the lease in namespace "+shard.Namespace+", so no rollout runs", lookAt(shard))
+	case elects && held.Annotations[status.LeaseIdleSince] != "":
+		return passed(check, "a replica has just taken the lease, and is starting")
 	case ready == 1 && alone:
 		return warned(check, "one replica is ready; whenever it is down, managed Deployments take no new template", "run two, as the chart does by default")
 	case ready <= 1:
 		return passed(check, "it holds its lease")
 	}
 	return passed(check, fmt.Sprintf("%d replicas are ready, and one holds the lease", ready))
+}
+
+// shard finds a Canary that no daemon selects. A daemon that is down has its own finding.
+func (c *checker) shard(canary *v1alpha1.Canary) []finding {
+	if stale, _ := c.daemons.StaleFor(canary); stale != nil && stale.Since.IsZero() {
+		return []finding{failed("daemon", stale.Message, "give the Canary labels that a shard selects, or add a shard for it")}
+	}
+	return nil
 }
 
 // webhook sends a dry run of a Canary that only the daemon can tell is wrong.
@@ -131,9 +146,9 @@ func (c *checker) admission(ctx context.Context, canary *v1alpha1.Canary) findin
 	}
 	switch {
 	case apierrors.IsInternalError(err):
-		return skipped(check, "the webhook does not answer", "mend that first")
+		return skipped(check, "the webhook does not answer", "fix the webhook first")
 	case err != nil:
-		return refused(check, err.Error(), "mend that, or have someone with the right apply it")
+		return refused(check, err.Error(), "fix that, or ask someone who has the right to apply it")
 	}
 	return passed(check, "the cluster would accept it from you")
 }

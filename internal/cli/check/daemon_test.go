@@ -2,6 +2,7 @@ package check
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	appsv1 "k8s.io/api/apps/v1"
@@ -10,8 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/cli/survey"
 	"github.com/haldane-dev/haldane/internal/daemon/lease"
+	"github.com/haldane-dev/haldane/rollout/status"
 )
 
 func TestEveryShardNeedsALeader(t *testing.T) {
@@ -34,4 +37,20 @@ func TestEveryShardNeedsALeader(t *testing.T) {
 		failed("daemon", "shard team!=a: no replica holds the lease in namespace haldane-system, so no rollout runs",
 			"see `kubectl -n haldane-system describe pods` and `kubectl -n haldane-system logs deployment/haldane-1`"),
 	}, c.leaders(t.Context()))
+}
+
+func TestALeaderThatCannotRunRolloutsFailsTheCheck(t *testing.T) {
+	held := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "haldane-system", Name: lease.Name(""), Annotations: map[string]string{
+			status.LeaseShard: "team=a", status.LeaseIdleSince: time.Now().Add(-time.Hour).Format(time.RFC3339), status.LeaseProblem: "cannot list rollouts",
+		}},
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: new("first"), RenewTime: new(metav1.NowMicro())},
+	}
+	var c checker
+	c.Client = fake.NewClientBuilder().WithObjects(held).Build()
+	c.daemon = survey.ReadDaemon(t.Context(), c)
+	found := c.leaders(t.Context())
+	assert.Equal(t, levelError, found[0].Level)
+	assert.Contains(t, found[0].Message, "(cannot list rollouts); no rollout has run for 60m")
+	assert.Len(t, c.shard(&v1alpha1.Canary{}), 1, "no shard selects it")
 }

@@ -24,10 +24,18 @@ import (
 
 // Root returns `haldane` with every command.
 func Root(version string) *cobra.Command {
-	root := cli.New(version, check.Command(), console.Command(), convert.Command(), daemon.Command(), initialise.Command(),
-		migrate.Command(), release.Command(), replay.Command(), serve.Command(), split.Command(), template.Command(), verify.Command(), withdraw.Command())
+	root := cli.New(version, check.Command(), console.Command(), convert.Command(), initialise.Command(),
+		migrate.Command(), release.Command(), split.Command(), template.Command(), withdraw.Command(),
+		inGroup(cli.GroupPipeline, replay.Command()), inGroup(cli.GroupPipeline, serve.Command()), inGroup(cli.GroupPipeline, verify.Command()),
+		inGroup(cli.GroupAdmin, daemon.Command()))
 	addCobrasOwn(root)
 	return root
+}
+
+// inGroup places a command that can also run with no parent, and so names no group itself.
+func inGroup(group string, cmd *cobra.Command) *cobra.Command {
+	cmd.GroupID = group
+	return cmd
 }
 
 // addCobrasOwn adds help and completion early, to give them examples.

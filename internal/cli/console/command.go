@@ -69,6 +69,7 @@ func (o *options) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	shown.Runnable = func(command string) string { return cli.Runnable(cmd, command) }
 	cli.Say(cmd.ErrOrStderr(), "The console of %s, as %s. Ctrl-C stops it.", shown.Place, user)
 	cli.Say(cmd.OutOrStdout(), "http://%s/?key=%s", listener.Addr(), shown.Key)
 	server := &http.Server{Handler: pages.New(shown), ReadTimeout: patience}
@@ -122,5 +123,6 @@ func (o *options) connect(ctx context.Context) (shown pages.Options, user string
 	if user, err = shown.Cluster.User(ctx); err != nil {
 		return shown, "", fmt.Errorf("reaching the cluster at %s: %w", config.Host, err)
 	}
+	shown.DaemonNamespace = status.DaemonNamespace(ctx, shown.Cluster)
 	return shown, user, nil
 }

@@ -23,7 +23,7 @@ func labelPairs() [][2]string {
 
 // chooseAnalysis keeps each proposal all of whose queries have data.
 func (d *draft) chooseAnalysis(ctx context.Context, store *survey.Store) error {
-	const byHand = "so each phase waits for `haldane advance`"
+	const byHand = "so each phase waits until a person advances it"
 	switch {
 	case store == nil:
 		d.warn("analysis", "No metrics store is known, %s. Name one with --prometheus URL.", byHand)

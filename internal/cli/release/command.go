@@ -16,7 +16,7 @@ import (
 func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "release",
-		GroupID: cli.GroupSteer,
+		GroupID: cli.GroupPipeline,
 		Short:   "Push manifests, with a canary for their config too",
 		Example: `  haldane release create -f manifests/ --images shop=shop:v2 --wait
   haldane release create v2 --pipeline clouddeploy.yaml --images shop=shop:v2

@@ -81,7 +81,7 @@ func (o *options) plainDraft(ctx context.Context, s *source) (*draft, error) {
 		return nil, err
 	}
 	if len(d.canary.Spec.Percentages)+len(d.canary.Spec.Phases) == 0 {
-		return nil, fmt.Errorf("no Canary with phases names Deployment %s, in the manifests or in namespace %s; add one, as `haldane init` prints it", d.canary.Spec.Deployment, d.namespace)
+		return nil, fmt.Errorf("no Canary with phases names Deployment %s, in the manifests or in namespace %s; to write one, run `haldane init %[1]s -n %[2]s`", d.canary.Spec.Deployment, d.namespace)
 	}
 	d.phases, err = s.renderPhases(d.canary.Spec.Phases, o.profiles, nil)
 	return d, err
@@ -176,7 +176,7 @@ func (d *draft) isOwnCanary(object *unstructured.Unstructured) bool {
 // validate checks stable's manifests against the Canary.
 func (d *draft) validate() error {
 	if d.canary.Spec.Pipeline != nil {
-		return fmt.Errorf("the Canary %s has spec.pipeline, so Haldane does not roll its Deployment out; use `haldane split`", d.canary.Name)
+		return fmt.Errorf("the Canary %s has spec.pipeline, so Haldane does not roll its Deployment out; see `haldane split --help`", d.canary.Name)
 	}
 	objects := []any{v1alpha1.Canary{TypeMeta: d.canary.TypeMeta, ObjectMeta: metav1.ObjectMeta{Name: d.canary.Name}, Spec: d.canary.Spec}}
 	for _, object := range d.stable() {

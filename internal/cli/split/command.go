@@ -37,7 +37,7 @@ type options struct {
 func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "split NAME [--image IMAGE] --percent PERCENT",
-		GroupID: cli.GroupSteer,
+		GroupID: cli.GroupPipeline,
 		Short:   "Give a canary and a control a share of the traffic, from a pipeline",
 		Long: `For a Canary with spec.pipeline: apply two Deployments beside main, a canary with the new
 image and a control with what main runs, and wait until each gets its share. Without --image,

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strings"
 
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,7 +20,7 @@ import (
 )
 
 // Name is that of the daemon's service account and webhook configurations, and of its first shard's Deployment.
-const Name = "haldane"
+const Name = status.DaemonName
 
 // Daemon is what the user can see of Haldane's own.
 type Daemon struct {
@@ -32,13 +31,7 @@ type Daemon struct {
 
 // ReadDaemon follows the webhooks to the daemon. For a user who may not read those, it tries the usual namespace.
 func ReadDaemon(ctx context.Context, cluster client.Reader) Daemon {
-	daemon := Daemon{Namespace: "haldane-system"}
-	var configuration registrationv1.MutatingWebhookConfiguration
-	if cluster.Get(ctx, client.ObjectKey{Name: Name}, &configuration) == nil && len(configuration.Webhooks) > 0 {
-		if service := configuration.Webhooks[0].ClientConfig.Service; service != nil {
-			daemon.Namespace = service.Namespace
-		}
-	}
+	daemon := Daemon{Namespace: status.DaemonNamespace(ctx, cluster)}
 	daemon.Deployment, _ = status.Find[appsv1.Deployment](ctx, cluster, daemon.Namespace, Name)
 	return daemon
 }

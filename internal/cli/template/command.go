@@ -13,7 +13,7 @@ import (
 func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "template",
-		GroupID: cli.GroupFiles,
+		GroupID: cli.GroupAdmin,
 		Short:   "List, test and backtest analysis templates",
 		Example: `  haldane template show http > http.yaml
   haldane template test http_test.yaml

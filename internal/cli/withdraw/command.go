@@ -25,7 +25,7 @@ import (
 func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "withdraw",
-		GroupID: cli.GroupSteer,
+		GroupID: cli.GroupAdmin,
 		Short:   "Roll back every running canary, and list what stays held",
 		Long: `Abort every rollout in the namespace, and wait until the groups are gone and the routes are
 as their owners wrote them. A revision that is already approved finishes. Then list the
@@ -54,7 +54,7 @@ Run it before uninstalling Haldane; the Helm chart does so by itself. It needs t
 		w := &withdrawal{Connection: cluster, reason: *reason, progress: cmd.ErrOrStderr(), asked: map[string]bool{}}
 		err = wait.PollUntilContextTimeout(cmd.Context(), time.Second, *timeout, true, w.step)
 		if errors.Is(err, context.DeadlineExceeded) && len(w.remains.Busy) > 0 {
-			cli.Say(cmd.ErrOrStderr(), "error: after %s, these still have groups: %s; `haldane status` says what each waits for",
+			cli.Say(cmd.ErrOrStderr(), "error: after %s, these still have groups: %s; to see what each waits for, run `haldane get -A`",
 				*timeout, strings.Join(slices.Sorted(maps.Keys(w.remains.Busy)), ", "))
 			return cli.ErrTimedOut
 		}
@@ -112,7 +112,7 @@ func write(w io.Writer, remains status.Remains) {
 	}
 	cli.Say(w, "Haldane is running no canary, and holding %s.", cli.Count(len(remains.Held), "Deployment"))
 	list(remains.Held, "Each stays paused on its old pods. "+
-		"With Haldane gone, apply the version that you want, then run `kubectl rollout resume`:")
+		"With Haldane gone, apply the version that you want, then run `kubectl rollout resume deployment/NAME -n NAMESPACE`:")
 	list(remains.Bridged, "These Services still reach the old pods, and so are not as they were applied. With Haldane gone, apply each again with its Deployment:")
 	list(remains.Split, "A pipeline has split the routes of these. With Haldane gone, apply each route again before deleting the groups:")
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/haldane-dev/haldane/rollout"
-	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
@@ -15,10 +14,14 @@ type Action struct {
 	Label string
 	// Class is primary, danger or empty.
 	Class string
+	// Effect says what it does.
+	Effect string
 	// Question, if set, is asked first, with room for a reason.
 	Question string
 	Job      string
-	// Aim is the phase and job that the action is about, if any. A question about one is withdrawn once that has passed.
+	// Revision is the one that an undo restores. It is sent along, so that a page that is out of date cannot restore another.
+	Revision string
+	// Aim is the phase, job or revision that the action is about, if any. A question about one is withdrawn once that has passed.
 	Aim string
 	// Barred says why the viewer may not, and is empty if they may.
 	Barred string
@@ -33,36 +36,32 @@ func Actions(app status.App, now time.Time) (actions []Action) {
 }
 
 func actionOf(verb rollout.Verb, app status.App) Action {
-	a := Action{Verb: verb, Label: spaced(strings.ReplaceAll(string(verb), "-", " "))}
-	state := record.Load(app.Rollout)
-	phase := state.Phases[state.Phase]
+	effect := app.Effect(verb)
+	effect = strings.ToUpper(effect[:1]) + effect[1:]
+	a := Action{Verb: verb, Label: spaced(strings.ReplaceAll(string(verb), "-", " ")), Effect: effect, Question: effect + "?"}
 	if strings.HasPrefix(status.CommandWords(verb), "job ") {
-		a.Job = phase.Runs[len(phase.Runs)-1].Job
+		a.Job = app.LastJob()
 	}
 	if a.Job != "" || verb == rollout.VerbAdvance || verb == rollout.VerbOverride {
-		a.Aim = phase.Name + "-" + a.Job
+		a.Aim = app.Rollout.Status.Phase + "-" + a.Job
 	}
-	switch regardless := app.Wait().Regardless; {
-	case verb == rollout.VerbAdvance && regardless != "":
-		a.Label, a.Question = "Advance anyway", spaced(regardless)+"?"
+	switch {
+	case verb == rollout.VerbAdvance && app.Wait().Regardless != "":
+		a.Label = "Advance anyway"
 	case verb == rollout.VerbAdvance || verb == rollout.VerbResume || verb == rollout.VerbRetryJob:
-		a.Class = "primary"
+		a.Class, a.Question = "primary", ""
+	case verb == rollout.VerbPause:
+		a.Question = ""
 	case verb == rollout.VerbOverride:
-		a.Label, a.Question = "Override schedule", "Let this rollout ignore windows and freezes?"
-	case verb == rollout.VerbPromote:
-		a.Question = "Skip the remaining phases, and roll this revision out to every pod with no more analysis?"
-	case verb == rollout.VerbRetry:
-		a.Question = "Try this revision again, from the first phase?"
-	case verb == rollout.VerbTerminateJob:
-		a.Question = "Stop the job " + a.Job + "? It counts as failed."
-	case verb == rollout.VerbIgnoreJob:
-		a.Question = "Go on without the job " + a.Job + "?"
+		a.Label = "Override schedule"
 	case verb == rollout.VerbAbort:
-		a.Class, a.Question = "danger", "Withdraw the canary, and give all traffic back to the approved version?"
-	case verb == rollout.VerbUndo:
 		a.Class = "danger"
-		a.Question = "Put the last good template back into the Deployment? " +
-			"Revert the change in Git too, or a GitOps tool will apply it again."
+	case verb == rollout.VerbUndo:
+		a.Class, a.Revision, a.Aim = "danger", app.Canary.Status.UndoTo, app.Canary.Status.UndoTo
+		a.Question += " Revert the change in Git too, or a GitOps tool will apply it again."
 	}
 	return a
 }
+
+// Explained reports whether the page says what the button does before it is pressed: Undo, and those that act at once.
+func (a Action) Explained() bool { return a.Verb == rollout.VerbUndo || a.Class == "primary" }

@@ -65,6 +65,21 @@ func EvidenceOf(result judge.Result, units map[string]unit.Unit, t trace.Trace, 
 	return e
 }
 
+// stop is for an analysis that gets no more data, so that nothing in it looks as if it were still being judged.
+func (e *Evidence) stop() {
+	e.Remaining, e.Mark = "", e.stopped()
+	for i := range e.Metrics {
+		e.Metrics[i].Mark = e.Metrics[i].stopped()
+	}
+}
+
+func (m Mark) stopped() Mark {
+	if m == verdictMark(judge.Undecided) {
+		return Mark{Idle, "No verdict"}
+	}
+	return m
+}
+
 // gravity does not tell a pass from undecided, so that cards keep their places while a reader watches.
 func gravity(m judge.MetricResult) int {
 	if m.Advisory {
@@ -85,7 +100,7 @@ func cardOf(m judge.MetricResult, u unit.Unit, t trace.Trace) metricCard {
 	}
 	estimate := func(class, label string, e judge.Estimate) figure {
 		if e.Value == nil {
-			return figure{class, label, "no data", ""}
+			return figure{class, label, u.Lacking(m), ""}
 		}
 		return figure{class, label, u.Write(*e.Value), u.Basis(e)}
 	}
@@ -139,8 +154,16 @@ func AnalysisOf(name string, verdict judge.Verdict, summary string, e Evidence, 
 	a.Label = cmp.Or(map[judge.Verdict]string{
 		judge.Pass: "Pass: the canary is within its tolerances", judge.Fail: "Fail: the canary is worse", judge.Undecided: "Judging",
 	}[verdict], a.Label)
+	if verdict == judge.Fail || verdict == judge.Inconclusive {
+		a.Evidence.stop()
+	}
 	a.Evidence.Summary, a.Facts = "", slices.DeleteFunc(facts, func(f Fact) bool { return f.Value == "" })
 	return a
 }
+
+// Cancel heads an analysis that was ended before it had a verdict.
+func (a *Analysis) Cancel() { a.Mark, a.Evidence.Mark = cancelledMark(), Mark{Idle, "No verdict"} }
+
+func cancelledMark() Mark { return Mark{Idle, "Cancelled"} }
 
 func (a Analysis) head() (string, string) { return "analysis", a.Name + " · " + a.Label }

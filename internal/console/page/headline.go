@@ -16,13 +16,19 @@ import (
 func appMark(app status.App) (Mark, string) {
 	switch o := app.Overview(); {
 	case o.State == status.StatePending:
-		return Mark{Idle, string(o.State)}, "the daemon has yet to report on the latest change; if this stays, check that it is running"
+		return Mark{Idle, string(o.State)}, "the daemon has not reported on the latest change yet"
 	case o.State == v1alpha1.StateProgressing:
 		return waitMark(o.Reason), ofPhase(o.Phase, o.Message)
+	case o.LastRolledBack():
+		return Mark{Bad, "Rolled back"}, o.Warning.Message
+	case o.Warning != nil:
+		return Mark{Warning, "Unavailable"}, o.Warning.Message
 	case o.State == v1alpha1.StateStable && app.Canary.Status.Pipeline != nil && o.Phase != "":
 		return Mark{Busy, "Split by a pipeline"}, o.Message
 	case o.State == v1alpha1.StateStable && len(o.Bridges) == 0:
 		return Mark{Good, string(o.State)}, o.Message
+	case o.State == v1alpha1.StateStable:
+		return Mark{Warning, "Service bridged"}, o.Message
 	case o.State == v1alpha1.StateRolledBack:
 		return Mark{Bad, "Rolled back"}, o.Message
 	default:
@@ -80,6 +86,9 @@ func headline(r *v1alpha1.Rollout) (Mark, string) {
 		if result.Reason == rollout.ReasonUnproven {
 			return Mark{Warning, "Promoted, unproven"}, result.Message
 		}
+		if state.Trigger == rollout.Return {
+			return Mark{Good, "Earlier version restored"}, result.Message
+		}
 		return Mark{Good, "Promoted"}, result.Message
 	case rollout.RolledBack:
 		return Mark{Bad, "Rolled back at " + called(phase) + culprits(r)}, result.Message
@@ -107,10 +116,10 @@ func headline(r *v1alpha1.Rollout) (Mark, string) {
 func atGate(r *v1alpha1.Rollout) string {
 	for _, phase := range r.Status.Phases {
 		if result, judged := status.ResultOf(phase); phase.Name == r.Status.Phase && judged {
-			return result.Summary + ". It goes on when a person advances it."
+			return result.Summary + ". The rollout goes on when a person advances it."
 		}
 	}
-	return "No analysis judges this phase. It goes on when a person advances it."
+	return "No analysis judges this phase. The rollout goes on when a person advances it."
 }
 
 // culprits names the metrics that failed.
@@ -133,12 +142,14 @@ func culprits(r *v1alpha1.Rollout) string {
 // consequence says what the latest attempt means for the app's users now.
 func consequence(r *v1alpha1.Rollout, held bool) string {
 	switch stage := rollout.Stage(r.Status.Stage); {
-	case r.Status.Restoring:
-		return "It was rejected after its approval, so Haldane puts the last stable template back."
+	case r.Status.Restoring && stage == rollout.RolledBack:
+		return "This version had already reached the Deployment's pods, so Haldane put the last stable version back."
+	case r.Status.Restoring && (stage == rollout.Demoting || stage == rollout.DemotionStalled):
+		return "This version has already reached the Deployment's pods, so Haldane is putting the last stable version back."
 	case stage == rollout.Demoting:
 		return "Traffic is going back to the approved version."
 	case stage == rollout.RolledBack && held:
-		return "The approved version has all the traffic. This one stays held until a fix is applied, or it is retried or undone."
+		return "The approved version has all the traffic. The Deployment stays paused until you apply a fix, retry or undo."
 	case stage == rollout.RolledBack:
 		return "The approved version has all the traffic."
 	}

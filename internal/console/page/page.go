@@ -7,8 +7,10 @@ import (
 	"embed"
 	"encoding/base64"
 	"fmt"
+	htmltext "html"
 	"html/template"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 )
@@ -27,6 +29,8 @@ type Frame struct {
 	CanSignIn, CanSignOut bool
 	// Place names the cluster, where it is known.
 	Place string
+	// Runnable, if set, completes each command that the page suggests.
+	Runnable func(command string) string
 }
 
 // Link is a label with an address.
@@ -83,7 +87,19 @@ func Write(w io.Writer, frame Frame, content Content) error {
 		Style             template.CSS
 		Script            template.JS
 		Body              template.HTML
-	}{frame, title, k.filePolicy, template.CSS(k.style), template.JS(k.script), template.HTML(body.String())})
+	}{frame, title, k.filePolicy, template.CSS(k.style), template.JS(k.script), template.HTML(frame.withRunnable(body.String()))})
+}
+
+var suggested = regexp.MustCompile(`<code class="command">([^<]*)</code>`)
+
+func (f Frame) withRunnable(body string) string {
+	if f.Runnable == nil {
+		return body
+	}
+	return suggested.ReplaceAllStringFunc(body, func(code string) string {
+		command := htmltext.UnescapeString(suggested.FindStringSubmatch(code)[1])
+		return `<code class="command">` + htmltext.EscapeString(f.Runnable(command)) + "</code>"
+	})
 }
 
 // WriteFile writes a page that needs no server.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/console/trace"
-	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
@@ -43,8 +42,8 @@ func TestThoseThatNeedAPersonComeFirst(t *testing.T) {
 	rows := FleetRows([]v1alpha1.Canary{
 		canary(t, "calm", "state: Stable"), canary(t, "judged", "state: Progressing, reason: Analysing, phase: canary-0-5"), stale,
 		canary(t, "rejected", "state: RolledBack"), canary(t, "gated", "state: Progressing, reason: WaitingForAdvance, phase: canary-25"), canary(t, "stuck", "state: Stalled"),
-	})
-	bands := func(query string) (names [3]string) {
+	}, status.Daemons{})
+	bands := func(query string) (names [4]string) {
 		for i, band := range Fleet(rows, query).Bands {
 			for _, row := range band.Rows {
 				names[i] = strings.TrimSpace(names[i] + " " + row.Name)
@@ -52,14 +51,14 @@ func TestThoseThatNeedAPersonComeFirst(t *testing.T) {
 		}
 		return names
 	}
-	assert.Equal(t, [3]string{"stuck gated rejected", "judged edited", "calm"}, bands(""))
-	assert.Equal(t, [3]string{"rejected", "", ""}, bands("PROD/ rolled"))
+	assert.Equal(t, [4]string{"stuck gated rejected", "judged edited", "", "calm"}, bands(""))
+	assert.Equal(t, [4]string{"rejected", "", ""}, bands("PROD/ rolled"))
 	assert.Equal(t, []string{"done", "here", "ahead"}, rows[1].Steps)
 }
 
 func TestEachWaitOffersWhatEndsIt(t *testing.T) {
 	const (
-		held, approved = "state: Progressing, revision: new, approved: old", "state: Progressing, revision: new, approved: new"
+		held, approved = "state: Progressing, revision: new, approved: old", "state: Progressing, revision: new, approved: new, undoTo: old"
 		judged         = "rules: {analysis: a}, percent: 5, evidence: {result: {verdict: undecided}}"
 	)
 	for _, c := range []struct{ app, status, phase, want string }{
@@ -72,11 +71,10 @@ func TestEachWaitOffersWhatEndsIt(t *testing.T) {
 		{approved, "stage: Promoting", "jobs: [{outcome: Running}]", "Terminate job?, Ignore job?, Undo?"},
 		{held, "stage: Promoting, wait: {reason: WindowClosed}", "jobs: [{outcome: Succeeded}]", "Override schedule?, Abort?"},
 		{held, "stage: Demoting", "jobs: [{outcome: Failed}]", ""},
-		{"state: RolledBack, revision: new, approved: old", "stage: RolledBack", "", "Retry?, Undo?"},
+		{"state: RolledBack, revision: new, approved: old, undoTo: old", "stage: RolledBack", "", "Retry?, Undo?"},
 		{"state: Stable, revision: old, approved: old", "stage: RolledBack", "", ""},
 	} {
 		app := status.App{Canary: new(canary(t, "shop", c.app)), Rollout: new(attemptWith(t, c.status, c.phase))}
-		app.Approval.History = []hold.Entry{{Name: "old", HashWithoutRestarts: "old"}}
 		var labels []string
 		for _, action := range Actions(app, time.Time{}) {
 			labels = append(labels, action.Label+map[bool]string{true: "?"}[action.Question != ""])
@@ -88,11 +86,11 @@ func TestEachWaitOffersWhatEndsIt(t *testing.T) {
 func TestARowFindsItsPhaseHoweverTheShareIsWritten(t *testing.T) {
 	c := canary(t, "shop", "state: Progressing, reason: Analysing, phase: canary-0-5")
 	c.Spec.Percentages[0] = "0.50"
-	assert.Equal(t, []string{"here", "ahead", "ahead"}, fleetRow(&c).Steps)
+	assert.Equal(t, []string{"here", "ahead", "ahead"}, fleetRow(status.App{Canary: &c}).Steps)
 }
 
 func TestARolloutThatMustBeMendedNeedsAPerson(t *testing.T) {
-	assert.Equal(t, needsPerson, fleetRow(new(canary(t, "shop", "state: Progressing, reason: TemplateNotFound"))).band)
+	assert.Equal(t, needsPerson, fleetRow(status.App{Canary: new(canary(t, "shop", "state: Progressing, reason: TemplateNotFound"))}).band)
 }
 
 func TestTheHeadlineIsWhatMattersNow(t *testing.T) {
@@ -108,7 +106,7 @@ func TestTheHeadlineIsWhatMattersNow(t *testing.T) {
 		return html(t, AppOf(app, &history[0], false))
 	}
 	assert.Contains(t, show("state: Stable", true, promoted), ">Promoted</h1>")
-	assert.Contains(t, show("state: Stable", false, promoted), "has yet to report")
+	assert.Contains(t, show("state: Stable", false, promoted), "has not reported")
 	assert.Contains(t, show("state: Blocked", true, promoted), ">Blocked</h1>")
 	assert.Contains(t, show("state: Stable, pipeline: {percent: 10, achieved: 10, control: true}", true), "main <b>80%</b>")
 }
@@ -131,6 +129,6 @@ func BenchmarkFleetOfAThousand(b *testing.B) {
 		canaries = append(canaries, canary(b, fmt.Sprint("app-", i), status))
 	}
 	for b.Loop() {
-		require.NoError(b, WriteFile(io.Discard, Fleet(FleetRows(canaries), "")))
+		require.NoError(b, WriteFile(io.Discard, Fleet(FleetRows(canaries, status.Daemons{}), "")))
 	}
 }

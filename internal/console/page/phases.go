@@ -21,6 +21,8 @@ type phaseNode struct {
 	Mark
 	// Checks are what the phase has to get through, in order.
 	Checks []Mark
+	// AtZero says which requests reach a canary that has no share.
+	AtZero string
 	// Through says that the rollout went on from it.
 	Through bool
 	// URL shows its evidence, and Shown says that this page does.
@@ -81,6 +83,9 @@ func checksOf(phase v1alpha1.PhaseStatus, present string) (checks []Mark) {
 	jobs("verify", phase.Rules.Verify)
 	if result, judged := status.ResultOf(phase); judged {
 		mark := verdictMark(result.Verdict)
+		if !phase.EndedAt.IsZero() {
+			mark = mark.stopped()
+		}
 		if status.Cleared(phase) != "" {
 			mark = clearedMark()
 		}
@@ -106,7 +111,7 @@ func checksOf(phase v1alpha1.PhaseStatus, present string) (checks []Mark) {
 	return append(checks, gate)
 }
 
-func clearedMark() Mark { return Mark{Good, "Not grossly worse"} }
+func clearedMark() Mark { return Mark{Good, "Not much worse"} }
 
 // traffic is how requests are, or were, shared.
 type traffic struct {

@@ -22,10 +22,12 @@ type Rollout struct {
 	Message, Consequence string
 	// Aside is the app's own state, where the attempt does not tell it.
 	Aside *aside
+	// Links are the retry or undo that began the attempt, and that followed it.
+	Links []kin
 	// Attempt is nil where there has been none.
 	Attempt       *v1alpha1.Rollout
 	Before, After []string
-	Deadline      time.Time
+	Deadlines     []status.Deadline
 	Took          string
 
 	Phases   []phaseNode
@@ -45,6 +47,17 @@ type Rollout struct {
 	Groups  []podGroup
 	Unread  string
 	History []historyRow
+	Outage  *outage
+	// Unverified says why it is not known whether the daemon is running, and Closed why the schedule allows no promotion.
+	Unverified, Closed string
+	// frozen says that the attempt is running, and that no daemon works on it.
+	frozen bool
+}
+
+// kin is a retry or an undo, with the way to the attempt at its other end.
+type kin struct {
+	Message string
+	Link    Link
 }
 
 type aside struct {
@@ -67,14 +80,36 @@ func RolloutOf(r *v1alpha1.Rollout, app status.App, reveal bool) Rollout {
 		Phases: phaseNodes(r), Traffic: trafficOf(r), Jobs: jobRows(r), Timeline: timeline(r),
 	}
 	p.Mark, p.Message = headline(r)
-	if wait := r.Status.Wait; wait != nil {
-		p.Deadline = wait.Deadline.Time
+	p.Deadlines = status.Deadlines(r, app.Canary)
+	for _, link := range []*status.Link{status.Origin(app.History, r), status.Sequel(app.History, r)} {
+		if link != nil {
+			p.Links = append(p.Links, kinOf(link))
+		}
 	}
+	if status.Undone(app.History, r) {
+		p.Mark, p.Message = undoneMark(), "this version reached the Deployment's pods, and was later taken back"
+	}
+	p.sayWhoReachesZero(app.Canary, false)
 	if p.Changes, p.Compared = app.Changes(r); !reveal {
 		p.Changes = status.Redact(p.Changes)
 	}
 	p.Redacted = slices.ContainsFunc(p.Changes, func(c status.Change) bool { return c.Hidden })
 	return p
+}
+
+func undoneMark() Mark { return Mark{Bad, "Undone"} }
+
+func kinOf(link *status.Link) kin {
+	if link.Other == nil {
+		return kin{Message: link.Message}
+	}
+	return kin{link.Message, Link{Label: "See " + link.Other.Name, URL: "?rollout=" + url.QueryEscape(link.Other.Name)}}
+}
+
+func (p *Rollout) sayWhoReachesZero(canary *v1alpha1.Canary, values bool) {
+	for i, phase := range p.Attempt.Status.Phases {
+		p.Phases[i].AtZero = status.AtZero(canary, phase, values)
+	}
 }
 
 // App is a look at an app, with the reason for whatever it lacks.
@@ -96,23 +131,32 @@ func AppOf(a App, r *v1alpha1.Rollout, reveal bool) Rollout {
 			p.Aside = &aside{Mark{Idle, "An earlier rollout"}, "", Link{Label: "See the latest", URL: base}}
 		case !a.Fresh():
 			p.Aside = &aside{Mark: now, Message: message}
-		case now.Tone == Warning && state != v1alpha1.StateStalled && state != v1alpha1.StateProgressing:
+		case now.Tone == Warning && state != v1alpha1.StateStalled && state != v1alpha1.StateProgressing,
+			now.Tone == Bad && p.Tone == Good:
 			// The app's trouble matters more than how its last rollout went.
 			p.Mark, p.Message, p.Consequence = now, message, "Its latest rollout: "+strings.ToLower(p.Label)+"."
 		default:
 			p.Consequence = consequence(r, state == v1alpha1.StateRolledBack)
 		}
+		p.sayWhoReachesZero(c, true)
 		for i := range p.Phases {
 			p.Phases[i].link(base, r, r.Name == a.History[0].Name)
 		}
 	}
 	if r == nil || r.Name == a.History[0].Name {
-		p.Groups = podGroups(a.Pods)
+		p.Groups, p.Unverified = podGroups(a.Pods), a.Unverified()
+		if a.Fresh() && c.Status.Reason != string(rollout.ReasonWindowClosed) {
+			p.Closed = c.Status.ScheduleClosed
+		}
+	}
+	if p.Outage = outageOf(a.App); p.Outage != nil {
+		p.freeze()
 	}
 	if a.Unread != nil {
 		p.Unread = a.Unread.Error()
 	}
 	p.Namespace, p.Name, p.URL = c.Namespace, c.Name, base
+	p.Message = rollout.Names{Namespace: c.Namespace, Canary: c.Name, Deployment: c.Spec.Deployment}.Complete(p.Message)
 	p.addHistory(a.History)
 	return p
 }
@@ -129,8 +173,15 @@ func (p *Rollout) addHistory(history []v1alpha1.Rollout) {
 		r := &history[i]
 		link := Link{r.Name, p.URL + "?rollout=" + url.QueryEscape(r.Name), p.Attempt != nil && r.Name == p.Attempt.Name}
 		mark := markOf(r.Status.Stage)
-		if mark.Tone == Busy {
-			mark.Label = "Under way"
+		switch {
+		case status.Undone(history, r):
+			mark = undoneMark()
+		case mark.Tone == Busy && p.Outage != nil:
+			mark = staleMark()
+		case mark.Tone == Busy:
+			mark.Label = "In progress"
+		case mark.Tone == Good:
+			mark, _ = headline(r)
 		}
 		p.History = append(p.History, historyRow{r, link, mark, took(r.Status.StartedAt.Time, r.Status.EndedAt.Time)})
 		if p.Attempt != nil && r.Spec.Revision == p.Attempt.Spec.Previous && !slices.Equal(r.Spec.Images, p.After) {
@@ -143,13 +194,19 @@ func (p *Rollout) addHistory(history []v1alpha1.Rollout) {
 func (p *Rollout) AddEvidence(index int, t trace.Trace) {
 	phase := p.Attempt.Status.Phases[index]
 	result, _ := status.ResultOf(phase)
+	if p.frozen {
+		result = result.Stopped()
+	}
 	e := EvidenceOf(result, unit.Of(record.Request(p.Attempt, index).Templates), t, phase.Evidence.Queries)
 	e.Title, e.At = "Evidence in "+called(phase.Name), phase.Evidence.At.Time
 	if status.CarriesOn(phase) {
 		e.Title = "Evidence up to " + called(phase.Name)
 	}
-	if standing := status.Standing(phase); standing != result.Summary {
+	if standing := status.Standing(phase); standing != result.Summary && !p.frozen {
 		e.Summary, e.Remaining = standing, ""
+	}
+	if p.frozen || !phase.EndedAt.IsZero() {
+		e.stop()
 	}
 	if status.Cleared(phase) != "" {
 		e.Mark = clearedMark()
@@ -192,7 +249,7 @@ func timeline(r *v1alpha1.Rollout) (all []moment) {
 		}
 	}
 	status := r.Status
-	add(status.StartedAt.Time, Idle, "Began", cmp.Or(status.Hotfix, spaced(r.Spec.Trigger)))
+	add(status.StartedAt.Time, Idle, "Started", cmp.Or(status.Hotfix, spaced(r.Spec.Trigger)))
 	// Within one second, a command comes before what it brings about.
 	for _, c := range status.Commands {
 		detail := c.Message
@@ -203,13 +260,20 @@ func timeline(r *v1alpha1.Rollout) (all []moment) {
 	}
 	for _, phase := range status.Phases {
 		if phase.Name == rollout.StablePhase {
-			add(phase.StartedAt.Time, Idle, "Promotion began", "")
+			add(phase.StartedAt.Time, Idle, "Promotion started", "")
+		} else {
+			add(phase.ServingAt.Time, Idle, phase.Name+": the canary started to serve", "")
+		}
+		for _, run := range phase.Jobs {
+			add(run.StartedAt.Time, Idle, "Job "+run.Job+" started", "the "+run.Hook+" job of "+called(phase.Name))
+			add(run.EndedAt.Time, markOf(run.Outcome).Tone, "Job "+run.Job+": "+strings.ToLower(run.Outcome), run.Message)
+		}
+		if phase.Name == rollout.StablePhase {
 			continue
 		}
-		add(phase.ServingAt.Time, Idle, phase.Name+" began to serve", "")
 		for _, stretch := range phase.Unjudged {
-			add(stretch.From.Time, Warning, "Left unjudged", stretch.Message)
-			add(stretch.To.Time, Idle, "Judged afresh", "")
+			add(stretch.From.Time, Warning, "Analysis interrupted", stretch.Message)
+			add(stretch.To.Time, Idle, "Analysis started again", "")
 		}
 		add(phase.EndedAt.Time, markOf(phase.Outcome).Tone, phase.Name+": "+strings.ToLower(phase.Outcome), "")
 	}

@@ -79,8 +79,9 @@ func spaced(name string) string {
 }
 
 var (
-	quoted    = regexp.MustCompile("`([^`]+)`")
-	plainWord = regexp.MustCompile(`^[a-z]+[ ,]`)
+	quoted        = regexp.MustCompile("`([^`]+)`")
+	quotedCommand = regexp.MustCompile("`((?:haldane|kubectl) [^`]+)`")
+	plainWord     = regexp.MustCompile(`^[a-z]+[ ,]`)
 )
 
 // prose shows a message as a sentence, with its commands as code. The message may be anyone's, and stays text.
@@ -94,7 +95,8 @@ func prose(message string) template.HTML {
 		}
 		return r
 	}, message)
-	return template.HTML(quoted.ReplaceAllString(template.HTMLEscapeString(message), "<code>$1</code>"))
+	text := quotedCommand.ReplaceAllString(template.HTMLEscapeString(message), `<code class="command">$1</code>`)
+	return template.HTML(quoted.ReplaceAllString(text, "<code>$1</code>"))
 }
 
 // AppURL is the path of an app's page.

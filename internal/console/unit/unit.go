@@ -95,3 +95,12 @@ func (u Unit) Interval(i judge.Interval) string {
 	}
 	return u.Write(*i.Low) + " to " + u.Write(*i.High)
 }
+
+// Lacking stands in for an estimate that a metric does not have. Where one group has no data the judge estimates
+// neither, so neither is blamed here: the metric's sentence names the group.
+func (u Unit) Lacking(m judge.MetricResult) string {
+	if u.LimitOnly || u.Global || m.Canary.Value != nil || m.Reference.Value != nil {
+		return "no data"
+	}
+	return "not compared"
+}

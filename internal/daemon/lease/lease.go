@@ -46,7 +46,7 @@ type Candidate struct {
 }
 
 // NewCandidate returns a candidate for the named Lease. The identity must be unique to the process.
-func NewCandidate(config *rest.Config, namespace, name, identity string, log *zap.Logger) (*Candidate, error) {
+func NewCandidate(config *rest.Config, namespace, name, identity string, duty Duty, log *zap.Logger) (*Candidate, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = requestTimeout
 	leases, err := coordination.NewForConfig(config)
@@ -54,7 +54,7 @@ func NewCandidate(config *rest.Config, namespace, name, identity string, log *za
 		return nil, err
 	}
 	return &Candidate{log: log.With(zap.String("lease", name)), lock: &resourcelock.LeaseLock{
-		Client:     leases,
+		Client:     annotating{leases.Leases(namespace), duty},
 		LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: name},
 		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 	}}, nil

@@ -20,6 +20,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
+
+	"github.com/haldane-dev/haldane/rollout/status"
 )
 
 // longestPoll is how long a standby may take to look at the lease again, with client-go's jitter.
@@ -83,6 +85,8 @@ func heldBy(holder *string, seconds int32) *coordinationv1.Lease {
 type replica struct {
 	server          *apiServer
 	cutOff, leading atomic.Bool
+	// blind is set while it cannot read the cluster.
+	blind atomic.Bool
 	// lastAnswerTakes, if set, delays the answer to one request, after which the replica is cut off.
 	lastAnswerTakes atomic.Int64
 	requests        atomic.Int32
@@ -109,7 +113,12 @@ func (r *replica) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (r *replica) candidate(t *testing.T, name string) *Candidate {
 	config := &rest.Config{Host: "127.0.0.1", Transport: r, QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"}}
-	candidate, err := NewCandidate(config, "ns", "lease", name, zap.NewNop())
+	candidate, err := NewCandidate(config, "ns", "lease", name, Duty{Shard: "team=a", State: func() (bool, error) {
+		if r.blind.Load() {
+			return false, errors.New("canaries is forbidden")
+		}
+		return r.leading.Load(), nil
+	}}, zap.NewNop())
 	require.NoError(t, err)
 	return candidate
 }
@@ -253,4 +262,31 @@ func TestAtRestEachReplicaMakesAtMostOneRequestAPeriod(t *testing.T) {
 func TestNamesNeverChange(t *testing.T) {
 	assert.Equal(t, "haldane", Name(""))
 	assert.Equal(t, "haldane-261e494562", Name("team = payments"))
+}
+
+func TestTheLeaseSaysWhetherItsHolderIsWorking(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &apiServer{}
+		after := func(wait time.Duration) *status.Stale {
+			leadersAfter(wait)
+			s.mutex.Lock()
+			defer s.mutex.Unlock()
+			assert.Equal(t, "team=a", s.lease.Annotations[status.LeaseShard])
+			return status.StaleLease(s.lease, time.Now())
+		}
+		r := s.stand(t, "first", 0)
+		assert.Nil(t, after(time.Minute))
+
+		r.blind.Store(true)
+		stale := after(time.Minute)
+		require.NotNil(t, stale)
+		assert.Contains(t, stale.Message, "canaries is forbidden")
+		assert.WithinDuration(t, time.Now().Add(-time.Minute), stale.Since, 2*retryPeriod)
+
+		r.blind.Store(false)
+		assert.Nil(t, after(2*retryPeriod))
+		r.stop()
+		assert.Nil(t, after(longestPoll), "another replica may be about to take over")
+		assert.NotNil(t, after(time.Minute))
+	})
 }

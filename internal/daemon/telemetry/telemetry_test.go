@@ -30,6 +30,8 @@ type cluster map[types.NamespacedName]*v1alpha1.Rollout
 
 func (cluster) Waiting() int { return 2 }
 
+func (cluster) WatchError() error { return nil }
+
 func (c cluster) Lookup(name types.NamespacedName) (*v1alpha1.Canary, *v1alpha1.Rollout) {
 	return &v1alpha1.Canary{Status: v1alpha1.CanaryStatus{State: v1alpha1.StateProgressing, Reason: "Analysing"}}, c[name]
 }

@@ -1,7 +1,7 @@
 // Pages work without this script. It keeps them up to date, and spares the reloads.
 "use strict";
 (() => {
-  const refreshEvery = 2000;
+  const refreshEvery = 2000, lateAfter = 8000;
   const root = document.documentElement;
   const byId = id => document.getElementById(id);
   const parse = html => new DOMParser().parseFromString(html, "text/html");
@@ -16,8 +16,10 @@
 
   const clock = new Intl.DateTimeFormat(undefined, {timeStyle: "medium"});
   const calendar = new Intl.DateTimeFormat(undefined, {dateStyle: "medium", timeStyle: "short"});
+  // skew is how far the server's clock is ahead of this browser's.
+  let skew = 0;
   function distance(time) {
-    const seconds = (time - Date.now()) / 1000, size = Math.abs(seconds);
+    const seconds = (time - Date.now() - skew) / 1000, size = Math.abs(seconds);
     const [length, name] = size < 90 ? [1, "s"] : size < 5400 ? [60, "m"] : size < 172800 ? [3600, "h"] : [86400, "d"];
     const amount = Math.round(size / length) + name;
     return seconds > 1 ? "in " + amount : amount + " ago";
@@ -61,15 +63,23 @@
   }
 
   let timer, latest = 0, tag = "", heard = new Date();
+  function warn(trouble) {
+    const warning = trouble && `This page has not been updated since ${(Date.now() - heard < 72e6 ? clock : calendar).format(heard)}. ${trouble}`;
+    if (byId("offline").textContent !== warning) byId("offline").textContent = warning;
+    byId("offline").hidden = !trouble;
+  }
   async function refresh() {
     clearTimeout(timer);
     if (document.hidden || location.pathname === "/sign-in" || location.pathname.endsWith("/commands")) return;
     const mine = ++latest;
     let trouble = "";
+    const late = setTimeout(() => { if (mine === latest && byId("offline").hidden) warn("The console is not answering."); }, lateAfter);
     try {
       const response = await fetch(location.href, {headers: {"If-None-Match": tag}, cache: "no-store", signal: AbortSignal.timeout(30000)});
       const html = await response.text();
       if (mine !== latest) return;
+      const ahead = Date.parse(response.headers.get("Date")) - Date.now();
+      skew = Math.abs(ahead) > lateAfter ? ahead : 0;
       const next = parse(html);
       if (response.status >= 500 || response.status !== 304 && !next.getElementById("page")) {
         trouble = next.querySelector("#notice .why")?.textContent ?? "The console answered " + response.status;
@@ -83,12 +93,12 @@
       }
     } catch {
       if (mine !== latest) return;
-      trouble = "The console cannot be reached";
+      trouble = "The console cannot be reached.";
+    } finally {
+      clearTimeout(late);
     }
     if (!trouble) heard = new Date();
-    const warning = trouble && `Not updated since ${clock.format(heard)}. ${trouble}`;
-    if (byId("offline").textContent !== warning) byId("offline").textContent = warning;
-    byId("offline").hidden = !trouble;
+    warn(trouble);
     writeTimes(document);
     timer = setTimeout(refresh, refreshEvery);
   }

@@ -100,7 +100,7 @@ func containerFault(status corev1.ContainerStatus) rollout.Fault {
 		return rollout.Fault{Kind: rollout.ConfigError, Passing: busy, Message: "cannot be set up: " + rollout.Clip(waiting.Message)}
 	case "CreateContainerError":
 		// The runtime's message can quote the environment.
-		return rollout.Fault{Kind: rollout.CreateFailed, Message: "cannot be created; `kubectl describe pod` says why"}
+		return rollout.Fault{Kind: rollout.CreateFailed, Message: "cannot be created; the pod's events say why"}
 	}
 	return rollout.Fault{}
 }

@@ -29,7 +29,7 @@ import (
 const workloadPoll = time.Second
 
 const (
-	errCopyReplaced     = cluster.Refusal("a copy of the config no longer holds what was released; run `haldane release create` again")
+	errCopyReplaced     = cluster.Refusal("a copy of the config no longer holds what was released; create the release again")
 	errManagedElsewhere = cluster.Refusal("a release cannot change what Haldane manages for another app; give that its own release")
 )
 

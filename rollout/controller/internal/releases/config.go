@@ -78,7 +78,7 @@ func (r *Releases) keyOf(ctx context.Context, of *v1alpha1.Release) (release.Key
 	// The Secret may be too new for the watch.
 	secret, err := r.app.Client.Fetch(ctx, kindOf(ref), ref.Name)
 	if apierrors.IsNotFound(err) {
-		return "", cluster.Refusal(ref.String() + ", the key to the release's digests, was deleted; run `haldane release create` again")
+		return "", cluster.Refusal(ref.String() + ", the key to the release's digests, was deleted; create the release again")
 	} else if err != nil {
 		return "", err
 	}
@@ -134,7 +134,7 @@ func (r *Releases) configFault(ctx context.Context) (rollout.Cause, error) {
 		return rollout.Cause{}, nil
 	}
 	if missing := r.seen.MissingCopy(current); missing != "" {
-		return rollout.Because(rollout.ReasonCopyMissing, "%s was deleted; run `haldane release create` again", missing), nil
+		return rollout.Because(rollout.ReasonCopyMissing, "%s was deleted; create the release again", missing), nil
 	}
 	key, err := r.keyOf(ctx, current)
 	if err != nil {

@@ -150,7 +150,8 @@ func (r *Releases) save(ctx context.Context, before *v1alpha1.Release, updated v
 // Overlay has the Release that is being rolled out, if any, stand in for the Deployment's template.
 func (r *Releases) Overlay(ctx context.Context, seen rollout.Observed, restartAnnotations []string) (rollout.Observed, error) {
 	a, state := r.app, r.seen.Latest
-	if seen.Command.Verb == rollout.VerbUndo {
+	// The status says whether an undo would work. The key costs no request once it is in the cache.
+	if seen.Command.Verb == rollout.VerbUndo || (len(seen.Main.OtherConfig) > 0 && a.Config(release.KeyRef()) != nil) {
 		same, err := r.sameConfigUnderTheKey(ctx)
 		if err != nil {
 			return seen, err

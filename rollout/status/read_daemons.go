@@ -1,0 +1,53 @@
+package status
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// DaemonNamespace follows the webhooks to the daemon. For a user who may not read those, it is the usual one.
+func DaemonNamespace(ctx context.Context, from client.Reader) string {
+	var configuration registrationv1.MutatingWebhookConfiguration
+	if from.Get(ctx, client.ObjectKey{Name: DaemonName}, &configuration) == nil && len(configuration.Webhooks) > 0 {
+		if service := configuration.Webhooks[0].ClientConfig.Service; service != nil {
+			return service.Namespace
+		}
+	}
+	return "haldane-system"
+}
+
+// ReadDaemons lists the Leases in the daemon's namespace. now stands in for the API server's time, unless the client has KeepDate.
+func ReadDaemons(ctx context.Context, from client.Reader, namespace string, now func() time.Time) Daemons {
+	var list coordinationv1.LeaseList
+	var date time.Time
+	err := from.List(context.WithValue(ctx, dateKey{}, &date), &list, client.InNamespace(namespace))
+	d := Daemons{Namespace: namespace, Leases: list.Items, At: now(), Err: err}
+	// The header has whole seconds, and takes time to arrive.
+	if skew := date.Sub(d.At); !date.IsZero() && skew.Abs() > 3*time.Second {
+		d.At, d.Skew = date, skew
+	}
+	return d
+}
+
+type dateKey struct{}
+
+// KeepDate wraps a client's transport, so that ReadDaemons learns the API server's time. A refusal tells it too.
+func KeepDate(next http.RoundTripper) http.RoundTripper { return dateKeeper{next} }
+
+type dateKeeper struct{ next http.RoundTripper }
+
+func (k dateKeeper) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := k.next.RoundTrip(request)
+	if date, wanted := request.Context().Value(dateKey{}).(*time.Time); wanted && err == nil {
+		*date, _ = http.ParseTime(response.Header.Get("Date"))
+	}
+	return response, err
+}
+
+// WrappedRoundTripper lets client-go reach the transport beneath, to cancel a request.
+func (k dateKeeper) WrappedRoundTripper() http.RoundTripper { return k.next }
