@@ -160,6 +160,9 @@ func (tr *trial) checkAction(action rollout.Action) {
 		tr.refute(served != rollout.Split{} && tr.services, "the Services were removed under traffic")
 	case rollout.UpdateMain:
 		tr.refute(emptiesPin && action.Approved != seen.Main.Approved, "main was updated behind its pinned Service")
+		// A canary that fails after the switch has main pinned again, though its approval may be on its way.
+		approves := action.Approved != seen.Main.Approved && !mainDown(seen) && tr.basis.state.Substage != rollout.UpdatingMain
+		tr.refute(approves && tr.callersFollow(rollout.PinMain), "main was updated while the user's Service had no other pods")
 		borrowed := tr.Room.Shortage != rollout.NoShortage && (tr.State().Borrowing || seen.Main.Replicas < tr.replicas)
 		tr.refute(tr.Policy.Overprovision && action.Replicas != tr.replicas && !borrowed, "main was resized")
 	case rollout.ApplyRelease:

@@ -19,6 +19,8 @@ type served struct {
 	promised bool
 	// hidden says that it has been seen to leave out the canary of this phase at 0%.
 	hidden bool
+	// left has when Haldane last took each pin off. Callers hear of that as late as a router would.
+	left map[string]time.Time
 }
 
 func (tr *trial) drawService(d dice) {
@@ -119,6 +121,11 @@ func (tr *trial) mainIsOneVersion() bool {
 	return len(running) == 1 && running[0].Revision == tr.deployment.approved
 }
 
+// callersFollow reports whether the Service has a pin, or had it so lately that some callers have not heard.
+func (tr *trial) callersFollow(pin rollout.Pin) bool {
+	return tr.service != nil && tr.user.promised && (tr.service.Note.PinnedTo() == pin || tr.Now.Before(tr.user.left[string(pin)].Add(tr.RouterLag)))
+}
+
 // checkPinned runs before a group is scaled. No canary at 0% starts before the Service has left it out, and none goes
 // while the Service has no other pods.
 func (tr *trial) checkPinned(action rollout.ScaleGroup) {
@@ -126,7 +133,7 @@ func (tr *trial) checkPinned(action rollout.ScaleGroup) {
 		return
 	}
 	pin, state, canary := tr.service.Note.PinnedTo(), tr.State(), tr.Groups[rollout.Canary]
-	tr.refute(action.Replicas == 0 && pin == rollout.PinCanary && canary != nil && canary.Ready > 0, "the canary was removed under the Service")
+	tr.refute(action.Replicas == 0 && tr.callersFollow(rollout.PinCanary) && canary != nil && canary.Ready > 0, "the canary was removed under the Service")
 	starts := action.Render && canary == nil && state.Phases[state.Phase].Percent == 0 && tr.mainIsOneVersion() && state.Restart.Before.IsZero()
 	tr.refute(starts && pin != rollout.PinMain, "the Service reaches a canary at 0%")
 }
@@ -134,6 +141,9 @@ func (tr *trial) checkPinned(action rollout.ScaleGroup) {
 // checkRewiring lets Haldane forget what was applied only as it lets an app go, whose pods that would miss.
 func (tr *trial) checkRewiring(r rewiring) {
 	tr.checkService()
+	if pin := tr.service.Note.PinnedTo(); pin != r.Note.PinnedTo() {
+		tr.user.left = with(tr.user.left, string(pin), tr.Now)
+	}
 	if !tr.caches.canary && !tr.caches.deployment.adopted && r.Note == nil {
 		tr.user.applied = r.Wiring
 	}

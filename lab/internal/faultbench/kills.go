@@ -18,6 +18,10 @@ func killScenarios() []scenario {
 		{name: "kill-promotion-shrunk", policy: automatic + ", overprovision: false", daemons: alone, steps: promotion},
 		{name: "kill-rollback-traefik", router: sample.TraefikService, policy: automatic, daemons: alone, steps: rollback},
 		{name: "kill-rollback-selector", policy: automatic, versioned: true, daemons: alone, steps: rollback},
+		{
+			name: "kill-switch", policy: "percentages: [0], traffic: {switch: true, drainDelay: " + drainDelay.String() + "}", daemons: alone,
+			steps: []step{(*app).killAtEachWrite, release(good), (*app).atGate, (*app).advance, (*app).promoted},
+		},
 	}
 }
 
