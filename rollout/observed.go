@@ -169,6 +169,8 @@ type Routes struct {
 	// Writer names who last changed a route that is out of sync.
 	Writer string
 	Status RouterStatus
+	// Uneven says why a route may not divide requests by its weights, if one may not.
+	Uneven string
 	// None says that there is no route, so that the pins of the user's Services do all the steering.
 	None bool
 	// WarmUp is how long the router must have a Service on standby before that gets traffic. Most need none.

@@ -33,7 +33,7 @@ func gatewayScenarios() []scenario {
 func traefikScenarios() []scenario {
 	return []scenario{
 		mirroredBadReleaseHarmsNobody, crashingCanaryGoesAndMainScales, virtualServiceIsSplitOnceIstioIsInstalled, stickyClientsStayWithTheirGroup,
-		dilutedDisruptionBudgetIsPointedOut,
+		dilutedDisruptionBudgetIsPointedOut, stockChartIsSplitByACanaryIngress,
 	}
 }
 

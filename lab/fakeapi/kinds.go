@@ -25,6 +25,7 @@ func newMapper() meta.RESTMapper {
 		"networking.k8s.io/v1":           "Ingress NetworkPolicy",
 		"networking.istio.io/v1":         "DestinationRule VirtualService",
 		"traefik.io/v1alpha1":            "TraefikService",
+		"elbv2.k8s.aws/v1":               "TargetGroupBinding",
 		"keda.sh/v1alpha1":               "ScaledObject",
 		"argoproj.io/v1alpha1":           "AnalysisTemplate Application ClusterAnalysisTemplate Rollout",
 		"flagger.app/v1beta1":            "Canary MetricTemplate",

@@ -36,7 +36,7 @@ func (s *step) observe(ctx context.Context, problem rollout.Cause) (seen rollout
 	m.room.Observe(ctx, a, &seen)
 	seen.Zones, seen.UnwatchedSince = m.analysis.zoning.observe(ctx, a, s.state, &seen), m.analysis.unwatchedSince(a, s.state)
 	if s.state.Stage.Active() {
-		seen.Service.Uneven = unevenService(a)
+		seen.Service.Uneven = cmp.Or(unevenService(a), seen.Routes.Uneven)
 	}
 	if scaler := a.Autoscaler(); scaler != nil {
 		seen.Autoscaler = scaler.DrivenBy

@@ -58,6 +58,8 @@ func (w *world) Happen(event []string) {
 		w.admit("Deployment", "shop", false)
 	case "crd", "tls", "quota-policy", "rights", "backend", "gke", "show":
 		w.backendEvent(event[0], rest)
+	case "ingress", "subsets", "bind":
+		w.routerEvent(event[0], args)
 	case "group": // a pipeline's: its role, and its percent
 		w.createGroup(args[0], args[1])
 	case "percent": // the same, for a group that exists

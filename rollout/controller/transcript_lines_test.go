@@ -113,6 +113,8 @@ func factsOf(kind string, o *fakeapi.Object) []fact {
 		return replicaSetFacts(o)
 	case "Service":
 		return serviceFacts(typed[corev1.Service](o))
+	case "Ingress", "VirtualService":
+		return routeFacts(o)
 	case "HTTPRoute":
 		return []fact{{"to", backends(typed[gatewayv1.HTTPRoute](o))}}
 	}

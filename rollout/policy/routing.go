@@ -96,5 +96,8 @@ func BackendServices(canary *v1alpha1.Canary, settings Settings, users string) b
 	if piped || settings.Policy.ControlUpTo > 0 {
 		s.Groups = append(s.Groups, names.Control)
 	}
+	if spec := canary.Spec.Traffic; spec != nil && spec.Nginx != nil && settings.Policy.ControlUpTo > 0 {
+		s.Groups = append(s.Groups, names.Groups)
+	}
 	return s
 }

@@ -67,6 +67,8 @@ type Facts struct {
 	Subsets map[string]Subset
 	// CanaryIngresses are those in the namespace that Haldane did not make.
 	CanaryIngresses []*unstructured.Unstructured
+	// Bound has the Services for which an ALB has a target group, and whether its targets are registered.
+	Bound map[string]bool
 }
 
 // Subset is a part of a Service's pods.

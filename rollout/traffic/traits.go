@@ -9,6 +9,8 @@ type Traits struct {
 	ProbeInterval time.Duration
 	// Uneven says why requests may not divide by the weights, such as "has sticky sessions". It is empty where they do.
 	Uneven string
+	// Behind says that the facts show the router to be still working on the route, though its status does not say so.
+	Behind bool
 }
 
 // Uptake is how a router comes to know a new Service. Of several, the greatest counts.

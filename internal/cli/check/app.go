@@ -78,6 +78,10 @@ func (c *checker) route(ctx context.Context, s subject, r reach, route traffic.R
 	if err != nil {
 		return refused(routerCheck, fmt.Sprintf("%s: %v", route, err), "mend the route"), nil
 	}
+	if field, controller := r.surroundings.RouterOf(object); (route.Router == "nginx" || route.Router == "alb") && field != route.Router && controller != "" {
+		return warned(routerCheck, fmt.Sprintf("%s is served by %s; if that does not read the annotations for %s, the canary gets no requests", route, controller, route.Router),
+			"check the Ingress's class, or choose another router in spec.traffic"), services
+	}
 	return routeStatus(route, router.Status(object), services), services
 }
 

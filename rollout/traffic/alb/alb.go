@@ -44,10 +44,32 @@ func traits(ingress *unstructured.Unstructured, split traffic.Split) traffic.Tra
 	const longestInterval = 300 // AWS's
 	seconds, _ := strconv.Atoi(setting(ingress, split, "healthcheck-interval-seconds"))
 	t := traffic.Traits{Uptake: traffic.Probing, ProbeInterval: time.Duration(min(max(seconds, 0), longestInterval)) * time.Second}
+	t.Behind = behind(ingress, split)
 	if targetStickiness(ingress, split) > 0 || slices.ContainsFunc(activeActions(ingress), action.sticky) {
 		t.Uneven = "has sticky sessions, which keep each client with one target group"
 	}
 	return t
+}
+
+// behind reports whether a group's Service is listed and has no targets yet, or is no longer listed and still has a target group.
+// If the user's own Service has no binding, this controller makes none that Haldane can see, and only time tells.
+func behind(ingress *unstructured.Unstructured, split traffic.Split) bool {
+	if _, bound := split.Bound[split.Service]; !bound {
+		return false
+	}
+	listed := map[string]bool{}
+	for _, backend := range backends(ingress) {
+		key := actionPrefix + edit.Text(backend, "name")
+		if a, ok := parseAction(key, ingress.GetAnnotations()[key]); ok && namesAction(backend) {
+			for _, group := range a.groups() {
+				listed[dialect().Service(group)] = true
+			}
+		}
+	}
+	return slices.ContainsFunc([]string{split.Services.Main, split.Services.Canary, split.Services.Control}, func(service string) bool {
+		registered, bound := split.Bound[service]
+		return bound != listed[service] || (bound && !registered)
+	})
 }
 
 // backends returns the Service of each of an Ingress's backends, to be edited in place.

@@ -23,6 +23,8 @@ const (
 	Checked
 	// Labelled kinds are known only by their label. They are checked where Gateway API routes the traffic.
 	Labelled
+	// Bindings are no policies either. They say what an ALB has made of a Service.
+	Bindings
 )
 
 // HandlingOf goes by a CRD's name and labels.
@@ -38,6 +40,8 @@ func HandlingOf(name string, labels map[string]string) Handling {
 		"targetgrouppolicies.application-networking.k8s.aws",
 		"healthcheckpolicy.alb.networking.azure.io", "backendtlspolicies.alb.networking.azure.io", "backendloadbalancingpolicy.alb.networking.azure.io":
 		return Checked
+	case "targetgroupbindings.elbv2.k8s.aws":
+		return Bindings
 	}
 	if _, labelled := labels[policyLabel]; labelled {
 		return Labelled
@@ -46,7 +50,9 @@ func HandlingOf(name string, labels map[string]string) Handling {
 }
 
 // Applies reports whether the kind matters to a Canary, given whether Gateway API routes its traffic.
-func (h Handling) Applies(gatewayAPI bool) bool { return h != Ignored && (h != Labelled || gatewayAPI) }
+func (h Handling) Applies(gatewayAPI bool) bool {
+	return h == Copied || h == Checked || (h == Labelled && gatewayAPI)
+}
 
 // CRDs is the kind of the objects that declare the others.
 func CRDs() Kind {

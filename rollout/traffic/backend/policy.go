@@ -33,6 +33,8 @@ type Policy struct {
 	MadeFor string
 	// Subsets has the labels of each that a DestinationRule declares.
 	Subsets map[string]map[string]string
+	// Binding is set only for a TargetGroupBinding.
+	Binding *Binding
 }
 
 // Read cuts a policy down.

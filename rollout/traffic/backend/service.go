@@ -67,6 +67,14 @@ func (s Settings) Inside() Settings {
 	return s
 }
 
+// Outside is for a Service that a load balancer may reach by node ports.
+func (s Settings) Outside(nodeLocal bool) Settings {
+	if s.NodePorts, s.External = true, corev1.ServiceExternalTrafficPolicyCluster; nodeLocal {
+		s.External = corev1.ServiceExternalTrafficPolicyLocal
+	}
+	return s
+}
+
 // Spec is that of a group's Service. It is never a load balancer, and has none of the user's addresses.
 func (s Settings) Spec(selector map[string]string, ports []corev1.ServicePort) corev1.ServiceSpec {
 	spec := corev1.ServiceSpec{

@@ -24,11 +24,14 @@ import (
 // MainRole names main's own Service.
 const MainRole rollout.Role = "main"
 
+// SharedRole names the Service over both the canary and the control, for a router that has one canary backend.
+const SharedRole rollout.Role = "groups"
+
 // Roles are those of the groups.
 func Roles() []rollout.Role { return []rollout.Role{rollout.Canary, rollout.Control} }
 
-// ServedRoles are those that get a Service each.
-func ServedRoles() []rollout.Role { return append(Roles(), MainRole) }
+// ServedRoles are those that may get a Service each.
+func ServedRoles() []rollout.Role { return append(Roles(), MainRole, SharedRole) }
 
 // Host is what runs an app's steps.
 type Host interface {

@@ -54,7 +54,12 @@ type policyKinds struct {
 const policyCRDs = "policies"
 
 // Policies returns the kinds that matter to a Canary, and starts their watches. It never fails, so that no kind can hold up a rollback.
-func (c *Cluster) Policies(ctx context.Context, gatewayAPI bool) (kinds []PolicyKind) {
+func (c *Cluster) Policies(ctx context.Context, gatewayAPI bool) []PolicyKind {
+	return c.PoliciesHandled(ctx, func(h backend.Handling) bool { return h.Applies(gatewayAPI) })
+}
+
+// PoliciesHandled is Policies for the kinds that are handled in some way.
+func (c *Cluster) PoliciesHandled(ctx context.Context, wanted func(backend.Handling) bool) (kinds []PolicyKind) {
 	p := &c.policies
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -67,7 +72,7 @@ func (c *Cluster) Policies(ctx context.Context, gatewayAPI bool) (kinds []Policy
 	p.stopOutdated()
 	defer p.publish()
 	for _, crd := range ByAge(p.crds.ByKey(policyCRDs)) {
-		if !backend.HandlingOf(crd.Name, crd.Labels).Applies(gatewayAPI) {
+		if !wanted(backend.HandlingOf(crd.Name, crd.Labels)) {
 			continue
 		}
 		if _, known := p.byCRD[crd.Name]; !known {
@@ -168,6 +173,10 @@ func (c *Cluster) startWatch(ctx context.Context, s watch.Source) (stop func(), 
 type wirePolicy struct {
 	wireMeta `json:"metadata"`
 	Spec     map[string]any `json:"spec"`
+	Status   struct {
+		// Istio writes its own as text.
+		ObservedGeneration any `json:"observedGeneration"`
+	} `json:"status"`
 }
 
 func (c *Cluster) watchPolicies(ctx context.Context, crd *metav1.ObjectMeta) PolicyKind {
@@ -206,6 +215,9 @@ func (c *Cluster) watchPolicies(ctx context.Context, crd *metav1.ObjectMeta) Pol
 func trimPolicy(kind backend.Kind, cached *Kind[*Policy]) func(*wirePolicy) *Policy {
 	return func(full *wirePolicy) *Policy {
 		p := &Policy{Policy: kind.Read(full, full.Spec), Since: time.Now(), trial: &trial{}}
+		if kind.Handling == backend.Bindings {
+			p.Bind(full.Spec, full.Status.ObservedGeneration != nil)
+		}
 		before := cached.Get(p.Namespace, p.Name)
 		if before != nil && before.UID == p.UID && before.Digest == p.Digest && slices.Equal(before.Targets, p.Targets) {
 			p.Since, p.trial = before.Since, before.trial
@@ -228,6 +240,9 @@ func policyKeys(p *Policy) []string {
 func (c *Cluster) wakeForPolicy(p *Policy) {
 	c.wake(p.Namespace, p.MadeFor)
 	for _, target := range p.Targets {
+		if s := c.Services.Get(target.Namespace, target.Service); s != nil && p.Binding != nil {
+			c.wake(s.Namespace, s.MadeFor)
+		}
 		c.wakeCanaries(ofService(target.Namespace, target.Service))
 		c.wakeCanaries(ofService(target.Namespace, baseOf(target.Service)))
 	}

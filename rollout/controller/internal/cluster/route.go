@@ -13,9 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/traffic"
+	"github.com/haldane-dev/haldane/rollout/traffic/nginx"
 	"github.com/haldane-dev/haldane/rollout/traffic/routers"
 	"github.com/haldane-dev/haldane/rollout/watch"
+	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
 // RouterPoll is how often a router that is not installed is looked for again.
@@ -65,7 +68,7 @@ func (c *Cluster) watchRoutes(ctx context.Context, router traffic.Router) (Kind[
 		k.refusedAt = time.Now()
 	}
 	if k.refusal == nil {
-		k.routes = add(c, router.Kind(), query, func(raw *wireRoute) *Route { return trimRoute(raw, router) }, noKeys)
+		k.routes = add(c, router.Kind(), query, func(raw *wireRoute) *Route { return trimRoute(raw, router) }, keysOfRoute)
 		k.routes.OnChange(func(r *Route) { c.wakeForRoute(router.Kind(), r) })
 		c.run(k.routes)
 	}
@@ -98,6 +101,9 @@ type Route struct {
 	Writer string
 	// Claimed says that Haldane still owns a field of the spec, and Applied that someone applies it server-side.
 	Claimed, Applied bool
+	// MadeFor names the user's Deployment, for a route of Haldane's own. Rival marks a canary Ingress of anyone else's.
+	MadeFor string
+	Rival   bool
 }
 
 func trimRoute(raw *wireRoute, router traffic.Router) *Route {
@@ -112,7 +118,22 @@ func trimRoute(raw *wireRoute, router traffic.Router) *Route {
 		Spec       json.RawMessage   `json:"spec,omitempty"`
 		Status     json.RawMessage   `json:"status,omitempty"`
 	}{router.Resource().GroupVersion().String(), router.Kind(), metadata, json.RawMessage(raw.Spec), json.RawMessage(raw.Status)})
-	return &Route{ObjectMeta: identity(raw), JSON: text, Writer: raw.Claims.lastWriter(), Claimed: raw.Claims.onSpec(), Applied: raw.Claims.applied()}
+	r := &Route{ObjectMeta: identity(raw), JSON: text, Writer: raw.Claims.lastWriter(), Claimed: raw.Claims.onSpec(), Applied: raw.Claims.applied()}
+	if raw.Labels[hold.Label] == hold.Group {
+		r.MadeFor = raw.Annotations[workload.DeploymentAnnotation]
+	}
+	r.Rival = r.MadeFor == "" && nginx.IsCanary(raw.Annotations)
+	return r
+}
+
+func keysOfRoute(r *Route) []string {
+	switch {
+	case r.MadeFor != "":
+		return []string{OfGroups(r.Namespace, r.MadeFor)}
+	case r.Rival:
+		return []string{OfNamespace(r.Namespace)}
+	}
+	return nil
 }
 
 // Object decodes the route afresh, so the caller may change the result.

@@ -32,6 +32,8 @@ type Service struct {
 	Backend backend.Settings
 	// NodeLocal says that it has externalTrafficPolicy: Local.
 	NodeLocal bool
+	// LoadBalancer says that it has that type.
+	LoadBalancer bool
 	// Discoverable says that it has labels or annotations by which Prometheus may find it.
 	Discoverable bool
 	// MadeFor names the user's Deployment, for a group's Service, and Role its group. MadeFrom names the user's Service, unless that is the Canary's own.
@@ -49,6 +51,7 @@ type wireService struct {
 func trimService(full *wireService) *Service {
 	s := &Service{ObjectMeta: identity(full), Selector: full.Spec.Selector, Ports: InnerPorts(full.Spec.Ports), Claimed: len(full.Claims.dropping(Spec, Metadata)) > 0}
 	s.Bridge, s.Backend = bridge.Read(full, &full.Spec), backend.SettingsOf(full.Labels, full.Annotations, &full.Spec)
+	s.LoadBalancer = full.Spec.Type == corev1.ServiceTypeLoadBalancer
 	s.NodeLocal = full.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
 	if s.Bridge.Note.PinnedTo() != "" {
 		s.Selector = s.Bridge.Unpinned().Live.Selector

@@ -102,6 +102,10 @@ func (c *Cluster) wakeForGroupService(namespace, name string) {
 }
 
 func (c *Cluster) wakeForRoute(kind string, o *Route) {
+	c.wake(o.Namespace, o.MadeFor)
+	if o.Rival {
+		c.wakeCanaries(OfNamespace(o.Namespace))
+	}
 	key := ofRoute(o.Namespace, traffic.Route{Kind: kind, Name: o.Name})
 	c.wakeCanaries(key)
 	for _, r := range c.Rollouts.ByKey(key) {

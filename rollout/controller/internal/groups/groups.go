@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
@@ -105,6 +106,16 @@ func Metadata(a *cluster.App, name string, role rollout.Role, annotations map[st
 		Name: name, OwnerReferences: a.OwnedByMain(), Annotations: labels.Merge(asked.Annotations, annotations),
 		Labels: labels.Merge(asked.Labels, labels.Set{hold.Label: hold.Group, workload.GroupLabel: string(role)}),
 	}
+}
+
+// NewObject returns one that routers read, such as the copy of a policy. It goes with the Deployment, and is found again by its name.
+func NewObject(a *cluster.App, kind schema.GroupVersionKind, name string, role rollout.Role, annotations map[string]string, spec any) *unstructured.Unstructured {
+	metadata := Metadata(a, name, role, labels.Merge(annotations, labels.Set{workload.DeploymentAnnotation: a.Name}))
+	metadata.Namespace = a.Namespace
+	object := &unstructured.Unstructured{Object: cluster.Fields{"spec": spec}}
+	object.Object["metadata"], _ = runtime.DefaultUnstructuredConverter.ToUnstructured(&metadata) // plain data always converts
+	object.SetGroupVersionKind(kind)
+	return object
 }
 
 // newGroup is unstructured, so that the template keeps the fields which this build does not know.

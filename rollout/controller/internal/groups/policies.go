@@ -10,13 +10,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/traffic/backend"
-	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
 // policyCopy is one that a group's Service needs, or has, or both.
@@ -53,7 +51,7 @@ func ReadServices(ctx context.Context, a *cluster.App, r policy.Routing) Service
 		copies := s.pair(kind, needed)
 		s.copies, s.Obstacle = append(s.copies, copies...), cmp.Or(s.Obstacle, cannot, s.try(ctx, names, copies))
 	}
-	s.Obstacle = cmp.Or(s.Obstacle, unreadable)
+	s.Obstacle = cmp.Or(s.Obstacle, unreadable, s.unshareable())
 	return s
 }
 
@@ -110,11 +108,8 @@ func (s Services) render(ctx context.Context, c policyCopy) (*unstructured.Unstr
 		return nil, err
 	}
 	spec, _ := original.Object["spec"].(map[string]any)
-	metadata := Metadata(s.app, c.needed.Name, c.role, labels.Set{workload.DeploymentAnnotation: s.app.Name})
-	metadata.Namespace, metadata.Labels = s.app.Namespace, labels.Merge(metadata.Labels, c.needed.Of.Labels)
-	copied := &unstructured.Unstructured{Object: cluster.Fields{"spec": c.kind.Retarget(spec, s.app.Namespace, s.Users, c.needed.Service)}}
-	copied.Object["metadata"], _ = runtime.DefaultUnstructuredConverter.ToUnstructured(&metadata) // plain data always converts
-	copied.SetGroupVersionKind(c.kind.GVK())
+	copied := NewObject(s.app, c.kind.GVK(), c.needed.Name, c.role, nil, c.kind.Retarget(spec, s.app.Namespace, s.Users, c.needed.Service))
+	copied.SetLabels(labels.Merge(copied.GetLabels(), c.needed.Of.Labels))
 	return copied, nil
 }
 

@@ -37,12 +37,14 @@ type Services struct {
 	Settling time.Duration
 
 	routed bool
+	// byALB says that an ALB routes, which reaches pods by node ports unless it is told otherwise.
+	byALB  bool
 	copies []policyCopy
 }
 
 // ServicesOf are those that a routing needs or, without one, that jobs do. It knows nothing of their policies.
 func ServicesOf(a *cluster.App, r policy.Routing) Services {
-	return Services{app: a, Users: cmp.Or(r.Service, a.Settings.Service), routed: r.HasRoutes()}
+	return Services{app: a, Users: cmp.Or(r.Service, a.Settings.Service), routed: r.HasRoutes(), byALB: r.Traffic.ALB != nil}
 }
 
 // Name is that of a group's Service.
@@ -60,7 +62,7 @@ func (s Services) Find(role rollout.Role) (own, foreign *cluster.Service) {
 // Taken names a Service of someone else's that has one of the groups' names.
 func (s Services) Taken() string {
 	for _, role := range cluster.ServedRoles() {
-		if _, foreign := s.Find(role); foreign != nil {
+		if _, foreign := s.Find(role); foreign != nil && (role != cluster.SharedRole || s.shares()) {
 			return foreign.Name
 		}
 	}
@@ -87,6 +89,9 @@ func Served(a *cluster.App) (names []string) {
 
 // Selector is nil for main while it has no one ReplicaSet to be pinned to.
 func Selector(a *cluster.App, role rollout.Role) map[string]string {
+	if role == cluster.SharedRole {
+		return labels.Merge(labels.Set{workload.OwnerLabel: string(a.Main.UID)}, a.Main.Spec.Selector.MatchLabels)
+	}
 	if role != cluster.MainRole {
 		return map[string]string{workload.GroupLabel: string(role), workload.OwnerLabel: string(a.Main.UID)}
 	}
@@ -127,10 +132,13 @@ func (s Services) users() *cluster.Service {
 // alike reports whether a group's Service is reached as the user's is.
 func (s Services) alike(role rollout.Role, own *cluster.Service) bool {
 	users, same := s.users(), equality.Semantic.DeepEqual
-	return users == nil || (same(own.Ports, s.app.PortsFor(users, role)) && same(own.Backend, s.settings(users).Keeping(own.Backend)))
+	return users == nil || (same(own.Ports, s.ports(users, role)) && same(own.Backend, s.settings(users).Keeping(own.Backend)))
 }
 
 func (s Services) settings(users *cluster.Service) backend.Settings {
+	if s.byALB && users.LoadBalancer {
+		return users.Backend.Outside(users.NodeLocal)
+	}
 	if s.routed {
 		return users.Backend
 	}
@@ -169,6 +177,10 @@ func (s Services) Observe(seen rollout.Routes, split rollout.Split) rollout.Rout
 	seen.ServicesExist, seen.ServicesFit = len(madeFor(s.app)) > 0, len(s.unfit()) == 0
 	eachCopy(s.app, func(cluster.PolicyKind, *cluster.Policy) { seen.ServicesExist = true })
 	seen.Endpoints = rollout.Counts{Main: ready(cluster.MainRole), Canary: ready(rollout.Canary), Control: ready(rollout.Control)}
+	if s.shares() && !s.Fits(cluster.SharedRole, Selector(s.app, cluster.SharedRole)) && !split.Control {
+		// nginx can reach the control only through that Service.
+		seen.Endpoints.Control = 0
+	}
 	return seen
 }
 
@@ -200,7 +212,7 @@ func (s Services) create(ctx context.Context, role rollout.Role, users *cluster.
 	if s.Users != s.app.Settings.Service {
 		annotations[workload.ServiceAnnotation] = s.Users
 	}
-	service := &corev1.Service{ObjectMeta: Metadata(s.app, s.Name(role), role, annotations), Spec: settings.Spec(selector, s.app.PortsFor(users, role))}
+	service := &corev1.Service{ObjectMeta: Metadata(s.app, s.Name(role), role, annotations), Spec: settings.Spec(selector, s.ports(users, role))}
 	service.Labels = labels.Merge(service.Labels, settings.Labels)
 	return s.app.Client.Create(ctx, service)
 }
@@ -215,7 +227,7 @@ func (s Services) mend(ctx context.Context, role rollout.Role, users, own *clust
 	}
 	has, wanted := own.Backend, s.settings(users).Keeping(own.Backend)
 	patch, err := jsonpatch.CreateMergePatch(
-		describe(has, "", has.Spec(own.Selector, own.Ports)), describe(wanted, wanted.String(), wanted.Spec(selector, s.app.PortsFor(users, role))))
+		describe(has, "", has.Spec(own.Selector, own.Ports)), describe(wanted, wanted.String(), wanted.Spec(selector, s.ports(users, role))))
 	var fields cluster.Fields
 	if err = errors.Join(err, json.Unmarshal(patch, &fields)); err != nil {
 		return err

@@ -2,6 +2,7 @@
 package routes
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,7 +13,6 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
@@ -42,13 +42,17 @@ type Set struct {
 	// Services are the groups', which the routes may lead to.
 	Services groups.Backends
 	warmUp   time.Duration
+	// kinds are those that the routers' facts come from.
+	kinds []cluster.PolicyKind
+	// behaviour has the traits of each route, for each of its Services.
+	behaviour []traffic.Traits
 }
 
 // route has no stored form where there is none, and problem then says why.
 type route struct {
 	traffic.Route
 	router  traffic.Router
-	kind    schema.GroupVersionKind
+	all     cluster.Kind[*cluster.Route]
 	stored  *cluster.Route
 	problem rollout.Cause
 	// services are the user's that it leads to.
@@ -70,12 +74,13 @@ func Find(ctx context.Context, a *cluster.App, routing policy.Routing, written *
 		case err != nil:
 			return Set{}, err
 		default:
-			r.kind, r.stored = all.GVK, all.Get(a.Namespace, named.Name)
+			r.all, r.stored = all, all.Get(a.Namespace, named.Name)
 			r.problem = rollout.Because(rollout.ReasonRouteNotFound,
 				"spec.traffic: there is no %s in namespace %s; create it, or mend the name", named, a.Namespace)
 		}
 		set.routes = append(set.routes, r)
 	}
+	set.kinds = set.consulted(ctx)
 	names, err := set.findServices(ctx, stage)
 	if err != nil {
 		return Set{}, err
@@ -86,6 +91,7 @@ func Find(ctx context.Context, a *cluster.App, routing policy.Routing, written *
 	for _, name := range names {
 		set.Services = append(set.Services, groups.ReadServices(ctx, a, routing.For(name)))
 	}
+	set.behaviour = set.traits()
 	settling, warmUp := set.pace()
 	for i := range set.Services {
 		set.Services[i].Settling = settling
@@ -102,8 +108,8 @@ func (s Set) pace() (settling, warmUp time.Duration) {
 	}
 	_, drainDelay := policy.ReadTraffic(spec)
 	settling, warmUp = traffic.Traits{}.Pace(drainDelay)
-	for _, r := range s.existing() {
-		settles, warms := r.router.Traits(r.stored.Object(), traffic.Split{}).Pace(drainDelay)
+	for _, traits := range s.behaviour {
+		settles, warms := traits.Pace(drainDelay)
 		settling, warmUp = max(settling, settles), max(warmUp, warms)
 	}
 	return settling, warmUp
@@ -130,6 +136,14 @@ func (s Set) Observe(split rollout.Split) rollout.Routes {
 			seen.Status = rollout.RouterStatus{Answer: said.Answer, Message: rollout.Clip(fmt.Sprintf("%s: %s", r.Route, said.Message))}
 		}
 	}
+	if writer, differs := s.outOfSync(split); differs {
+		seen.InSync, seen.Writer = false, writer
+	}
+	for _, traits := range s.behaviour {
+		if seen.Uneven = cmp.Or(seen.Uneven, traits.Uneven); traits.Behind {
+			seen.Status.Answer = max(seen.Status.Answer, rollout.RouterPending)
+		}
+	}
 	seen.Undone = !seen.InSync && s.written.router == s.routing.String() && s.written.split == split
 	return s.Services.Observe(seen, split)
 }
@@ -153,7 +167,7 @@ func (s Set) edited(r route, split rollout.Split) (*unstructured.Unstructured, e
 func (s Set) Write(ctx context.Context, split rollout.Split) error {
 	// A write that fails must not be taken for one that someone has undone.
 	*s.written = Written{router: s.routing.String(), services: s.Services.Names()}
-	var errs []error
+	errs := []error{s.writeCompanions(ctx, split)}
 	for _, r := range s.existing() {
 		errs = append(errs, s.write(ctx, r, split))
 	}
@@ -179,9 +193,9 @@ func (s Set) write(ctx context.Context, r route, split rollout.Split) error {
 	case err != nil:
 		return err
 	case s.claimInTheWay(r, split):
-		return s.app.Client.PatchAndUnclaim(ctx, r.kind, r.Name, patch, cluster.Spec)
+		return s.app.Client.PatchAndUnclaim(ctx, r.all.GVK, r.Name, patch, cluster.Spec)
 	}
-	return s.app.Client.Patch(ctx, r.kind, r.Name, patch)
+	return s.app.Client.Patch(ctx, r.all.GVK, r.Name, patch)
 }
 
 // patchTo returns the merge patch that turns the stored route into the edited one, and fails on any other version.
@@ -221,7 +235,7 @@ func (s Set) DropOwnership(ctx context.Context, split rollout.Split) error {
 	var errs []error
 	for _, r := range s.existing() {
 		if r.stored.Claimed && s.claimInTheWay(r, split) {
-			errs = append(errs, s.app.Client.DropOwnership(ctx, r.kind, r.Name))
+			errs = append(errs, s.app.Client.DropOwnership(ctx, r.all.GVK, r.Name))
 		}
 	}
 	return errors.Join(errs...)

@@ -101,7 +101,9 @@ func (r route) to(service string) route {
 
 // splitFor is what one route is asked to do for one Service.
 func (s Set) splitFor(r route, service string, weights rollout.Split) traffic.Split {
-	return s.routing.For(service).SplitIn(r.Route, weights)
+	split := s.routing.For(service).SplitIn(r.Route, weights)
+	split.Facts = s.facts(r, split)
+	return split
 }
 
 // Routed names the user's Services whose requests reach the canary through a Service of its own.
