@@ -42,6 +42,7 @@ type metricState struct {
 	served    bool
 	badLabels badLabels
 	strata    strata
+	breakdown breakdown
 	// zoned is set if pods are compared with those of their own zone.
 	zoned bool
 }
@@ -120,6 +121,7 @@ func (c *counters) enterScrape(scrape []reading) {
 	increases, counting, restarted := e.take(scrape, c.grid.countsFrom(at), c.grid.step)
 	for _, in := range p.dropRepeats(from, increases) {
 		p.tallies[in.feed.metric].add(in)
+		c.metrics[in.feed.metric].breakdown.count(c.role, in)
 	}
 	if counting {
 		p.scrapedBy = append(p.scrapedBy, from.Job)
@@ -157,6 +159,7 @@ func (c *counters) admit(p *pod, r reading) bool {
 		return true
 	case r.feed.part == levelPart:
 		t.levels, t.ready = append(t.levels, r), true
+		metric.breakdown.add(c.role, r.series.Pod, sum{r.Value, 1})
 	case r.feed.part == bucketsPart:
 		metric.bounds, metric.hasSums = r.series.Bounds, metric.hasSums || !math.IsNaN(r.sum())
 	case r.feed.part == totalPart && c.role == canary:
@@ -251,6 +254,9 @@ func (c *counters) forget(end time.Time) {
 
 // discardCounts drops what was counted before the analysis began. It still shows which routes are busy.
 func (c *counters) discardCounts() {
+	for _, m := range c.metrics {
+		m.breakdown = breakdown{}
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.pods)) {
 		p := c.pods[name]
 		for i := range p.tallies {

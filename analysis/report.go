@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/judge"
 )
 
@@ -34,6 +35,8 @@ type Report struct {
 	Comparison Comparison
 	// Queries are the latest queries, as sent.
 	Queries []string
+	// Contributors are the routes, statuses and pods that account for a fail.
+	Contributors []v1alpha1.Contributor
 }
 
 func (r *Run) reportBeforeSteps(now time.Time, err error) Report {
@@ -82,6 +85,8 @@ func (r *Run) report(now time.Time, err error) Report {
 		report.Next = now.Add(min(g.step, retryAfter))
 	case judged == 0:
 		result.Summary = "waiting for the first step"
+	case result.Verdict == judge.Fail:
+		report.Contributors = r.contributors(result)
 	case result.Verdict == judge.NoData:
 		r.explainNoData(result)
 	case result.Reason == judge.ReasonNoTraffic && r.idle():

@@ -36,6 +36,226 @@ metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.23.0
     helm.sh/resource-policy: keep
+  name: diffs.evidence.haldane.dev
+spec:
+  group: evidence.haldane.dev
+  names:
+    kind: Diff
+    listKind: DiffList
+    plural: diffs
+    singular: diff
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Diff lists what the Rollout of the same name changes, with the values that the Rollout leaves out, but never a Secret's. The daemon
+          writes it once, and it is deleted with its Rollout. Let only those read it who may read Deployments and ConfigMaps.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: DiffSpec holds the changes.
+            properties:
+              changes:
+                description: Changes has up to 100, of which the Rollout lists the
+                  first.
+                items:
+                  description: Change is one field or key that differs.
+                  properties:
+                    after:
+                      description: After is the new value. Of a text with several
+                        lines, it has those that were added.
+                      type: string
+                    before:
+                      description: Before is the old value. Of a text with several
+                        lines, it has those that were removed.
+                      type: string
+                    field:
+                      description: Field is a key of config, or a path in which a
+                        list's items go by name, as in containers[shop].image.
+                      type: string
+                    hidden:
+                      description: Hidden says that the values may be secret. A Rollout
+                        leaves those out.
+                      type: boolean
+                    object:
+                      description: Object is a kind and a name, such as "ConfigMap
+                        shop". It is empty for the pod template.
+                      type: string
+                    verb:
+                      description: Verb is added, removed or changed.
+                      type: string
+                  required:
+                  - verb
+                  type: object
+                type: array
+            required:
+            - changes
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+---
+# Source: haldane/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: podlogs.evidence.haldane.dev
+spec:
+  group: evidence.haldane.dev
+  names:
+    kind: PodLog
+    listKind: PodLogList
+    plural: podlogs
+    singular: podlog
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.pod
+      name: Pod
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          PodLog is the end of the log of a failed canary or job, with its exit code and events. The daemon writes it once, and
+          it is deleted with its Rollout. Let only those read it who may read pods' logs.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: PodLogSpec is what was seen of the pod when it failed.
+            properties:
+              containers:
+                description: Containers has those that failed first.
+                items:
+                  description: Container is one of a pod's containers.
+                  properties:
+                    exitCode:
+                      description: ExitCode is that of its last run that ended.
+                      format: int32
+                      type: integer
+                    init:
+                      description: Init is set for an init container.
+                      type: boolean
+                    log:
+                      description: Log has the last lines. For a container that was
+                        restarted, they are from the run that ended.
+                      items:
+                        type: string
+                      type: array
+                    message:
+                      description: Message is the kubelet's, or the container's termination
+                        message.
+                      type: string
+                    name:
+                      type: string
+                    restarts:
+                      format: int32
+                      type: integer
+                    state:
+                      description: State is Ready, NotReady, or Kubernetes' reason,
+                        such as Error, OOMKilled or ImagePullBackOff.
+                      type: string
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+              events:
+                description: Events are the pod's latest, oldest first.
+                items:
+                  description: Event is one of Kubernetes' events.
+                  properties:
+                    at:
+                      format: date-time
+                      type: string
+                    count:
+                      format: int32
+                      type: integer
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                    warning:
+                      description: Warning is set for an event of that type.
+                      type: boolean
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              missing:
+                description: Missing says what could not be read, and why.
+                items:
+                  type: string
+                type: array
+              node:
+                description: Node names the pod's node.
+                type: string
+              notKept:
+                description: NotKept says why no pod was kept, though the Canary has
+                  keepFailedPod.
+                type: string
+              pod:
+                description: Pod names the pod. It is empty for a Job that never got
+                  one.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+---
+# Source: haldane/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
   name: analysistemplates.haldane.dev
 spec:
   group: haldane.dev
@@ -639,6 +859,10 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.changes
+      name: Changes
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -816,6 +1040,13 @@ spec:
                 maxItems: 30
                 type: array
                 x-kubernetes-list-type: atomic
+              keepFailedPod:
+                description: KeepFailedPod keeps one pod of a canary that failed for
+                  this long, out of all Services, for debugging. At most 1d. By default
+                  none is kept.
+                maxLength: 66
+                pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
+                type: string
               manifestsOnly:
                 description: 'ManifestsOnly has each phase apply its own manifests
                   from a release, and nothing else: no groups run, and no traffic
@@ -1258,6 +1489,10 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              changes:
+                description: Changes says in one line what the rollout changes, while
+                  it runs or its revision stays held.
+                type: string
               conditions:
                 description: Conditions are Ready, Reconciling and Stalled.
                 items:
@@ -2250,6 +2485,13 @@ spec:
                     maxItems: 30
                     type: array
                     x-kubernetes-list-type: atomic
+                  keepFailedPod:
+                    description: KeepFailedPod keeps one pod of a canary that failed
+                      for this long, out of all Services, for debugging. At most 1d.
+                      By default none is kept.
+                    maxLength: 66
+                    pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
+                    type: string
                   manifestsOnly:
                     description: 'ManifestsOnly has each phase apply its own manifests
                       from a release, and nothing else: no groups run, and no traffic
@@ -3449,6 +3691,10 @@ spec:
       name: Images
       priority: 1
       type: string
+    - jsonPath: .spec.configMaps
+      name: ConfigMaps
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -3483,6 +3729,39 @@ spec:
                 format: int32
                 minimum: 1
                 type: integer
+              changes:
+                description: Changes lists how the revision differs from the previous
+                  one, without the values that may be secret.
+                items:
+                  description: Change is one field or key that differs.
+                  properties:
+                    after:
+                      description: After is the new value. Of a text with several
+                        lines, it has those that were added.
+                      type: string
+                    before:
+                      description: Before is the old value. Of a text with several
+                        lines, it has those that were removed.
+                      type: string
+                    field:
+                      description: Field is a key of config, or a path in which a
+                        list's items go by name, as in containers[shop].image.
+                      type: string
+                    hidden:
+                      description: Hidden says that the values may be secret. A Rollout
+                        leaves those out.
+                      type: boolean
+                    object:
+                      description: Object is a kind and a name, such as "ConfigMap
+                        shop". It is empty for the pod template.
+                      type: string
+                    verb:
+                      description: Verb is added, removed or changed.
+                      type: string
+                  required:
+                  - verb
+                  type: object
+                type: array
               configMaps:
                 description: ConfigMaps names those whose content the revision changes.
                 items:
@@ -3504,6 +3783,10 @@ spec:
                 items:
                   type: string
                 type: array
+              moreChanges:
+                description: MoreChanges counts those that did not fit into the list.
+                format: int32
+                type: integer
               previous:
                 description: Previous is the revision that was approved.
                 type: string
@@ -3780,6 +4063,36 @@ spec:
                             to.
                           format: date-time
                           type: string
+                        contributors:
+                          description: Contributors are the routes, statuses and pods
+                            that account for a failed metric.
+                          items:
+                            description: Contributor is a route, a status or a pod
+                              that accounts for a part of a failed metric.
+                            properties:
+                              detail:
+                                description: Detail gives its figures, for people.
+                                type: string
+                              kind:
+                                description: Kind is route, status or pod.
+                                type: string
+                              metric:
+                                type: string
+                              name:
+                                type: string
+                              percent:
+                                description: Percent is its part of what the canary
+                                  had beyond the old pods, among those of its kind.
+                                format: int32
+                                type: integer
+                            required:
+                            - detail
+                            - kind
+                            - metric
+                            - name
+                            - percent
+                            type: object
+                          type: array
                         queries:
                           description: Queries are as they were sent.
                           items:
@@ -4179,6 +4492,12 @@ rules:
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, delete]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+# To save the log and the events of a failed canary or job, and the values that a rollout changes.
+- {apiGroups: [""], resources: [pods, pods/log], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [list]}
+- {apiGroups: [evidence.haldane.dev], resources: [podlogs, diffs], verbs: [get, create]}
+# Only for keepFailedPod.
+- {apiGroups: [""], resources: [pods], verbs: [create, patch, delete]}
 # Read only when a canary's pod is slow to mount its volumes, to say why.
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
 # For the kubernetes provider's CPU and memory.
@@ -4210,7 +4529,19 @@ rules:
 # What the command line and the console show beside them.
 - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [pods, pods/log, services, events, resourcequotas, persistentvolumeclaims], verbs: [get, list, watch]}
+# Saved logs go together with pods/log.
+- {apiGroups: [evidence.haldane.dev], resources: [podlogs], verbs: [get, list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}
+---
+# Source: haldane/templates/roles.yaml
+# A Diff holds values from ConfigMaps, which the role view may read, and haldane-view alone may not.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: haldane-view-diffs
+  labels: {app.kubernetes.io/name: haldane, rbac.authorization.k8s.io/aggregate-to-view: "true"}
+rules:
+- {apiGroups: [evidence.haldane.dev], resources: [diffs], verbs: [get, list, watch]}
 ---
 # Source: haldane/templates/roles.yaml
 # Steers rollouts, and can edit neither an app nor its policy.
@@ -4224,6 +4555,8 @@ rules:
 # What the command line and the console show beside them.
 - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [pods, pods/log, services, events, resourcequotas, persistentvolumeclaims], verbs: [get, list, watch]}
+# Saved logs go together with pods/log.
+- {apiGroups: [evidence.haldane.dev], resources: [podlogs], verbs: [get, list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}
 - {apiGroups: [haldane.dev], resources: [commands], verbs: [create]}
 - {apiGroups: [haldane.dev], resources: [canaries], verbs: [advance, promote, pause, resume, abort, retry, undo, restart, retry-job, ignore-job, terminate-job]}
@@ -4240,6 +4573,8 @@ rules:
 # What the command line and the console show beside them.
 - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [pods, pods/log, services, events, resourcequotas, persistentvolumeclaims], verbs: [get, list, watch]}
+# Saved logs go together with pods/log.
+- {apiGroups: [evidence.haldane.dev], resources: [podlogs], verbs: [get, list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}
 - {apiGroups: [haldane.dev], resources: [commands], verbs: [create]}
 - {apiGroups: [haldane.dev], resources: [canaries], verbs: [advance, promote, pause, resume, abort, retry, undo, restart, retry-job, ignore-job, terminate-job]}

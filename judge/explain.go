@@ -64,6 +64,7 @@ func (w *watch) result(step Duration) MetricResult {
 	if f.Canary.N > 0 {
 		r.Interval = Interval{finite(min(f.Best, f.Worst)), finite(max(f.Best, f.Worst))}
 	}
+	r.allowFor(f.Overflow)
 	switch {
 	case r.Verdict == NoData && w.Global:
 		r.Reason, r.Sentence = w.gap.Reason(), fmt.Sprintf("no data for %s (%s)", shortDuration(lasting(float64(w.steps-w.lastData), step)), w.gap.describe())
@@ -122,7 +123,10 @@ func (w *watch) comparison(f *evidence.Finding, step Duration) string {
 	if f.Stratum != "" {
 		fmt.Fprintf(&text, "for %.200s, ", f.Stratum)
 	}
+	canary, reference := w.Show(f.Canary.Value), w.Show(f.Reference.Value)
 	switch {
+	case f.Overflow != nil:
+		canary, reference = w.overflowFigures(f.Overflow)
 	case f.ByMean || w.Kind == Mean:
 		text.WriteString("mean ")
 	case w.Kind == Histogram && f.Stratum != "":
@@ -130,8 +134,8 @@ func (w *watch) comparison(f *evidence.Finding, step Duration) string {
 	case w.Kind == Histogram:
 		fmt.Fprintf(&text, "p%.6g ", 100*w.Quantile)
 	}
-	if text.WriteString(w.Show(f.Canary.Value)); f.Reference.N > 0 {
-		fmt.Fprintf(&text, " against %s in %s", w.Show(f.Reference.Value), referenceName(f))
+	if text.WriteString(canary); f.Reference.N > 0 {
+		fmt.Fprintf(&text, " against %s in %s", reference, referenceName(f))
 	}
 	fmt.Fprintf(&text, ", over %s", words.Count(f.Canary.N, w.thing()))
 	if f.LastSteps > 0 {
@@ -184,6 +188,9 @@ func (w *watch) sentence(f *evidence.Finding, step Duration) string {
 // conclusion is what follows the comparison in a sentence.
 func (w *watch) conclusion(f *evidence.Finding, step Duration) string {
 	limit := w.Show(f.Limit)
+	if f.Overflow != nil && f.State == evidence.Worse {
+		return "that is past the tolerance. The last bucket ends at " + w.Show(f.Overflow.Bound) + "; add larger buckets to see the quantile"
+	}
 	switch f.State {
 	case evidence.Within:
 		return "within the limit of " + w.bound(f)
@@ -308,7 +315,7 @@ func (w *watch) warnings() (all []string) {
 	warn(w.Tolerance == Tolerance{} && !w.LimitOnly, "with no tolerance, only a canary that is better or exactly equal can pass")
 	warn(w.Tolerance.Absolute == 0 && w.Tolerance.Relative > 0 && f.Reference.N > 0 && f.Reference.Value == 0 && w.verdict() != Pass,
 		"the reference is zero, so a relative tolerance allows nothing; add an absolute one")
-	warn(f.OldPods == 1 && f.Stratum == "", "one old pod cannot show how much equal pods differ, so a fifth of the tolerance was assumed")
+	warn(f.OldPods == 1 && f.Stratum == "", "there is only one old pod to compare with, so Haldane assumes that pods of one version differ by up to 20%% of the tolerance; more replicas give a firmer verdict")
 	return all
 }
 

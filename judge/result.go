@@ -128,8 +128,10 @@ type MetricResult struct {
 	LastSteps int `json:"lastSteps,omitempty"`
 	// Stratum is set where the estimates cover only that one, since it is what decided.
 	Stratum string `json:"stratum,omitempty"`
-	// ByMean is set where a histogram has no buckets, so that the estimates are means.
+	// ByMean is set where a histogram has no buckets, or none that holds either group's quantile, so that the estimates are means.
 	ByMean bool `json:"byMean,omitempty"`
+	// PastLastBucket is set where no bucket holds the canary's quantile, so that its estimate is extrapolated.
+	PastLastBucket bool `json:"pastLastBucket,omitempty"`
 	// ComparedWith names the reference: "control", "main", or "control and main".
 	ComparedWith string `json:"comparedWith,omitempty"`
 	// Limit is the worst value that the tolerance lets the canary have, given the reference.

@@ -162,7 +162,7 @@ func (f *facts) checkJobs(hook Hook) check {
 			return f.waitUntil(f.deadlineOf(*last), Because(ReasonRunningJob, "waiting for %s job %s", hook, job)).in(substage)
 		}
 		cause := last.failure()
-		cause.Message += "; `haldane job retry` or `haldane job ignore` goes on"
+		cause.Message += ". Run `haldane job retry` to try it again, or `haldane job ignore` to go on without it"
 		return f.waitUntil(last.EndedAt.Add(f.policy.Deadlines.Gate), cause).in(substage).orElse(reject(last.failure()))
 	}
 }
@@ -216,11 +216,11 @@ func (m *machine) watchJobs() {
 	case exists && seen.Outcome != JobRunning:
 		m.endRun(seen.Outcome, seen.Message)
 	case run.Begun && !exists:
-		m.endRun(JobFailed, "it was cut short, and how it ended is not known")
+		m.endRun(JobFailed, "its Job was deleted, or the daemon restarted during its webhook call, so its result is not known")
 	case m.reached(m.stuckAt(*run)):
 		m.endRun(JobFailed, seen.Fault.Message)
 	case !defined:
-		m.endRun(JobFailed, "the Canary no longer has that job")
+		m.endRun(JobFailed, "the job was removed from the Canary while it ran")
 	case !m.now.Before(m.deadlineOf(*run)):
 		message := "it did not end within " + brief(m.policy.Jobs[run.Job].Timeout)
 		if seen.Fault.Kind != "" {

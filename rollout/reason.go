@@ -190,6 +190,8 @@ const (
 	ReasonConfigKept              Reason = "ConfigKept"
 	ReasonControlDropped          Reason = "ControlDropped"
 	ReasonDisruptionBudgetDiluted Reason = "DisruptionBudgetDiluted"
+	ReasonFailedPodKept           Reason = "FailedPodKept"
+	ReasonFailedPodNotKept        Reason = "FailedPodNotKept"
 	ReasonJobStarted              Reason = "JobStarted"
 	ReasonJobSucceeded            Reason = "JobSucceeded"
 	ReasonMemoryAutoscaler        Reason = "MemoryAutoscaler"

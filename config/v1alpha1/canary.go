@@ -14,6 +14,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.reason`
 // +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.message`,priority=1
+// +kubebuilder:printcolumn:name=Changes,type=string,JSONPath=`.status.changes`,priority=1
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name=Warning,type=string,JSONPath=`.status.warning.reason`
 type Canary struct {
@@ -109,6 +110,9 @@ type CanarySpec struct {
 	// container has no preStop hook, or one that sleeps for less. The default is 5s.
 	Drain Duration `json:"drain,omitempty"`
 
+	// KeepFailedPod keeps one pod of a canary that failed for this long, out of all Services, for debugging. At most 1d. By default none is kept.
+	KeepFailedPod Duration `json:"keepFailedPod,omitempty"`
+
 	// ProgressDeadline bounds each wait for pods. The default is the Deployment's progressDeadlineSeconds.
 	ProgressDeadline Duration `json:"progressDeadline,omitempty"`
 
@@ -201,6 +205,8 @@ type CanaryStatus struct {
 	Revision string `json:"revision,omitempty"`
 	// Approved is the revision that main may run.
 	Approved string `json:"approved,omitempty"`
+	// Changes says in one line what the rollout changes, while it runs or its revision stays held.
+	Changes string `json:"changes,omitempty"`
 	// Rollout names the latest attempt.
 	Rollout string `json:"rollout,omitempty"`
 	// Phase is the phase that is running, or that was rolled back.

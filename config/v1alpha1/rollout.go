@@ -17,6 +17,7 @@ import (
 // +kubebuilder:printcolumn:name=Waiting,type=string,JSONPath=`.status.wait.reason`
 // +kubebuilder:printcolumn:name=Result,type=string,JSONPath=`.status.result.reason`
 // +kubebuilder:printcolumn:name=Images,type=string,JSONPath=`.spec.images[*]`,priority=1
+// +kubebuilder:printcolumn:name=ConfigMaps,type=string,JSONPath=`.spec.configMaps`,priority=1
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type Rollout struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -42,6 +43,10 @@ type RolloutSpec struct {
 	Images []string `json:"images,omitempty"`
 	// ConfigMaps names those whose content the revision changes.
 	ConfigMaps []string `json:"configMaps,omitempty"`
+	// Changes lists how the revision differs from the previous one, without the values that may be secret.
+	Changes []Change `json:"changes,omitempty"`
+	// MoreChanges counts those that did not fit into the list.
+	MoreChanges int32 `json:"moreChanges,omitempty"`
 	// Previous is the revision that was approved.
 	Previous string `json:"previous,omitempty"`
 	// Trigger is NewRevision or Retry for a canary; FirstDeployment, Reapplied, Restart, Return or
@@ -53,6 +58,22 @@ type RolloutSpec struct {
 	Release string `json:"release,omitempty"`
 	// Templates are copies of the AnalysisTemplates that judge this attempt.
 	Templates []TemplateCopy `json:"templates,omitempty"`
+}
+
+// Change is one field or key that differs.
+type Change struct {
+	// Object is a kind and a name, such as "ConfigMap shop". It is empty for the pod template.
+	Object string `json:"object,omitempty"`
+	// Field is a key of config, or a path in which a list's items go by name, as in containers[shop].image.
+	Field string `json:"field,omitempty"`
+	// Verb is added, removed or changed.
+	Verb string `json:"verb"`
+	// Before is the old value. Of a text with several lines, it has those that were removed.
+	Before string `json:"before,omitempty"`
+	// After is the new value. Of a text with several lines, it has those that were added.
+	After string `json:"after,omitempty"`
+	// Hidden says that the values may be secret. A Rollout leaves those out.
+	Hidden bool `json:"hidden,omitempty"`
 }
 
 // TemplateCopy is an AnalysisTemplate as it stood.
@@ -282,6 +303,20 @@ type Evidence struct {
 	At metav1.Time `json:"at"`
 	// Queries are as they were sent.
 	Queries []string `json:"queries,omitempty"`
+	// Contributors are the routes, statuses and pods that account for a failed metric.
+	Contributors []Contributor `json:"contributors,omitempty"`
+}
+
+// Contributor is a route, a status or a pod that accounts for a part of a failed metric.
+type Contributor struct {
+	Metric string `json:"metric"`
+	// Kind is route, status or pod.
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Percent is its part of what the canary had beyond the old pods, among those of its kind.
+	Percent int32 `json:"percent"`
+	// Detail gives its figures, for people.
+	Detail string `json:"detail"`
 }
 
 // Restart is a replacement of main's pods.

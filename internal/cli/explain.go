@@ -26,6 +26,7 @@ type explanation struct {
 	Stage    string           `json:"stage"`
 	Result   *v1alpha1.Cause  `json:"result,omitempty"`
 	Phases   []explainedPhase `json:"phases"`
+	Story    status.Story     `json:"story,omitzero"`
 }
 
 type explainedPhase struct {
@@ -38,9 +39,10 @@ func explainCommand(c *cluster) *cobra.Command {
 	cmd := c.command(&cobra.Command{
 		Use:     "explain (NAME | --rollout ROLLOUT)",
 		GroupID: GroupLook,
-		Short:   "Show the evidence behind a rollout's verdicts",
-		Long: `Show each phase's evidence in full: the estimates, the interval against the limit, the sample
-sizes, the warnings and the queries.
+		Short:   "Show what a rollout changed, and why it passed or failed",
+		Long: `Show what a rollout changed, the saved log and events of a canary or job that failed, and each
+phase's metrics in full: the estimates, the interval against the limit, the warnings and the queries.
+Logs and values are shown only if you may read them in Kubernetes, and are never put into a file.
 
 With --html, write the rollout's page of the console as one file that needs nothing else, for a pull
 request or a post-mortem. Its charts over time need the metrics store.
@@ -85,12 +87,12 @@ The phase is the last that was judged, unless --phase names another.`,
 		if *file != "" {
 			return exportRecording(cmd, r, phases, &metrics, *file)
 		}
-		e := explanation{r.Name, r.Spec.Revision, r.Spec.Images, r.Status.Stage, r.Status.Result, []explainedPhase{}}
+		e := explanation{r.Name, r.Spec.Revision, r.Spec.Images, r.Status.Stage, r.Status.Result, []explainedPhase{}, s.storyOfEarlier(cmd.Context(), r)}
 		for _, i := range phases {
 			result, _ := status.ResultOf(r.Status.Phases[i])
 			e.Phases = append(e.Phases, explainedPhase{r.Status.Phases[i], result, unit.Of(record.Request(r, i).Templates)})
 		}
-		return output.print(cmd.OutOrStdout(), e, func(w io.Writer) { e.write(w, r, c.now()) })
+		return output.print(cmd.OutOrStdout(), e, func(w io.Writer) { e.write(w, r, storyWriter{inFull, c.now(), cmd}) })
 	}
 	return cmd
 }
@@ -139,14 +141,16 @@ func pickPhases(r *v1alpha1.Rollout, name string) ([]int, error) {
 	return nil, fmt.Errorf("--phase: %s has evidence for %s, and not for %s", r.Name, strings.Join(names, ", "), name)
 }
 
-func (e explanation) write(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
+func (e explanation) write(w io.Writer, r *v1alpha1.Rollout, story storyWriter) {
+	now := story.now
 	Say(w, "%s", attemptHeading(r, now))
 	if e.Result != nil {
 		Say(w, "  %s", e.Result.Message)
 	}
+	story.write(w, r, e.Story)
 	if len(e.Phases) == 0 {
 		Say(w, "")
-		Say(w, "No phase was judged. `haldane get rollouts` lists the earlier attempts, for --rollout.")
+		Say(w, "No metrics were judged in this rollout. To list the earlier ones, run `haldane get rollouts -n %s`.", r.Namespace)
 	}
 	for _, phase := range e.Phases {
 		Say(w, "")

@@ -26,6 +26,9 @@ func writeMetric(w io.Writer, m judge.MetricResult, u unit.Unit) {
 		{"o", cmp.Or(m.ComparedWith, "reference"), estimate(u, m, m.Reference)},
 		{"=", "interval", u.Interval(m.Interval)},
 	}
+	if m.PastLastBucket {
+		rows[0][2] += "; a guess, since it lies past the last bucket"
+	}
 	if u.LimitOnly {
 		rows = slices.Delete(rows, 1, 2)
 	}

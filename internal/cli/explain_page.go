@@ -28,8 +28,8 @@ func exportPage(cmd *cobra.Command, s session, r *v1alpha1.Rollout, phases []int
 	defer cancel()
 	app, err := s.read(ctx, status.Target{Deployment: r.Spec.Deployment})
 	err = errors.Join(err, app.ReadReplicaSets(ctx, s))
-	p := page.RolloutOf(r, app, false)
-	if err != nil && !p.Compared {
+	p := page.RolloutOf(r, app)
+	if err != nil && !p.Story.Compared {
 		Say(cmd.ErrOrStderr(), "warning: the change to the template is left out: %v", err)
 	}
 	said := ""

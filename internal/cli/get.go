@@ -86,7 +86,7 @@ func (l lister) canaries(ctx context.Context, cmd *cobra.Command, s session, t s
 		return err
 	}
 	all := listing[status.Overview]{Items: []status.Overview{}}
-	rows := [][]string{{"NAMESPACE", "NAME", "DEPLOYMENT", "STATE", "PHASE", "REVISION", "IMAGES", "REASON", "MEASURED", "NOTE"}}
+	rows := [][]string{{"NAMESPACE", "NAME", "DEPLOYMENT", "STATE", "PHASE", "REVISION", "IMAGES", "REASON", "MEASURED", "NOTE", "CHANGES"}}
 	daemons := s.readDaemons(ctx, "")
 	var warnings []string
 	for _, app := range apps {
@@ -96,6 +96,7 @@ func (l lister) canaries(ctx context.Context, cmd *cobra.Command, s session, t s
 		rows = append(rows, []string{
 			o.Namespace, o.Name, o.Deployment, string(o.State), o.Phase, o.Revision, shortImages(o.Images), string(o.Reason), status.Percentage(o.Measured),
 			noteOn(app, o),
+			rollout.ClipTo(o.Changes, widestChanges),
 		})
 		if o.Stale != nil {
 			warnings = append(warnings, staleLine(o.Stale, daemons.At))
@@ -138,9 +139,9 @@ func (l lister) rollouts(ctx context.Context, cmd *cobra.Command, s session, t s
 	if err != nil {
 		return err
 	}
-	rows := [][]string{{"NAMESPACE", "NAME", "REVISION", "IMAGES", "TRIGGER", "STAGE", "PHASE", "REASON", "TOOK", "AGE", "NOTE"}}
+	rows := [][]string{{"NAMESPACE", "NAME", "REVISION", "IMAGES", "TRIGGER", "STAGE", "PHASE", "REASON", "TOOK", "AGE", "NOTE", "CHANGES"}}
 	for i := range history {
-		rows = append(rows, append(rolloutRow(&history[i], l.now()), sequelNote(history, i)))
+		rows = append(rows, append(rolloutRow(&history[i], l.now()), sequelNote(history, i), rollout.ClipTo(status.ChangeSummary(&history[i]), widestChanges)))
 	}
 	return l.output.print(cmd.OutOrStdout(), listing[v1alpha1.Rollout]{history}, func(w io.Writer) { l.table(cmd, w, s, "rollouts", rows) })
 }
@@ -188,6 +189,9 @@ func sequelNote(history []v1alpha1.Rollout, i int) string {
 	}
 	return note
 }
+
+// widestChanges keeps a table narrow.
+const widestChanges = 70
 
 func rolloutRow(r *v1alpha1.Rollout, now time.Time) []string {
 	var reason, took string

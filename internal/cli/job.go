@@ -177,7 +177,7 @@ func (s session) copyLogs(ctx context.Context, w io.Writer, run jobRun, options 
 		return err
 	}
 	if len(pods.Items) == 0 {
-		return fmt.Errorf("run %s has no pod: job %s is a webhook, has not started, or was stopped; `haldane job get` shows its outcome", run.ID, run.Job)
+		return s.copySavedLog(ctx, w, run, options.Container)
 	}
 	pod := pods.Items[0]
 	if options.Container == "" {

@@ -120,10 +120,7 @@ func (n *narrator) tellAttempt(app status.App) {
 }
 
 func opening(r *v1alpha1.Rollout) string {
-	text := fmt.Sprintf("rollout %s: revision %s", r.Name, status.WithImages(r.Spec.Revision, r.Spec.Images))
-	if change := status.ConfigChange(r); change != "" {
-		text += ", which changes " + change + ","
-	}
+	text := fmt.Sprintf("rollout %s: revision %s", r.Name, status.Describe(r))
 	if trigger := rollout.Trigger(r.Spec.Trigger); trigger != rollout.NewRevision && trigger != rollout.Retry {
 		return text + " rolls out with no canary"
 	}

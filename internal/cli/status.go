@@ -24,6 +24,8 @@ type report struct {
 	status.Overview
 	// Rollout is the latest attempt.
 	Rollout *v1alpha1.Rollout `json:"rollout,omitempty"`
+	// Story is the latest attempt's.
+	Story status.Story `json:"story,omitzero"`
 	// Plan is for the next release, and is given at rest.
 	Plan *forecast `json:"plan,omitempty"`
 }
@@ -32,7 +34,7 @@ func reportOf(app status.App) report {
 	if app.Rollout != nil {
 		tidy(app.Rollout)
 	}
-	return report{app.Overview(), app.Rollout, nextRelease(app)}
+	return report{Overview: app.Overview(), Rollout: app.Rollout, Plan: nextRelease(app)}
 }
 
 // nextRelease is nil where the Canary is not at rest, or cannot be planned for.
@@ -78,9 +80,10 @@ With --watch, print each change until the rollout ends, and exit as haldane wait
 		}
 		app.Daemons = s.readDaemons(cmd.Context(), "")
 		r, now := reportOf(app), c.now().Add(app.Daemons.Skew)
+		r.Story = s.story(cmd.Context(), app, app.Rollout)
 		return output.print(cmd.OutOrStdout(), r, func(w io.Writer) {
 			s.readPast(cmd.Context(), &app)
-			r.write(w, app, now)
+			r.write(w, app, storyWriter{briefly, now, cmd})
 			var rows [][]string
 			for _, advice := range app.Advice(now) {
 				rows = append(rows, []string{Runnable(cmd, advice.Do), advice.Effect})
@@ -108,6 +111,7 @@ func (c *cluster) watchStatus(cmd *cobra.Command, args []string, timeout time.Du
 	if err != nil {
 		return err
 	}
+	c.tellFailure(cmd, story.out, end)
 	story.now = c.now()
 	story.write(story.now, "", end.Message)
 	return exitWith(exitCodeOf(end))
@@ -128,7 +132,8 @@ func streamReports(w io.Writer, output *format) func(status.App, string, time.Ti
 	}
 }
 
-func (r report) write(w io.Writer, app status.App, now time.Time) {
+func (r report) write(w io.Writer, app status.App, story storyWriter) {
+	now := story.now
 	head := r.stateRows(app, now)
 	add := func(label, text string) {
 		if text != "" {
@@ -147,13 +152,12 @@ func (r report) write(w io.Writer, app status.App, now time.Time) {
 	} else {
 		add("New:", status.WithImages(r.Revision, r.Images))
 		add("Approved:", status.WithImages(r.Approved, r.ApprovedImages))
-		if len(r.ConfigMaps) > 0 {
-			add("Changes:", status.ConfigChange(r.Rollout))
-		}
+		add("Changes:", r.Changes)
 	}
 	Table(w, "", head)
 	if r.Rollout != nil {
 		writeAttempt(w, app, now)
+		story.write(w, r.Rollout, r.Story)
 	}
 	if r.Plan != nil && r.State == v1alpha1.StateStable && r.Warning == nil {
 		Say(w, "")
@@ -187,7 +191,7 @@ func moment(t, now time.Time) string {
 }
 
 func attemptHeading(r *v1alpha1.Rollout, now time.Time) string {
-	text := fmt.Sprintf("Rollout %s of %s: %s", r.Name, status.WithImages(r.Spec.Revision, r.Spec.Images), r.Status.Stage)
+	text := fmt.Sprintf("Rollout %s of %s: %s", r.Name, status.Describe(r), r.Status.Stage)
 	if !r.Status.EndedAt.IsZero() {
 		return text + " at " + moment(r.Status.EndedAt.Time, now)
 	}

@@ -62,6 +62,7 @@ Exit codes:
 		if err != nil {
 			return err
 		}
+		c.tellFailure(cmd, cmd.ErrOrStderr(), end)
 		result := waitResult{*end, exitCodeOf(end)}
 		if *allowBypassed && end.Outcome == v1alpha1.StateBypassed {
 			result.ExitCode = exitDone

@@ -145,14 +145,14 @@ func (c *Console) showApp(v *visit) (page.Content, error) {
 		return nil, err
 	}
 	namespace := app.Canary.Namespace
-	reveal := c.may(v, status.Right{Verb: "get", Group: "apps", Resource: "deployments", Namespace: namespace, Name: app.Canary.Spec.Deployment})
 	if c.admit(v, status.Right{Verb: "list", Resource: "pods", Namespace: namespace}) != nil {
 		app.Pods = nil
 	}
-	p := page.AppOf(app, r, reveal)
+	p := page.AppOf(app, r)
 	if r == nil {
 		return p, nil
 	}
+	c.tell(v, &p, app.App)
 	if judged := status.JudgedPhases(r); len(judged) > 0 {
 		shown := judged[len(judged)-1]
 		if i := slices.IndexFunc(judged, func(i int) bool { return r.Status.Phases[i].Name == v.URL.Query().Get("phase") }); i >= 0 {
@@ -175,7 +175,7 @@ func (c *Console) saveApp(v *visit) (page.Content, error) {
 	if r == nil {
 		return nil, wire.Errorf(http.StatusNotFound, "Canary %s has had no rollout yet", app.Canary.Name)
 	}
-	p := page.RolloutOf(r, app.App, false)
+	p := page.RolloutOf(r, app.App)
 	for _, i := range status.JudgedPhases(r) {
 		p.AddEvidence(i, c.trace(v, trace.OfPhase(c.Provider, r, i), filePatience))
 	}

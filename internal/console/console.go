@@ -15,6 +15,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-dev/haldane/internal/api/analyses"
 	"github.com/haldane-dev/haldane/internal/api/records"
@@ -71,6 +72,8 @@ type Console struct {
 	users   memo.Cache[string, user]
 	rights  memo.Cache[userRight, bool]
 	daemons memo.Cache[struct{}, status.Daemons]
+	// findings are by Rollout, and are not yet cut down to any viewer's rights.
+	findings memo.Cache[types.UID, status.Findings]
 	// records holds the API's analyses, which the daemon reads from Kubernetes.
 	records memo.Cache[string, analyses.Analysis]
 }
@@ -83,6 +86,7 @@ func New(o Options) *Console {
 	c.daemons = memo.Cache[struct{}, status.Daemons]{Fresh: 3 * time.Second, Idle: idle, Size: 1}
 	c.apps = memo.Cache[appName, page.App]{Fresh: 1500 * time.Millisecond, Idle: idle, Size: 64}
 	c.records = memo.Cache[string, analyses.Analysis]{Fresh: 1500 * time.Millisecond, Idle: idle, Size: 64}
+	c.findings = memo.Cache[types.UID, status.Findings]{Fresh: 1500 * time.Millisecond, Idle: idle, Size: 16}
 	c.traces = memo.Cache[string, trace.Rebuilt]{Fresh: time.Second, Idle: 2 * idle, Size: 16}
 	c.users = memo.Cache[string, user]{Fresh: idle, Idle: 2 * idle, Size: 256}
 	c.rights = memo.Cache[userRight, bool]{Fresh: idle, Idle: 2 * idle, Size: 8192}

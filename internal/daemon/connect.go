@@ -4,30 +4,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/haldane-dev/haldane/config/evidence"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/daemon/telemetry"
 	"github.com/haldane-dev/haldane/rollout/status"
 	"github.com/haldane-dev/haldane/rollout/watch"
 )
 
-// connection is the daemon's way to the API server: watcher makes the watches, and client every other request.
+// connection is the daemon's way to the API server: watcher makes the watches, core reads logs, and client makes every other request.
 type connection struct {
 	config          *rest.Config
 	client          client.Client
 	watcher         rest.Interface
+	core            coreclient.CoreV1Interface
 	namespace, user string
 }
 
@@ -46,7 +51,7 @@ func connect(ctx context.Context, kubeconfig clientcmd.ClientConfig, counts *tel
 	c.config.Wrap(counts.APIRequests)
 	c.config.Wrap(status.KeepDate)
 	kinds := runtime.NewScheme()
-	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)); err != nil {
+	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds), evidence.AddToScheme(kinds)); err != nil {
 		return c, err
 	}
 	if c.client, err = client.New(c.config, client.Options{Scheme: kinds, FieldOwner: "haldane"}); err != nil {
@@ -55,12 +60,20 @@ func connect(ctx context.Context, kubeconfig clientcmd.ClientConfig, counts *tel
 	if c.watcher, err = watch.Client(c.config); err != nil {
 		return c, err
 	}
+	if c.core, err = coreclient.NewForConfig(c.config); err != nil {
+		return c, err
+	}
 	var self authenticationv1.SelfSubjectReview
 	if err := c.client.Create(ctx, &self); err != nil {
 		return c, fmt.Errorf("reaching the API server at %s: %w", c.config.Host, err)
 	}
 	c.user = self.Status.UserInfo.Username
 	return c, checkCRDs(c.client)
+}
+
+// openLog streams a container's log.
+func (c connection) openLog(ctx context.Context, namespace, pod string, options *corev1.PodLogOptions) (io.ReadCloser, error) {
+	return c.core.Pods(namespace).GetLogs(pod, options).Stream(ctx)
 }
 
 // checkCRDs names each of Haldane's kinds that the API server does not serve.

@@ -56,7 +56,7 @@ func run(ctx context.Context, kubeconfig clientcmd.ClientConfig, o options, log 
 	if err != nil {
 		return err
 	}
-	control.Client, control.Watcher = cluster.client, cluster.watcher
+	control.Client, control.Watcher, control.Logs = cluster.client, cluster.watcher, cluster.openLog
 	keeper := &certificate.Keeper{Client: cluster.client, Watcher: cluster.watcher, Namespace: cluster.namespace, Log: log}
 	counts.Certificate(keeper.Expiry)
 	rule := hold.Rule{RestartAnnotations: o.restartAnnotations}

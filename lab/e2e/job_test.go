@@ -76,7 +76,7 @@ func jobThatNeverRanIsNoSuccess(a *app) {
 	a.release("v3")
 	a.runs("1 canary v3, 1 control v1, 1 job sh, 2 main v1")
 	a.kubectl("delete", "pods", "--selector=haldane.dev/group=job", "--wait=false")
-	assert.Contains(a, a.wait(1), "cut short")
+	assert.Contains(a, a.wait(1), "evicted or deleted")
 }
 
 func failedJobInStableRestoresMain(a *app) {

@@ -21,6 +21,7 @@ func newMapper() meta.RESTMapper {
 		"autoscaling/v2":                 "HorizontalPodAutoscaler",
 		"batch/v1":                       "CronJob Job",
 		"discovery.k8s.io/v1":            "EndpointSlice",
+		"evidence.haldane.dev/v1alpha1":  "Diff PodLog",
 		"gateway.networking.k8s.io/v1":   "BackendTLSPolicy GRPCRoute HTTPRoute",
 		"networking.k8s.io/v1":           "Ingress NetworkPolicy",
 		"networking.istio.io/v1":         "DestinationRule VirtualService",

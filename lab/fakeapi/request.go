@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/haldane-dev/haldane/config/evidence"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 )
 
@@ -69,7 +70,7 @@ func (s *Server) Config() *rest.Config {
 // Client returns a real one, which needs no discovery.
 func (s *Server) Client() (client.Client, error) {
 	kinds := runtime.NewScheme()
-	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)); err != nil {
+	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds), evidence.AddToScheme(kinds)); err != nil {
 		return nil, err
 	}
 	return client.New(s.Config(), client.Options{Scheme: kinds, Mapper: s.mapper, Log: klog.Background()})

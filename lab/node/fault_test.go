@@ -28,9 +28,19 @@ func (a *app) isRolledBack(tag, reason, words string) {
 	assert.Len(a, a.traffic.Snapshot().ByVersion, 1, "only the approved version answers")
 }
 
+// explains checks what was saved of the canary's pod, which is gone by now.
+func (a *app) explains(patterns ...string) {
+	a.Helper()
+	explained := a.haldane(0, "explain", "shop")
+	for _, pattern := range patterns {
+		assert.Regexp(a, pattern, explained)
+	}
+}
+
 func crashLoopIsRolledBack(a *app) {
 	a.onePod("")
 	a.isRolledBack("v2-crash", "CrashLoop", `container shop of pod \S+ keeps crashing, last with exit code 1`)
+	a.explains(`Container shop: Error, exit code 1`, `\| .*crashing, as this version does`, `Event BackOff`)
 }
 
 func missingImageIsRolledBack(a *app) {
@@ -41,6 +51,7 @@ func missingImageIsRolledBack(a *app) {
 func failingReadinessProbeIsRolledBack(a *app) {
 	a.onePod(soonGivenUp)
 	a.isRolledBack("v2-unready", "CanaryNotReady", "ready")
+	a.explains(`Event Unhealthy .*Readiness probe failed`)
 }
 
 func failingLivenessProbeIsRolledBack(a *app) {
@@ -58,6 +69,7 @@ func crashingInitContainerIsRolledBack(a *app) {
 	a.onePod("")
 	a.edit(initContainer("v2-crash"))
 	a.isRolledBack("v2", "CrashLoop", `container init of pod \S+ keeps crashing`)
+	a.explains(`Init container init: Error, exit code 1`, `\| .*crashing, as this version does`)
 }
 
 func crashingSidecarIsRolledBack(a *app) {

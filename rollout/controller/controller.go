@@ -21,6 +21,7 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/providers"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
+	"github.com/haldane-dev/haldane/rollout/controller/internal/failures"
 	"github.com/haldane-dev/haldane/rollout/controller/jobcall"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/record"
@@ -32,6 +33,8 @@ type Options struct {
 	// Watcher makes the watches and saves Rollouts and statuses. Client makes every other request.
 	Client  client.Client
 	Watcher rest.Interface
+	// Logs reads those of failed pods. Without it, none is saved and no pod is kept.
+	Logs failures.LogReader
 	// Provider answers the analyses. Without one, only Canaries with no analysis can roll out.
 	Provider providers.Provider
 	// Namespace, if set, is the only one that is watched.

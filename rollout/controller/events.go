@@ -12,6 +12,7 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
+	"github.com/haldane-dev/haldane/rollout/status"
 )
 
 func newRecorder(lifetime context.Context, api client.Client) eventrecord.EventRecorder {
@@ -53,13 +54,21 @@ func (c *controller) announce(a *cluster.App, notice rollout.Notice) {
 		c.emit(a, &corev1.ObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Namespace: a.Namespace, Name: a.Name, UID: a.Main.UID}, notice)
 		return
 	}
-	c.emit(a, canaryReference(a.Canary), notice)
+	c.emit(a, canaryReference(a.Canary), withChanges(notice, a.Latest()))
 	if a.Latest() == nil {
 		return
 	}
 	if warning := c.Listener.Noticed(a.Canary, a.Latest(), notice); warning.Reason != "" {
 		c.emit(a, canaryReference(a.Canary), rollout.Notice{Warning: true, Cause: warning})
 	}
+}
+
+// withChanges has the event that begins an attempt say what the revision changes.
+func withChanges(notice rollout.Notice, latest *v1alpha1.Rollout) rollout.Notice {
+	if notice.Reason == rollout.ReasonStarted && latest != nil && len(latest.Spec.Changes) > 0 {
+		notice.Message += ". Changes: " + status.ChangeSummary(latest)
+	}
+	return notice
 }
 
 func (c *controller) emit(a *cluster.App, about *corev1.ObjectReference, notice rollout.Notice) {

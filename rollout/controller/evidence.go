@@ -53,7 +53,7 @@ func (f *finding) within(room int) (*v1alpha1.Evidence, error) {
 	result, queries := f.Result, f.Queries
 	for {
 		text, err := json.Marshal(result)
-		evidence := &v1alpha1.Evidence{Result: runtime.RawExtension{Raw: text}, At: metav1.NewTime(f.At), Queries: queries}
+		evidence := &v1alpha1.Evidence{Result: runtime.RawExtension{Raw: text}, At: metav1.NewTime(f.At), Queries: queries, Contributors: f.Contributors}
 		if sent, _ := json.Marshal(queries); err != nil || len(text)+len(sent) <= room || queries == nil && result.Metrics == nil {
 			return evidence, err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout/controller/internal/bridges"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/configs"
+	"github.com/haldane-dev/haldane/rollout/controller/internal/failures"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/groups"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/jobs"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/pipelines"
@@ -42,6 +43,7 @@ type memory struct {
 	fetched  cluster.Fetched
 	judging  *judging
 	faults   updates.Faults
+	failures failures.Collector
 }
 
 func (c *controller) memoryOf(t task) *memory {
@@ -49,6 +51,7 @@ func (c *controller) memoryOf(t task) *memory {
 		return known.(*memory)
 	}
 	m := &memory{client: c.cluster.NewClient(t.Namespace), refusals: groups.Refusals{}, jobs: jobs.Runner{Caller: c.JobCaller}}
+	m.failures.Logs = c.Logs
 	c.memories.Store(t, m)
 	return m
 }

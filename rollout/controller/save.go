@@ -12,6 +12,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/controller/internal/changes"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/status"
@@ -74,10 +75,12 @@ func create(ctx context.Context, a *cluster.App, state rollout.State, templates 
 }
 
 func addRollout(ctx context.Context, a *cluster.App, created *v1alpha1.Rollout) error {
+	changed := changes.Describe(ctx, a, created)
 	nextGeneration(created)
 	if err := a.Client.Create(ctx, created); err != nil {
 		return a.Complain(err)
 	}
+	changes.Save(ctx, a, created, changed)
 	a.Rollouts = append(a.Rollouts, created)
 	return nil
 }
@@ -106,6 +109,7 @@ func regainEvidence(ctx context.Context, a *cluster.App, updated *v1alpha1.Rollo
 		return err
 	}
 	updated.Spec.Templates, updated.Status.Shares, updated.Status.Zones = full.Spec.Templates, full.Status.Shares, full.Status.Zones
+	updated.Spec.Changes = full.Spec.Changes
 	for i := range min(len(full.Status.Phases), len(updated.Status.Phases)) {
 		updated.Status.Phases[i].Evidence = full.Status.Phases[i].Evidence
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout/controller/internal/bridges"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/configs"
+	"github.com/haldane-dev/haldane/rollout/controller/internal/failures"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/releases"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/routes"
 	"github.com/haldane-dev/haldane/rollout/hold"
@@ -170,7 +171,9 @@ func (s *step) advance(ctx context.Context) error {
 	c.slots.settle(a.NamespacedName, decision.State)
 	s.memory.analysis.steer(a, decision.State, c.Provider)
 	a.WakeAt(decision.Wake)
+	decision.Actions = s.memory.failures.Collect(a, seen, decision.Actions)
 	err = errors.Join(s.perform(ctx, decision), s.memory.room.Retry(ctx, a, decision.State, seen), s.report(ctx, seen, decision), prune(ctx, a, decision))
+	err = errors.Join(err, failures.Expire(ctx, a, seen))
 	if decision.State.Number != s.state.Number && decision.State.Stage == rollout.Clearing {
 		clear(s.memory.refusals)
 		caution(ctx, a)
@@ -185,7 +188,7 @@ func (s *step) report(ctx context.Context, seen rollout.Observed, decision rollo
 		Deployment: a.NamespacedName, Bypassed: a.Main.Label == hold.Bypassed, Seen: seen, Decision: decision, Unfinished: decision.Wake.Equal(a.Now),
 	}
 	if a.Latest() != nil {
-		stepped.Rollout = a.Latest().Name
+		stepped.Rollout, stepped.Changes = a.Latest().Name, status.ChangeSummary(a.Latest())
 	}
 	switch {
 	case !stepped.Unfinished:

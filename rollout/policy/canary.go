@@ -47,6 +47,8 @@ type Settings struct {
 	Analyses []v1alpha1.PhaseAnalysis
 	Schedule *schedule.Schedule
 	Drain    time.Duration
+	// KeepFailedPod is zero where none is kept.
+	KeepFailedPod time.Duration
 	// AnnotationPrefix is set only where a pipeline runs the groups.
 	AnnotationPrefix string
 }
@@ -78,6 +80,7 @@ func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
 	if settings.Drain > maxDrain {
 		r.invalid(path.Child("drain"), spec.Drain, "must be at most 10m; give a pod that needs longer a preStop hook")
 	}
+	settings.KeepFailedPod = r.keepFailedPod(path.Child("keepFailedPod"), spec)
 	if spec.Pipeline != nil {
 		settings.AnnotationPrefix = r.pipeline(path, spec)
 		r.nginxPipeline(path.Child("traffic", "nginx"), spec.Traffic)

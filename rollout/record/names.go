@@ -1,10 +1,12 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
@@ -25,4 +27,9 @@ func ParseName(name string) (deployment string, number int) {
 // GroupName is the name of a group's Deployment.
 func GroupName(deployment string, role rollout.Role) string {
 	return workload.GroupName(deployment, string(role))
+}
+
+// PodLogName is that of the PodLog of a job's run or, for the zero run, of the canary.
+func PodLogName(r *v1alpha1.Rollout, run, job string) string {
+	return JobName(r, run, cmp.Or(job, string(rollout.Canary)))
 }

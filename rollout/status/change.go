@@ -14,28 +14,26 @@ import (
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
-// Change is one field that differs.
-type Change struct {
-	// Path names the field. An item of a list goes by its name, as in containers[shop].image.
-	Path string
-	// Before and After are JSON, but for bare strings. Each is empty where the field is absent.
-	Before, After string
-	// Hidden says that the values were left out.
-	Hidden bool
-	// Verb is added, removed or changed.
-	Verb string
-	// harmless is set for a field that holds no secret.
-	harmless bool
-}
+// Change is one field or key that differs.
+type Change = v1alpha1.Change
+
+// The verbs of a change.
+const (
+	added   = "added"
+	removed = "removed"
+	changed = "changed"
+)
 
 // harmlessField lists the strings that anyone may see. Every other may be a secret: a variable, an argument, a header, an annotation.
 var harmlessField = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^((containers|initContainers)\[[^\]]*\]\.(image|imagePullPolicy|resources\..*|ports\[[^\]]*\]\.protocol)` +
+	return regexp.MustCompile(`^((containers|initContainers)\[[^\]]*\]\.(image|imagePullPolicy|resources\..*|ports\[[^\]]*\]\.protocol|envFrom` +
+		`|env\[[^\]]*\]\.valueFrom\.(configMap|secret)KeyRef\.(name|key))|volumes\[[^\]]*\]\.(configMap\.name|secret\.secretName)` +
+		`|labels\.(version|app\.kubernetes\.io/version|helm\.sh/chart|tags\.datadoghq\.com/version)` +
 		`|serviceAccountName|serviceAccount|priorityClassName|runtimeClassName|restartPolicy|dnsPolicy|annotations\.kubectl\.kubernetes\.io/restartedAt)$`)
 })
 
-// Changes compares an attempt's template with the one approved before it. It is false where either is gone.
-func (a App) Changes(r *v1alpha1.Rollout) ([]Change, bool) {
+// compareTemplates compares an attempt's template with the one approved before it. It is false where either is gone.
+func (a App) compareTemplates(r *v1alpha1.Rollout) ([]Change, bool) {
 	before, after := a.templateOf(r.Spec.Previous), a.templateOf(r.Spec.Revision)
 	for _, pushed := range a.Releases {
 		if after == "" && pushed.Name == r.Spec.Release && len(pushed.Spec.Renders) > 0 {
@@ -45,11 +43,7 @@ func (a App) Changes(r *v1alpha1.Rollout) ([]Change, bool) {
 	if before == "" || after == "" {
 		return nil, false
 	}
-	changes := ChangesBetween(before, after)
-	for _, name := range r.Spec.ConfigMaps {
-		changes = append(changes, Change{Path: "ConfigMap " + name, After: "new content", Verb: "changed", harmless: true})
-	}
-	return changes, true
+	return Ordered(ChangesBetween(before, after)), true
 }
 
 func (a App) templateOf(revision string) workload.Template {
@@ -62,27 +56,70 @@ func (a App) templateOf(revision string) workload.Template {
 	return a.retained[revision]
 }
 
-// ChangesBetween lists the differences, images first.
-func ChangesBetween(before, after workload.Template) (changes []Change) {
-	was, is := fieldsOf(before), fieldsOf(after)
+// ChangesBetween lists the differences between two pod templates, with their values. The digests that a Release stamps are left out.
+func ChangesBetween(before, after workload.Template) []Change {
+	return slices.DeleteFunc(changedFields(fieldsOf(before), fieldsOf(after)), func(c Change) bool {
+		return c.Field == "annotations."+release.DigestKey || c.Field == "annotations."+release.ConfigKey
+	})
+}
+
+// ManifestChanges names the fields in which two versions of an object differ. Either may be nil.
+func ManifestChanges(object string, before, after map[string]any) []Change {
+	if before == nil || after == nil {
+		return []Change{{Object: object, Verb: verbFor(before != nil, after != nil)}}
+	}
+	was, is := map[string]any{}, map[string]any{}
+	flatten(was, "", before)
+	flatten(is, "", after)
+	changes := changedFields(was, is)
+	for i, c := range changes {
+		changes[i] = Change{Object: object, Field: c.Field, Verb: c.Verb}
+	}
+	return changes
+}
+
+func changedFields(was, is map[string]any) (changes []Change) {
 	all := maps.Clone(was)
 	maps.Copy(all, is)
 	for _, path := range slices.Sorted(maps.Keys(all)) {
-		c := Change{Path: path, Before: write(was[path]), After: write(is[path]), Verb: "changed"}
-		c.harmless = harmlessField().MatchString(path) || plain(was[path]) && plain(is[path])
-		switch {
-		case c.Before == c.After, c.Before+c.After == "{}" && hasFields(all, path):
+		before, after := write(was[path]), write(is[path])
+		if before == after || before+after == "{}" && hasFields(all, path) {
 			continue
-		case c.Before == "":
-			c.Verb = "added"
-		case c.After == "":
-			c.Verb = "removed"
+		}
+		c := Change{Field: rollout.ClipTo(path, maxName), Verb: verbFor(before != "", after != "")}
+		c.Hidden = !harmlessField().MatchString(path) && (!plain(was[path]) || !plain(is[path]))
+		c.Before, c.After = differingParts(before, after)
+		if strings.HasPrefix(path, "annotations.checksum") {
+			c = Change{Field: c.Field, Verb: c.Verb} // a chart's digest of its config tells a reader nothing
 		}
 		changes = append(changes, c)
 	}
-	isImage := func(c Change) bool { return strings.HasSuffix(c.Path, "].image") }
-	images := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !isImage(c) })
-	return append(images, slices.DeleteFunc(changes, isImage)...)
+	return changes
+}
+
+func verbFor(was, is bool) string {
+	switch {
+	case !was:
+		return added
+	case !is:
+		return removed
+	}
+	return changed
+}
+
+func isImage(c Change) bool { return c.Object == "" && strings.HasSuffix(c.Field, "].image") }
+
+func isMetadata(c Change) bool {
+	kind, _, _ := strings.Cut(strings.TrimPrefix(c.Field, "metadata."), ".")
+	return !isConfig(c) && (kind == "labels" || kind == "annotations")
+}
+
+// Ordered puts images first, then config, then settings, and labels and annotations last.
+func Ordered(changes []Change) []Change {
+	rank := func(c Change) int {
+		return slices.Index([]bool{isImage(c), isConfig(c), c.Object == "" && !isMetadata(c), !isMetadata(c), true}, true)
+	}
+	return slices.SortedStableFunc(slices.Values(changes), func(x, y Change) int { return rank(x) - rank(y) })
 }
 
 // hasFields reports whether an empty object is filled on the other side, where its fields say all.
@@ -95,13 +132,14 @@ func hasFields(all map[string]any, path string) bool {
 	return false
 }
 
-// Redact leaves out the values that may be secret.
+// Redact leaves out the values that may be secret, and shortens the rest.
 func Redact(changes []Change) []Change {
 	changes = slices.Clone(changes)
 	for i, c := range changes {
-		if !c.harmless {
-			changes[i] = Change{Path: c.Path, Verb: c.Verb, Hidden: true}
+		if c.Hidden {
+			c.Before, c.After = "", ""
 		}
+		changes[i].Before, changes[i].After = rollout.ClipTo(c.Before, maxName), rollout.ClipTo(c.After, maxName)
 	}
 	return changes
 }

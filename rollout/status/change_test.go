@@ -20,11 +20,11 @@ func template(t *testing.T, text string) workload.Template {
 
 func TestItemsAreMatchedByName(t *testing.T) {
 	var lines []string
-	for _, c := range Redact(ChangesBetween(
+	for _, c := range Redact(Ordered(ChangesBetween(
 		template(t, `spec: {containers: [{name: proxy, image: "p:1"}, {name: shop, image: "shop:1", resources: {}, env: [{name: A, value: a}, {name: B, value: b}]}]}`),
 		template(t, `spec: {hostPID: true, containers: [{name: shop, image: "shop:2", resources: {limits: {cpu: "1"}}, env: [{name: B, value: b}]}, {name: proxy, image: "p:1"}]}`),
-	)) {
-		lines = append(lines, fmt.Sprintf("%s %s %s>%s", c.Verb, c.Path, c.Before, c.After))
+	))) {
+		lines = append(lines, fmt.Sprintf("%s %s %s>%s", c.Verb, c.Field, c.Before, c.After))
 	}
 	assert.Equal(t, []string{
 		"changed containers[shop].image shop:1>shop:2", "removed containers[shop].env[A].value >",

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/haldane-dev/haldane/config/evidence"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 )
 
@@ -34,7 +35,7 @@ func Kinds() (*runtime.Scheme, meta.RESTMapper, error) {
 	scheme := runtime.NewScheme()
 	err := errors.Join(v1alpha1.AddToScheme(scheme), appsv1.AddToScheme(scheme), corev1.AddToScheme(scheme),
 		networkingv1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme),
-		coordinationv1.AddToScheme(scheme), registrationv1.AddToScheme(scheme))
+		coordinationv1.AddToScheme(scheme), registrationv1.AddToScheme(scheme), evidence.AddToScheme(scheme))
 	mapper := meta.NewDefaultRESTMapper(nil)
 	for kind := range scheme.AllKnownTypes() {
 		if kind.Group == authenticationv1.GroupName || kind.Group == authorizationv1.GroupName || kind.Group == registrationv1.GroupName {
@@ -86,7 +87,10 @@ func (c *Cluster) User(ctx context.Context) (string, error) {
 type Right = authorizationv1.ResourceAttributes
 
 // May asks Kubernetes whether the user has a right.
-func (c *Cluster) May(ctx context.Context, r Right) (bool, error) {
+func (c *Cluster) May(ctx context.Context, r Right) (bool, error) { return May(ctx, c, r) }
+
+// May asks Kubernetes whether a client's user has a right.
+func May(ctx context.Context, c client.Writer, r Right) (bool, error) {
 	review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &r}}
 	err := c.Create(ctx, &review)
 	return err == nil && review.Status.Allowed, err

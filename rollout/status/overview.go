@@ -3,7 +3,6 @@ package status
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/judge"
@@ -43,6 +42,8 @@ type Overview struct {
 	Images         []string `json:"images,omitempty"`
 	Approved       string   `json:"approved,omitempty"`
 	ApprovedImages []string `json:"approvedImages,omitempty"`
+	// Changes says in one line what the new revision changes.
+	Changes string `json:"changes,omitempty"`
 	// ConfigMaps names those whose content the new revision changes.
 	ConfigMaps []string `json:"configMaps,omitempty"`
 }
@@ -67,6 +68,7 @@ func (a App) Overview() Overview {
 		o.Name, o.State, o.Reason, o.Message = a.Canary.Name, status.State, rollout.Reason(status.Reason), status.Message
 		o.Phase, o.Bridges, o.Approved = status.Phase, status.Bridges, cmp.Or(status.Approved, o.Approved)
 		o.Warning = a.warning()
+		o.Changes = status.Changes
 		if rollout.TemplateName(status.Revision) == o.Revision {
 			o.Revision = status.Revision
 		}
@@ -107,18 +109,6 @@ func measuredIn(r *v1alpha1.Rollout, name string) v1alpha1.Number {
 		}
 	}
 	return ""
-}
-
-// ConfigChange says which ConfigMaps an attempt changes, and whether that is all. It is empty for none.
-func ConfigChange(r *v1alpha1.Rollout) string {
-	if len(r.Spec.ConfigMaps) == 0 {
-		return ""
-	}
-	text := "ConfigMap " + strings.Join(r.Spec.ConfigMaps, ", ConfigMap ")
-	if rollout.TemplateName(r.Spec.Revision) == rollout.TemplateName(r.Spec.Previous) {
-		return "only " + text
-	}
-	return "the pod template and " + text
 }
 
 // pipedPhase names the share in force as a rollout's phase would be named.

@@ -19,8 +19,8 @@ type Stepped struct {
 	Decision   rollout.Decision
 	// Unfinished says that the step only began or ended an attempt, or took a command, and that another follows at once.
 	Unfinished bool
-	// Rollout names the latest, if there is one.
-	Rollout string
+	// Rollout names the latest, if there is one, and Changes sums up what that changes.
+	Rollout, Changes string
 }
 
 // Summary is a Canary's status with only its state and its cause.
@@ -40,7 +40,7 @@ func Summarise(s Stepped) v1alpha1.CanaryStatus {
 	}
 	summary.Revision, summary.Approved, summary.Rollout = s.Seen.Template.Name, s.Seen.Main.Approved.Name, s.Rollout
 	if attempt.Stage.Active() || summary.State == v1alpha1.StateRolledBack {
-		summary.Phase = attempt.Phases[attempt.Phase].Name
+		summary.Phase, summary.Changes = attempt.Phases[attempt.Phase].Name, s.Changes
 	}
 	if attempt.Stage.Active() && s.Seen.Template.Name != summary.Approved && attempt.OverriddenBy == "" && s.Seen.Closure.Why != "" {
 		summary.ScheduleClosed = s.Seen.Closure.String()

@@ -54,6 +54,8 @@ type Waiter struct {
 	template   workload.Template
 	// revision is the daemon's name for that template with its ConfigMaps, once that is known.
 	revision string
+	// attempt is the last that was seen, and says what the revision changes.
+	attempt *v1alpha1.Rollout
 	// release is set where a Release brings the revision.
 	canary, release types.UID
 	// running names the attempt that was seen to be trying the revision.
@@ -75,7 +77,7 @@ func (w *Waiter) Observe(a App, now time.Time) *Ending {
 	if last := a.lastRelease(); last != nil && w.canary == "" {
 		w.release = last.UID
 	}
-	w.canary = a.Canary.UID
+	w.canary, w.attempt = a.Canary.UID, cmp.Or(a.Rollout, w.attempt)
 	status := a.Canary.Status
 	blocked := a.Fresh() && status.State == v1alpha1.StateBlocked
 	switch {
@@ -273,4 +275,4 @@ func describe(template workload.Template) string {
 
 func (w *Waiter) name() string { return cmp.Or(w.revision, w.template.Name()) }
 
-func (w *Waiter) describe() string { return WithImages(w.name(), w.template.Images()) }
+func (w *Waiter) describe() string { return describeAttempt(w.name(), w.template.Images(), w.attempt) }

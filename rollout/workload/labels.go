@@ -24,3 +24,9 @@ const (
 
 // NoBackupLabel, set to "true", has Velero leave an object out of its backups. It is on what admission would refuse to restore.
 const NoBackupLabel = "velero.io/exclude-from-backup"
+
+// KeptGroup is the GroupLabel of a failed canary's pod that is kept for debugging, and KeptUntilAnnotation says when it is deleted.
+const (
+	KeptGroup           = "kept"
+	KeptUntilAnnotation = "haldane.dev/kept-until"
+)

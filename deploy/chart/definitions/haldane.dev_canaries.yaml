@@ -33,6 +33,10 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.changes
+      name: Changes
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -210,6 +214,13 @@ spec:
                 maxItems: 30
                 type: array
                 x-kubernetes-list-type: atomic
+              keepFailedPod:
+                description: KeepFailedPod keeps one pod of a canary that failed for
+                  this long, out of all Services, for debugging. At most 1d. By default
+                  none is kept.
+                maxLength: 66
+                pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
+                type: string
               manifestsOnly:
                 description: 'ManifestsOnly has each phase apply its own manifests
                   from a release, and nothing else: no groups run, and no traffic
@@ -652,6 +663,10 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              changes:
+                description: Changes says in one line what the rollout changes, while
+                  it runs or its revision stays held.
+                type: string
               conditions:
                 description: Conditions are Ready, Reconciling and Stalled.
                 items:

@@ -217,6 +217,13 @@ spec:
                     maxItems: 30
                     type: array
                     x-kubernetes-list-type: atomic
+                  keepFailedPod:
+                    description: KeepFailedPod keeps one pod of a canary that failed
+                      for this long, out of all Services, for debugging. At most 1d.
+                      By default none is kept.
+                    maxLength: 66
+                    pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
+                    type: string
                   manifestsOnly:
                     description: 'ManifestsOnly has each phase apply its own manifests
                       from a release, and nothing else: no groups run, and no traffic

@@ -39,6 +39,10 @@ spec:
       name: Images
       priority: 1
       type: string
+    - jsonPath: .spec.configMaps
+      name: ConfigMaps
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -73,6 +77,39 @@ spec:
                 format: int32
                 minimum: 1
                 type: integer
+              changes:
+                description: Changes lists how the revision differs from the previous
+                  one, without the values that may be secret.
+                items:
+                  description: Change is one field or key that differs.
+                  properties:
+                    after:
+                      description: After is the new value. Of a text with several
+                        lines, it has those that were added.
+                      type: string
+                    before:
+                      description: Before is the old value. Of a text with several
+                        lines, it has those that were removed.
+                      type: string
+                    field:
+                      description: Field is a key of config, or a path in which a
+                        list's items go by name, as in containers[shop].image.
+                      type: string
+                    hidden:
+                      description: Hidden says that the values may be secret. A Rollout
+                        leaves those out.
+                      type: boolean
+                    object:
+                      description: Object is a kind and a name, such as "ConfigMap
+                        shop". It is empty for the pod template.
+                      type: string
+                    verb:
+                      description: Verb is added, removed or changed.
+                      type: string
+                  required:
+                  - verb
+                  type: object
+                type: array
               configMaps:
                 description: ConfigMaps names those whose content the revision changes.
                 items:
@@ -94,6 +131,10 @@ spec:
                 items:
                   type: string
                 type: array
+              moreChanges:
+                description: MoreChanges counts those that did not fit into the list.
+                format: int32
+                type: integer
               previous:
                 description: Previous is the revision that was approved.
                 type: string
@@ -378,6 +419,36 @@ spec:
                             to.
                           format: date-time
                           type: string
+                        contributors:
+                          description: Contributors are the routes, statuses and pods
+                            that account for a failed metric.
+                          items:
+                            description: Contributor is a route, a status or a pod
+                              that accounts for a part of a failed metric.
+                            properties:
+                              detail:
+                                description: Detail gives its figures, for people.
+                                type: string
+                              kind:
+                                description: Kind is route, status or pod.
+                                type: string
+                              metric:
+                                type: string
+                              name:
+                                type: string
+                              percent:
+                                description: Percent is its part of what the canary
+                                  had beyond the old pods, among those of its kind.
+                                format: int32
+                                type: integer
+                            required:
+                            - detail
+                            - kind
+                            - metric
+                            - name
+                            - percent
+                            type: object
+                          type: array
                         queries:
                           description: Queries are as they were sent.
                           items:

@@ -46,6 +46,12 @@
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, delete]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+# To save the log and the events of a failed canary or job, and the values that a rollout changes.
+- {apiGroups: [""], resources: [pods, pods/log], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [list]}
+- {apiGroups: [evidence.haldane.dev], resources: [podlogs, diffs], verbs: [get, create]}
+# Only for keepFailedPod.
+- {apiGroups: [""], resources: [pods], verbs: [create, patch, delete]}
 # Read only when a canary's pod is slow to mount its volumes, to say why.
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
 # For the kubernetes provider's CPU and memory.

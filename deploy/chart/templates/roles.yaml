@@ -3,6 +3,8 @@
 # What the command line and the console show beside them.
 - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [pods, pods/log, services, events, resourcequotas, persistentvolumeclaims], verbs: [get, list, watch]}
+# Saved logs go together with pods/log.
+- {apiGroups: [evidence.haldane.dev], resources: [podlogs], verbs: [get, list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}
 {{- end }}
 
@@ -20,6 +22,15 @@ metadata:
   labels: {app.kubernetes.io/name: haldane, rbac.authorization.k8s.io/aggregate-to-view: "true"}
 rules:
 {{ include "haldane.rules.view" . }}
+---
+# A Diff holds values from ConfigMaps, which the role view may read, and haldane-view alone may not.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: haldane-view-diffs
+  labels: {app.kubernetes.io/name: haldane, rbac.authorization.k8s.io/aggregate-to-view: "true"}
+rules:
+- {apiGroups: [evidence.haldane.dev], resources: [diffs], verbs: [get, list, watch]}
 ---
 # Steers rollouts, and can edit neither an app nor its policy.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -23,6 +23,7 @@ type Row struct {
 	URL, Namespace, Name string
 	Mark
 	Phase, Message string
+	Changes        string
 	Since          time.Time
 	// Steps has an entry for each phase: done, here, or ahead.
 	Steps []string
@@ -158,7 +159,7 @@ func FleetRows(canaries []v1alpha1.Canary, daemons status.Daemons) []Row {
 
 func fleetRow(app status.App) Row {
 	c := app.Canary
-	row := Row{URL: AppURL(c.Namespace, c.Name), Namespace: c.Namespace, Name: c.Name, Phase: c.Status.Phase}
+	row := Row{URL: AppURL(c.Namespace, c.Name), Namespace: c.Namespace, Name: c.Name, Phase: c.Status.Phase, Changes: c.Status.Changes}
 	row.Mark, row.Message = appMark(app)
 	row.band = map[Tone]int{Busy: underWay, Idle: underWay, Good: atRest}[row.Tone]
 	if ready := meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionReady); ready != nil && c.Status.State == v1alpha1.StateProgressing {
@@ -178,5 +179,5 @@ func fleetRow(app status.App) Row {
 	if here := slices.Index(names, row.Phase); here >= 0 {
 		row.Steps = slices.Concat(slices.Repeat([]string{"done"}, here), []string{"here"}, slices.Repeat([]string{"ahead"}, len(names)-here-1))
 	}
-	return row.searchable(c.Spec.Deployment, c.Status.Revision, c.Status.Reason, strings.ReplaceAll(row.Label, " ", ""), row.Message)
+	return row.searchable(c.Spec.Deployment, c.Status.Revision, c.Status.Reason, strings.ReplaceAll(row.Label, " ", ""), row.Message, row.Changes)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
+	"github.com/haldane-dev/haldane/config/evidence"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/console/trace"
 	"github.com/haldane-dev/haldane/rollout/status"
@@ -101,9 +102,9 @@ func TestTheHeadlineIsWhatMattersNow(t *testing.T) {
 			app.Canary.Generation++
 		}
 		if len(history) == 0 {
-			return html(t, AppOf(app, nil, false))
+			return html(t, AppOf(app, nil))
 		}
-		return html(t, AppOf(app, &history[0], false))
+		return html(t, AppOf(app, &history[0]))
 	}
 	assert.Contains(t, show("state: Stable", true, promoted), ">Promoted</h1>")
 	assert.Contains(t, show("state: Stable", false, promoted), "has not reported")
@@ -115,7 +116,14 @@ func TestOthersTextStaysText(t *testing.T) {
 	const hostile = "\"`<img src=x>` <script>\""
 	r := attemptWith(t, "stage: RolledBack, result: {reason: AnalysisFailed, message: "+hostile+"}, commands: [{at: '2026-01-01T00:00:00Z', requestedBy: "+hostile+"}]",
 		"evidence: {queries: ["+hostile+"], result: {verdict: fail, warnings: ["+hostile+"], metrics: [{verdict: fail, name: "+hostile+", sentence: "+hostile+"}]}}")
-	p := RolloutOf(&r, status.App{}, false)
+	p := RolloutOf(&r, status.App{})
+	const markup = "<img src=x><script>"
+	p.Tell(status.Story{
+		Changes: []status.Change{{Object: markup, Field: markup, Before: markup}}, Contributors: []v1alpha1.Contributor{{Name: markup}},
+		Logs: []status.SavedLog{{PodLogSpec: evidence.PodLogSpec{
+			Containers: []evidence.Container{{Message: markup, Log: []string{markup}}}, Events: []evidence.Event{{Reason: markup, Message: markup}},
+		}}},
+	})
 	p.AddEvidence(0, trace.Trace{})
 	text := html(t, p)
 	assert.Contains(t, text, "<code>&lt;img src=x&gt;</code> &lt;script&gt;")

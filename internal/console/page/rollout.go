@@ -25,19 +25,16 @@ type Rollout struct {
 	// Links are the retry or undo that began the attempt, and that followed it.
 	Links []kin
 	// Attempt is nil where there has been none.
-	Attempt       *v1alpha1.Rollout
-	Before, After []string
-	Deadlines     []status.Deadline
-	Took          string
+	Attempt   *v1alpha1.Rollout
+	Deadlines []status.Deadline
+	Took      string
 
 	Phases   []phaseNode
 	Traffic  *traffic
 	Evidence []Evidence
-	Changes  []status.Change
-	// Compared says that both templates were found, and Redacted that some of their values are left out.
-	Compared, Redacted bool
-	Jobs               []jobRow
-	Timeline           []moment
+	Story    Story
+	Jobs     []jobRow
+	Timeline []moment
 
 	// The rest is only in the console.
 	URL, Download string
@@ -73,10 +70,10 @@ func (p Rollout) AnyBarred() bool {
 	return slices.ContainsFunc(p.Actions, func(a Action) bool { return a.Barred != "" })
 }
 
-// RolloutOf shows an attempt by itself. Values in the template that may be secret are left out, unless reveal is set.
-func RolloutOf(r *v1alpha1.Rollout, app status.App, reveal bool) Rollout {
+// RolloutOf shows an attempt by itself, with no log and no value that may be secret. [Rollout.Tell] adds those.
+func RolloutOf(r *v1alpha1.Rollout, app status.App) Rollout {
 	p := Rollout{
-		Namespace: r.Namespace, Name: r.Spec.Deployment, Attempt: r, After: r.Spec.Images, Took: took(r.Status.StartedAt.Time, r.Status.EndedAt.Time),
+		Namespace: r.Namespace, Name: r.Spec.Deployment, Attempt: r, Took: took(r.Status.StartedAt.Time, r.Status.EndedAt.Time),
 		Phases: phaseNodes(r), Traffic: trafficOf(r), Jobs: jobRows(r), Timeline: timeline(r),
 	}
 	p.Mark, p.Message = headline(r)
@@ -90,10 +87,7 @@ func RolloutOf(r *v1alpha1.Rollout, app status.App, reveal bool) Rollout {
 		p.Mark, p.Message = undoneMark(), "this version reached the Deployment's pods, and was later taken back"
 	}
 	p.sayWhoReachesZero(app.Canary, false)
-	if p.Changes, p.Compared = app.Changes(r); !reveal {
-		p.Changes = status.Redact(p.Changes)
-	}
-	p.Redacted = slices.ContainsFunc(p.Changes, func(c status.Change) bool { return c.Hidden })
+	p.Tell(app.Findings(r).For(status.Nobody))
 	return p
 }
 
@@ -119,12 +113,12 @@ type App struct {
 }
 
 // AppOf shows an attempt among its app's others. The attempt is nil where there has been none.
-func AppOf(a App, r *v1alpha1.Rollout, reveal bool) Rollout {
+func AppOf(a App, r *v1alpha1.Rollout) Rollout {
 	c, base := a.Canary, AppURL(a.Canary.Namespace, a.Canary.Name)
 	now, message := appMark(a.App)
 	p := Rollout{Mark: now, Message: message, Traffic: pipedTraffic(c.Status.Pipeline)}
 	if r != nil {
-		p = RolloutOf(r, a.App, reveal)
+		p = RolloutOf(r, a.App)
 		p.Download = base + "/evidence.html?rollout=" + url.QueryEscape(r.Name)
 		switch state := c.Status.State; {
 		case r.Name != a.History[0].Name:
@@ -161,6 +155,9 @@ func AppOf(a App, r *v1alpha1.Rollout, reveal bool) Rollout {
 	return p
 }
 
+// Changed says in one line what the attempt changed.
+func (h historyRow) Changed() string { return status.ChangeSummary(h.Rollout) }
+
 type historyRow struct {
 	*v1alpha1.Rollout
 	Link
@@ -184,9 +181,6 @@ func (p *Rollout) addHistory(history []v1alpha1.Rollout) {
 			mark, _ = headline(r)
 		}
 		p.History = append(p.History, historyRow{r, link, mark, took(r.Status.StartedAt.Time, r.Status.EndedAt.Time)})
-		if p.Attempt != nil && r.Spec.Revision == p.Attempt.Spec.Previous && !slices.Equal(r.Spec.Images, p.After) {
-			p.Before = r.Spec.Images
-		}
 	}
 }
 

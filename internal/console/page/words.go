@@ -107,8 +107,9 @@ func AppURL(namespace, canary string) string {
 func functions() template.FuncMap {
 	return template.FuncMap{
 		"prose": prose, "mark": markOf, "spaced": spaced, "count": status.Count[int], "image": status.ShortImage,
-		"anchor": func(title string) string { return strings.ReplaceAll(strings.ToLower(title), " ", "-") },
-		"iso":    func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"clock":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+		"containerState": status.ContainerState,
+		"anchor":         func(title string) string { return strings.ReplaceAll(strings.ToLower(title), " ", "-") },
+		"iso":            func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"clock":          func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
 	}
 }

@@ -11,11 +11,20 @@ type object = map[string]any
 
 const linkLabel = "Open in Haldane"
 
-// paragraphs are the message and, unless it quotes that already, the judge's sentence.
+// paragraphs are the message, the judge's sentence unless that quotes it already, and what else is known.
 func (e Event) paragraphs() []string {
 	texts := []string{cmp.Or(e.Message, e.Reason)}
 	if e.Sentence != "" && !strings.Contains(e.Message, e.Sentence) {
 		texts = append(texts, "The judge: "+e.Sentence)
+	}
+	if e.Contributors != "" {
+		texts = append(texts, e.Contributors)
+	}
+	if e.Changes != "" {
+		texts = append(texts, "Changed: "+e.Changes)
+	}
+	if e.Details != "" {
+		texts = append(texts, "For the details, and any saved log, run: "+e.Details)
 	}
 	return texts
 }

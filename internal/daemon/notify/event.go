@@ -51,7 +51,13 @@ type Event struct {
 	// Verdict is the judge's latest in this rollout, and Sentence says it in words.
 	Verdict  judge.Verdict `json:"verdict,omitempty"`
 	Sentence string        `json:"sentence,omitempty"`
-	Link     string        `json:"link,omitempty"`
+	// Changes says in one line what the rollout changes, with no value that may be secret.
+	Changes string `json:"changes,omitempty"`
+	// Contributors names the route, the status and the pod that account for most of a failed metric.
+	Contributors string `json:"contributors,omitempty"`
+	// Details is the command that shows more of a failure, such as the log, which is never sent.
+	Details string `json:"details,omitempty"`
+	Link    string `json:"link,omitempty"`
 
 	at time.Time
 	// subject tells the Canary or Rollout from an earlier one of the same name.
@@ -126,6 +132,10 @@ func describe(canary *v1alpha1.Canary, latest *v1alpha1.Rollout, why rollout.Cau
 		return e
 	}
 	e.Rollout, e.Revision, e.Phase, e.subject = latest.Name, latest.Spec.Revision, latest.Status.Phase, string(latest.UID)
+	e.Changes, e.Contributors = clip(status.ChangeSummary(latest), maxText), clip(status.ContributorSummary(latest), maxText)
+	if len(status.FailuresOf(latest)) > 0 {
+		e.Details = fmt.Sprintf("haldane explain --rollout %s -n %s", latest.Name, canary.Namespace)
+	}
 	for _, image := range latest.Spec.Images[:min(len(latest.Spec.Images), maxImages)] {
 		e.Images = append(e.Images, clip(image, maxImage))
 	}

@@ -53,6 +53,21 @@ func TestNoticesBecomeEvents(t *testing.T) {
 	assert.False(t, due)
 }
 
+func TestARollbackSaysWhatChangedAndWhereToLook(t *testing.T) {
+	r := record(rollout.RolledBack, "AnalysisFailed")
+	r.Status.Ending = string(rollout.Rejected)
+	r.Spec.Changes = []v1alpha1.Change{{Object: "ConfigMap settings", Field: "POOL", Verb: "changed", Hidden: true}}
+	r.Status.Phases[0].Evidence.Contributors = []v1alpha1.Contributor{
+		{Metric: "errors", Kind: "route", Name: "GET /cart", Percent: 80}, {Metric: "errors", Kind: "route", Name: "GET /", Percent: 20},
+		{Metric: "errors", Kind: "status", Name: "502", Percent: 100},
+	}
+	e, _ := OfNotice(shop("prod", "", ""), r, notice("RolledBack", sentence))
+	assert.Equal(t, []string{
+		sentence, "The largest parts of the change in errors: route GET /cart (80%), status 502 (100%)", "Changed: ConfigMap settings (POOL)",
+		"For the details, and any saved log, run: haldane explain --rollout shop-7 -n prod",
+	}, e.paragraphs())
+}
+
 func TestOnlyAChangeThatNeedsAPersonIsAnEvent(t *testing.T) {
 	status := func(text string) v1alpha1.CanaryStatus {
 		words := strings.Fields(text)

@@ -76,6 +76,17 @@ type Comparison struct {
 	Best, Worst                    float64
 	// LastSteps is the window's length, or 0 for the whole analysis.
 	LastSteps int
+	// Overflow is set where the canary's quantile lies past a histogram's last bucket, so that its value is only a guess.
+	Overflow *Overflow
+}
+
+// Overflow is what was measured of a quantile that no bucket holds. Each pair is the canary's and the reference's.
+type Overflow struct {
+	// Bound is the last bucket's, and Shares are of the requests above it.
+	Bound  float64
+	Shares [2]float64
+	// Means are set where the reference's quantile lies there too, and both have sums. The comparison then rests on those.
+	Means [2]float64
 }
 
 // Side is one group's estimate. It has no value where N is 0.
@@ -106,7 +117,24 @@ func (t *tracker) describe(w *window) Comparison {
 	c.Canary = Side{t.value(w.canary), w.n, counted[0]}
 	c.Reference = Side{t.value(w.reference), max(control+main, min(1, w.referenceN)), counted[1]}
 	c.Limit, c.Unmatched = t.value(w.reference+t.allowed(w)), w.unmatched > 0.5
+	c.Overflow = t.overflow(w)
 	return c
+}
+
+func (t *tracker) overflow(w *window) *Overflow {
+	if t.Kind != Quantile || t.byMean() {
+		return nil
+	}
+	seen, expected, last := w.seen.histogram(), w.expected.histogram(), t.metric.grid.Len()-1
+	if t.reader.Bucket(seen.Counts, seen.N) != last {
+		return nil
+	}
+	o := &Overflow{Shares: [2]float64{seen.Counts[last] / seen.N, expected.Counts[last] / expected.N}}
+	o.Bound, _ = t.metric.grid.Span(last)
+	if t.reader.Bucket(expected.Counts, expected.N) == last && seen.Mean > 0 && expected.Mean > 0 {
+		o.Means = [2]float64{seen.Mean, expected.Mean}
+	}
+	return o
 }
 
 func (t *tracker) byMean() bool { return t.Kind == Quantile && t.metric.grid.Len() == 1 }

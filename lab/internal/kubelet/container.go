@@ -48,6 +48,7 @@ func (c *container) live() {
 		c.runWithRestarts()
 		return
 	}
+	c.warn("Failed", fmt.Sprintf("Failed to pull image %q: not found", c.spec.Image))
 	for backOff := firstBackOff; ; backOff = min(2*backOff, lastBackOff) {
 		if !c.wait("ErrImagePull", fmt.Sprintf("failed to pull and unpack image %q: not found", c.spec.Image), firstBackOff) ||
 			!c.wait("ImagePullBackOff", fmt.Sprintf("Back-off pulling image %q", c.spec.Image), 2*backOff) {
@@ -80,6 +81,7 @@ func (c *container) runWithRestarts() {
 		c.status.LastTerminationState = ended
 		if restarts > 0 {
 			message := fmt.Sprintf("back-off %s restarting failed container=%s pod=%s_%s(%s)", backOff, c.spec.Name, c.pod.Name, c.pod.Namespace, c.pod.UID)
+			c.warn("BackOff", "Back-off restarting failed container "+c.spec.Name+" in pod "+c.pod.Name)
 			if !c.wait("CrashLoopBackOff", message, backOff) {
 				return
 			}
@@ -118,6 +120,7 @@ func (c *container) runOnce(env map[string]string) *corev1.ContainerStateTermina
 	}
 	started := metav1.Now().Rfc3339Copy()
 	c.status.State, c.status.Started = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}}, new(true)
+	c.beginLog()
 	var exit *corev1.ContainerStateTerminated
 	switch image := c.kubelet.options.Images[c.spec.Image]; {
 	case !shop.Startable(c.spec.Image):
@@ -131,6 +134,7 @@ func (c *container) runOnce(env map[string]string) *corev1.ContainerStateTermina
 	default:
 		exit = c.runCommand(env)
 	}
+	c.endLog(exit, env)
 	exit.StartedAt, exit.FinishedAt = started, metav1.Now().Rfc3339Copy()
 	return exit
 }

@@ -65,7 +65,8 @@ type disturbance struct {
 func Start(ctx context.Context, options Options) *Kubelet {
 	ctx = logr.NewContextWithSlogLogger(ctx, options.Log) // or client-go writes to the terminal
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	k := &Kubelet{options: options, logs: serveLogs(options), cancel: cancel, workers: map[types.UID]*worker{}}
+	k := &Kubelet{options: options, cancel: cancel, workers: map[types.UID]*worker{}}
+	k.logs = k.serveLogs()
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: cache.NewListWatchFromClient(options.Client.RESTClient(), "pods", metav1.NamespaceAll, fields.OneTermNotEqualSelector("spec.nodeName", "")),
 		ObjectType:    &corev1.Pod{},

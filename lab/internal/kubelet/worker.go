@@ -36,6 +36,7 @@ type worker struct {
 	mu          sync.Mutex
 	written     *corev1.Pod                       // as last read or written
 	statuses    map[string]corev1.ContainerStatus // by name, of the containers whose turn has come
+	printed     map[string]printed                // by container
 	initialized bool
 	finished    bool
 }
@@ -43,7 +44,7 @@ type worker struct {
 func newWorker(ctx context.Context, k *Kubelet, pod *corev1.Pod) *worker {
 	w := &worker{
 		kubelet: k, pods: k.options.Client.Pods(pod.Namespace), conduct: newConduct(), pod: pod, written: pod,
-		statuses: map[string]corev1.ContainerStatus{}, initialized: len(pod.Spec.InitContainers) == 0,
+		statuses: map[string]corev1.ContainerStatus{}, printed: map[string]printed{}, initialized: len(pod.Spec.InitContainers) == 0,
 	}
 	w.exists, w.kill = context.WithCancel(ctx)
 	w.wanted, w.terminate = context.WithCancel(w.exists)

@@ -154,7 +154,7 @@ func endOf(pod *corev1.Pod) (fault rollout.Fault) {
 		case ended.Reason == startError:
 			return rollout.Fault{Kind: rollout.CreateFailed, Message: fmt.Sprintf("container %s of pod %s %s", container.Name, pod.Name, whyNotStarted(ended.Message))}
 		default:
-			fault = rollout.Fault{Kind: rollout.CrashLoop, Message: fmt.Sprintf("container %s of pod %s crashed with exit code %d", container.Name, pod.Name, ended.ExitCode)}
+			fault = rollout.Fault{Kind: rollout.CrashLoop, Message: fmt.Sprintf("container %s of pod %s failed with exit code %d", container.Name, pod.Name, ended.ExitCode)}
 		}
 	}
 	return fault

@@ -30,6 +30,10 @@ type Pod struct {
 	MountingSince time.Time
 	Node          string
 	Fault         rollout.Fault
+	// KeptUntil is set for a failed canary's pod that is kept.
+	KeptUntil time.Time
+	// Reason is the kubelet's for ending the pod as a whole, such as DeadlineExceeded.
+	Reason string
 	// Gate names the readiness gate that it waits for, once its containers are ready.
 	Gate string
 	// Version is what a Service sees of it. It is set only in the cache.
@@ -56,7 +60,10 @@ func ReadPod(full *corev1.Pod) *Pod {
 	p := &Pod{
 		ObjectMeta: identity(full), Origin: originOf(full.Annotations), Role: rollout.Role(full.Labels[workload.GroupLabel]),
 		Run: full.Annotations[workload.RunAnnotation], Fault: faultOf(full), Disrupted: full.DeletionTimestamp != nil,
-		Ended: hasEnded(full), Node: full.Spec.NodeName,
+		Ended: hasEnded(full), Node: full.Spec.NodeName, Reason: full.Status.Reason,
+	}
+	if p.Role == KeptRole {
+		p.KeptUntil, _ = time.Parse(time.RFC3339, full.Annotations[workload.KeptUntilAnnotation]) // without one, its time is over
 	}
 	p.Running = !p.Ended && full.DeletionTimestamp == nil
 	if !p.Ended && full.DeletionTimestamp != nil {
@@ -87,6 +94,7 @@ type Job struct {
 	Run    string
 	// Execution goes by the Job's own status alone.
 	Execution rollout.Execution
+	// Completed is when it succeeded or failed.
 	Completed time.Time
 }
 
@@ -99,8 +107,7 @@ func trimJob(full *batchv1.Job) *Job {
 		case condition.Type == batchv1.JobComplete:
 			j.Execution.Outcome, j.Completed = rollout.JobSucceeded, condition.LastTransitionTime.Time
 		case condition.Type == batchv1.JobFailed:
-			j.Execution.Outcome = rollout.JobFailed
-			j.Execution.Message = "its pod failed, or was cut short; `haldane job logs` shows what it printed"
+			j.Execution.Outcome, j.Completed = rollout.JobFailed, condition.LastTransitionTime.Time
 		}
 	}
 	return j

@@ -29,13 +29,16 @@ func trimCanary(full *v1alpha1.Canary) *Canary {
 	return c
 }
 
-// trimRollout leaves the evidence and the templates out of an attempt that has ended. They are most of it, and no step reads them.
+// trimRollout leaves the evidence, the templates and the changes out of an attempt that has ended. They are most of it, and no step reads them.
 func trimRollout(r *v1alpha1.Rollout) *v1alpha1.Rollout {
 	if stage := rollout.Stage(r.Status.Stage); !stage.Active() && stage != rollout.StageObserving {
 		if r.Status.Observation != nil {
 			r.Status.Observation.Caveats = nil
 		}
 		r.Spec.Templates, r.Status.Shares, r.Status.Zones = nil, nil, nil
+		if r.Status.Stage != string(rollout.RolledBack) {
+			r.Spec.Changes = nil // the Canary's status names those of a revision that stays held
+		}
 		for i := range r.Status.Phases {
 			r.Status.Phases[i].Evidence = nil
 		}

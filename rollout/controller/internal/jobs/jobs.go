@@ -80,7 +80,7 @@ func (r *Runner) Observe(a *cluster.App) map[string]rollout.Execution {
 			pod = pods[i]
 		}
 		execution := executionOf(job, pod, a.Now)
-		if execution.Outcome == rollout.JobRunning && job.Execution.Outcome == rollout.JobSucceeded {
+		if execution.Outcome == rollout.JobRunning && job.Execution.Outcome != rollout.JobRunning {
 			a.Host.WakeAfter(podWatchLag)
 		}
 		seen[runKey{job.Origin.UID, job.Run}.id(a)] = execution
@@ -111,12 +111,31 @@ func executionOf(job *cluster.Job, pod *cluster.Pod, now time.Time) rollout.Exec
 	case complete && awaited:
 		execution.Outcome = rollout.JobRunning
 	case complete && (pod == nil || pod.Disrupted):
-		execution.Outcome, execution.Message = rollout.JobFailed, "its pod was cut short, or deleted before its end was seen"
-	case execution.Outcome == rollout.JobFailed && slices.Contains([]rollout.FaultKind{rollout.OutOfMemory, rollout.Evicted, rollout.CreateFailed}, execution.Fault.Kind):
-		// Its log would not say so.
-		execution.Message = execution.Fault.Message
+		execution.Outcome, execution.Message = rollout.JobFailed, whyFailed(nil)
+	case execution.Outcome != rollout.JobFailed:
+	case pod != nil && pod.Running && now.Sub(job.Completed) < podWatchLag:
+		execution.Outcome = rollout.JobRunning // until the pod's own status says why
+	default:
+		execution.Message = whyFailed(pod)
 	}
 	return execution
+}
+
+// whyFailed never quotes the log, since the message is for everyone. The pod may be nil.
+func whyFailed(pod *cluster.Pod) string {
+	switch {
+	case pod == nil || pod.Disrupted && pod.Fault.Kind == "":
+		return "its pod was evicted or deleted before it finished"
+	case pod.Fault.Kind == rollout.CrashLoop:
+		return pod.Fault.Message + "; `haldane job logs` shows what it printed"
+	case pod.Fault.Kind != "":
+		return pod.Fault.Message
+	case pod.Reason == "DeadlineExceeded":
+		return fmt.Sprintf("pod %s ran for longer than its activeDeadlineSeconds", pod.Name)
+	case pod.Reason != "":
+		return fmt.Sprintf("the kubelet stopped pod %s, with the reason %s", pod.Name, rollout.Clip(pod.Reason))
+	}
+	return fmt.Sprintf("pod %s failed without an exit code; `haldane job logs` shows what it printed", pod.Name)
 }
 
 // Stopping reports whether a Job that is gone, or has ended, still has a pod that runs.

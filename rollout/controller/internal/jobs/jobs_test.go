@@ -20,10 +20,20 @@ func TestCompleteJobNeedsAPodThatEndedByItself(t *testing.T) {
 	assert.Equal(t, rollout.JobFailed, executionOf(complete, nil, late).Outcome)
 }
 
-func TestAJobThatNeverStartedDoesNotPointToItsLog(t *testing.T) {
-	failed := &cluster.Job{Execution: rollout.Execution{Outcome: rollout.JobFailed, Message: "see its log"}}
-	for kind, want := range map[rollout.FaultKind]string{rollout.CreateFailed: "the pod's fault", rollout.CrashLoop: "see its log"} {
-		pod := &cluster.Pod{Ended: true, Fault: rollout.Fault{Kind: kind, Message: "the pod's fault"}}
-		assert.Equal(t, want, executionOf(failed, pod, time.Unix(0, 0)).Message)
+func TestAFailedJobSaysWhy(t *testing.T) {
+	failed := &cluster.Job{Execution: rollout.Execution{Outcome: rollout.JobFailed}, Completed: time.Unix(100, 0)}
+	ended := func(kind rollout.FaultKind, message string) *cluster.Pod {
+		return &cluster.Pod{Ended: true, Fault: rollout.Fault{Kind: kind, Message: message}}
 	}
+	for want, pod := range map[string]*cluster.Pod{
+		"exit code 3; `haldane job logs` shows what it printed": ended(rollout.CrashLoop, "exit code 3"),
+		"cannot be started": ended(rollout.CreateFailed, "cannot be started"),
+		"its pod was evicted or deleted before it finished":  {Ended: true, Disrupted: true},
+		"pod  ran for longer than its activeDeadlineSeconds": {Ended: true, Reason: "DeadlineExceeded"},
+	} {
+		assert.Equal(t, want, executionOf(failed, pod, time.Unix(101, 0)).Message)
+	}
+	behind := &cluster.Pod{Running: true}
+	assert.Equal(t, rollout.JobRunning, executionOf(failed, behind, time.Unix(101, 0)).Outcome, "the pod's status has yet to say why")
+	assert.Equal(t, rollout.JobFailed, executionOf(failed, behind, time.Unix(200, 0)).Outcome)
 }

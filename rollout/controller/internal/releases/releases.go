@@ -42,6 +42,7 @@ func Observe(ctx context.Context, a *cluster.App, digests *Digests, latest rollo
 		Adopting: len(a.Approval.History) == 0 && a.Main.Replicas() == 0,
 		Edited:   a.Main.Template.HashWithoutRestarts(restartAnnotations) != a.Approved.HashWithoutRestarts(restartAnnotations),
 	}
+	r.seen.CanaryOf = a.KeepsPodOf()
 	if canary := groups.Find(a, rollout.Canary); canary != nil {
 		r.seen.CanaryOf = canary.Origin.Rollout
 	}

@@ -61,7 +61,7 @@ func (w *Watcher) Observe(ctx context.Context, a *cluster.App, seen *rollout.Obs
 
 func (w *Watcher) observeMain(ctx context.Context, a *cluster.App, seen *rollout.Observed) {
 	main, late := &seen.Main, 0
-	if seen.Canary.Exists || seen.Control.Exists {
+	if seen.Canary.Exists || seen.Control.Exists || a.KeepsPodOf() != "" {
 		late = max(0, main.Running-main.Available)
 	}
 	due, changed := w.looks.due(strconv.Itoa(late), firstLook, a.Now)
