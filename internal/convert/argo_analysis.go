@@ -1,10 +1,12 @@
 package convert
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/document"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
@@ -14,7 +16,10 @@ import (
 const maxIncluded = 50
 
 // reference is a place where a Rollout names a template. Its holder has the arguments.
-type reference struct{ at, holder *document.Value }
+type reference struct {
+	rollout    *object
+	at, holder *document.Value
+}
 
 // references lists the templates that a Rollout names, in any of its analyses.
 func (o *object) references() (all []reference) {
@@ -24,12 +29,17 @@ func (o *object) references() (all []reference) {
 		holders = append(append(holders, step.Get("analysis")), step.Get("experiment", "analyses").Items()...)
 	}
 	for _, holder := range holders {
-		if holder.Get("templateName").Exists() {
-			all = append(all, reference{holder, holder})
-		}
-		for _, item := range holder.Get("templates").Items() {
-			all = append(all, reference{item, holder})
-		}
+		all = append(all, o.referencesIn(holder)...)
+	}
+	return all
+}
+
+func (o *object) referencesIn(holder *document.Value) (all []reference) {
+	if holder.Get("templateName").Exists() {
+		all = append(all, reference{o, holder, holder})
+	}
+	for _, item := range holder.Get("templates").Items() {
+		all = append(all, reference{o, item, holder})
 	}
 	return all
 }
@@ -67,81 +77,104 @@ func noteUses(rollout *object) {
 	for _, ref := range rollout.references() {
 		for _, t := range rollout.resolve(ref.at, nil) {
 			if t.object != nil {
-				t.object.uses = append(t.object.uses, ref.holder)
+				t.object.uses = append(t.object.uses, ref)
 			}
 		}
 	}
 }
 
-// linkTemplates gives the Canary every template that the Rollout names, with the arguments that they still take.
-func (o *object) linkTemplates() {
-	var linked []*object
-	settled := map[*document.Value]bool{}
-	for _, ref := range o.references() {
-		var takers []*v1alpha1.AnalysisTemplate
-		outside := false
-		for _, t := range o.resolve(ref.at, nil) {
-			switch {
-			case t.object == nil:
-				outside = true
-				o.addTemplate(ref.at, t.name)
-				o.note(Check, ref.at, "the template %s is not among the input: convert it together with this Rollout", t.name)
-			case t.object.template == nil:
-				if len(t.object.root.Get("spec", "metrics").Items()) > 0 {
-					o.note(Lost, ref.at, "nothing of the template %s carries over, so the Canary goes without that check", t.name)
-				}
-			case o.addTemplate(ref.at, t.object.template.Name):
-				if t.object.kind == clusterTemplateKind && o.taken[[3]string{templateKind, o.namespace, t.object.template.Name}] {
-					o.note(Check, ref.at, "the namespace's own template of this name hides the cluster's: rename one")
-				}
-				if takers = append(takers, t.object.template); !slices.Contains(linked, t.object) {
-					linked = append(linked, t.object)
-				}
+// readAnalysis returns the templates and jobs of one analysis, for the phases in which it runs to absorb.
+func (t *argoTimeline) readAnalysis(holder *document.Value) *phase {
+	checks := &phase{}
+	for _, ref := range t.referencesIn(holder) {
+		for _, found := range t.resolve(ref.at, nil) {
+			if found.object == nil {
+				t.nameOutsider(checks, ref, found.name)
+			} else {
+				t.link(checks, ref, found.object)
 			}
 		}
-		if ref.at == ref.holder {
-			ref.at.Get("name").Skip()
-		}
-		o.passArgs(ref.holder.Get("args"), takers, outside, settled)
-		if (outside || len(takers) > 0) && (strings.Contains(ref.at.Path(), ".steps[") || strings.Contains(ref.at.Path(), ".postPromotion")) {
-			o.note(Changed, ref.holder, "the analysis runs in every phase, not only here")
-		}
-		o.lose(ref.holder.Get("startingStep"), "the analysis runs from the first phase")
 	}
-	o.reportUnusedArgs(settled)
-	o.reconcile(linked)
-	for _, used := range linked {
-		o.standInForArgs(used.template)
+	for _, arg := range holder.Get("args").Items() {
+		if !t.settled[arg] {
+			arg.Skip()
+			t.note(Changed, arg, "the argument %.63s is not passed on, since no converted template takes it", arg.Get("name").Text())
+		}
+		arg.Get("valueFrom", "podTemplateHashValue").Skip()
 	}
+	t.readRunSettings(holder)
+	checks.lostCheck = checks.lostCheck || len(holder.Unread()) > 0
+	return checks
 }
 
-// passArgs marks as settled each argument that it passes on, or reports.
-func (o *object) passArgs(args *document.Value, takers []*v1alpha1.AnalysisTemplate, outside bool, settled map[*document.Value]bool) {
-	for _, arg := range args.Items() {
-		name := arg.Get("name").Text()
-		taken := slices.ContainsFunc(takers, func(t *v1alpha1.AnalysisTemplate) bool { return declares(t, name) })
-		if settled[arg] = settled[arg] || taken || outside; !taken {
-			if outside {
-				o.lose(arg, "the argument %.63s is not passed on, since only its template can tell whether it is still needed", name)
-			}
+func (t *argoTimeline) readRunSettings(holder *document.Value) {
+	t.lose(holder.Get("dryRun"), "these metrics now decide. To have one only reported, set advisory in its template")
+	t.loseEach(holder, historyAdvice, "measurementRetention")
+	t.loseUnlessEmpty(holder.Get("analysisRunMetadata"), historyAdvice)
+}
+
+// nameOutsider names a template that is not among the input, so that the Canary cannot start without it.
+func (t *argoTimeline) nameOutsider(checks *phase, ref reference, name string) {
+	if checks.lostCheck = true; template.BuiltIn(name) == nil {
+		checks.uses = append(checks.uses, use{name: name})
+	}
+	t.note(Lost, ref.at, "the template %s is not among the input, so its checks are not known. Convert it together with this Rollout", name)
+}
+
+func (t *argoTimeline) link(checks *phase, ref reference, from *object) {
+	if from.lostCheck {
+		checks.lostCheck = true
+		t.note(Lost, ref.at, "a check in the template %s does not carry over", from.name)
+	}
+	for _, u := range from.borrowed {
+		u.args = maps.Clone(u.args)
+		checks.uses = append(checks.uses, u)
+	}
+	t.addJobs(checks, ref, from, t.settled)
+	if from.template == nil {
+		return
+	}
+	if from.kind == clusterTemplateKind && t.taken[[3]string{templateKind, t.namespace, from.template.Name}] {
+		t.note(Check, ref.at, "the namespace's own template of this name hides the cluster's: rename one")
+	}
+	if !slices.Contains(t.linked, from) {
+		t.linked = append(t.linked, from)
+	}
+	u := useOf(from.template)
+	for _, declared := range slices.Concat(ref.holder.Get("args").Items(), from.root.Get("spec", "args").Items()) {
+		name := declared.Get("name").Text()
+		if !u.mayDeclare(argumentName(name)) {
 			continue
 		}
-		value, known := o.argumentValue(arg)
-		switch earlier, given := o.canary.Spec.Analysis.Args[argumentName(name)]; {
-		case !known:
-			o.lose(arg, "the value of %.63s is not known here, or is a secret", name)
-		case given && earlier != value:
-			o.lose(arg, "an argument has one value in all phases, so %.63s keeps its first", name)
-		default:
-			o.canary.Spec.Analysis.Args[argumentName(name)] = value
+		arg := argumentFor(name, ref.holder, from)
+		if value, known := t.argumentValue(arg); known {
+			u.args[argumentName(name)] = value
+		} else if arg.Get("value").Exists() || arg.Get("valueFrom").Exists() {
+			u.args[argumentName(name)] = standInValue
+			t.note(Check, ref.at, "the value of %.63s is a secret or is not known here: replace %s in the analysis's args", name, standInValue)
+		}
+		t.settled[arg] = true
+	}
+	checks.uses = append(checks.uses, u)
+}
+
+// argumentFor finds the argument that is in force: the analysis's own, or else the template's. It is nil if neither has it.
+func argumentFor(name string, holder *document.Value, template *object) *document.Value {
+	for _, arg := range slices.Concat(holder.Get("args").Items(), template.root.Get("spec", "args").Items()) {
+		if arg.Get("name").Text() == name {
+			return arg
 		}
 	}
+	return nil
 }
 
 // argumentValue reads a value that is written out, or is in the Rollout's own metadata.
 func (o *object) argumentValue(arg *document.Value) (value string, known bool) {
+	if arg == nil {
+		return "", false
+	}
 	value = arg.Get("value").Text()
-	switch path := arg.Get("valueFrom", "fieldRef", "fieldPath").Text(); {
+	switch path := fieldPath(arg); {
 	case path == "metadata.name":
 		value = o.name
 	case path == "metadata.namespace":
@@ -149,18 +182,14 @@ func (o *object) argumentValue(arg *document.Value) (value string, known bool) {
 	case strings.HasPrefix(path, "metadata.labels["):
 		value = o.labels()[strings.Trim(strings.TrimPrefix(path, "metadata.labels"), `[]'"`)]
 	}
-	return value, value != "" && redact(value) == value && !strings.Contains(value, "{{")
+	return value, value != "" && redact(value) == value && !strings.Contains(value, "{{") && !namesSecret(arg.Get("name").Text())
 }
 
-func (o *object) reportUnusedArgs(settled map[*document.Value]bool) {
-	for _, ref := range o.references() {
-		for _, arg := range ref.holder.Get("args").Items() {
-			if !settled[arg] {
-				arg.Skip()
-				o.note(Changed, arg, "the argument %.63s is not passed on, since no converted template takes it", arg.Get("name").Text())
-			}
-		}
+func fieldPath(arg *document.Value) string {
+	if arg == nil {
+		return ""
 	}
+	return arg.Get("valueFrom", "fieldRef", "fieldPath").Text()
 }
 
 // reconcile makes templates that Argo ran one after another fit to run together: their metrics' names differ,

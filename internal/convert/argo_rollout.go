@@ -7,25 +7,72 @@ import (
 	"github.com/haldane-dev/haldane/config/document"
 )
 
+const (
+	hashAdvice    = "Argo added rollouts-pod-template-hash to this Service's selector: remove that in the cluster"
+	historyAdvice = "Haldane makes no AnalysisRuns, and keeps its evidence in its own Rollout objects"
+)
+
 func convertRollout(o *object) {
 	spec := o.root.Get("spec")
 	if !o.newCanary(o.deploymentName(spec.Get("workloadRef"))) {
 		return
 	}
-	canary, blueGreen := spec.Get("strategy", "canary"), spec.Get("strategy", "blueGreen")
-	o.makeDeployment(spec, canary)
-	o.linkTemplates()
-	if blueGreen.Exists() {
-		o.note(Changed, blueGreen, "the new version gets real traffic as a canary, and then a rolling update: for blue-green, name a router in `traffic`, and set its switch")
-		o.readService(blueGreen, "activeService", "previewService")
-		o.setPercentages(nil, blueGreen)
+	strategy := spec.Get("strategy")
+	canary, blueGreen := strategy.Get("canary"), strategy.Get("blueGreen")
+	t := &argoTimeline{timeline: timeline{object: o}, settled: map[*document.Value]bool{}}
+	if o.makeDeployment(spec, canary); blueGreen.Exists() {
+		o.readService(blueGreen.Get("activeService"))
+		t.readBlueGreen(blueGreen)
+		o.loseEach(blueGreen, "applies only to Argo's restarts: the Deployment's own strategy now bounds those", "maxUnavailable")
 	} else {
-		o.readService(canary, "stableService", "canaryService")
+		o.readService(canary.Get("stableService"))
 		o.readArgoRouting(canary.Get("trafficRouting"))
-		o.setPercentages(o.readSteps(canary), cmp.Or(written(canary.Get("steps")), spec.Get("strategy")))
+		t.readCanary(canary)
+		t.readNginxAnnotations(canary.Get("trafficRouting", "nginx"))
+		t.readCanarySettings(canary)
 	}
-	o.loseEach(canary, "the new pods have the label haldane.dev/group=canary instead, and main's keep the template's own", "canaryMetadata", "stableMetadata")
-	o.warnIfUnjudged(spec.Get("strategy"))
+	o.readSettings(spec, cmp.Or(written(blueGreen), canary))
+	o.reconcile(t.linked)
+	t.finish(strategy)
+}
+
+func (t *argoTimeline) readCanarySettings(canary *document.Value) {
+	if own := canary.Get("canaryService"); own.Exists() {
+		own.Skip()
+		t.moving(Lost, own, "Haldane makes the Services that it needs for its groups, such as %s. Delete this one", t.groupService("canary"))
+	}
+	if stable := canary.Get("stableService"); stable.Exists() && !t.routed() {
+		t.note(Changed, stable, "Argo kept the canary out of this Service. With no router, every Service that selects the app's pods now reaches the canary too")
+	}
+	if delay := canary.Get("scaleDownDelaySeconds"); delay.Exists() && t.routed() {
+		t.setDrainDelay(delay)
+	} else {
+		t.waive(delay, "applies only with a router")
+	}
+	if scales := canary.Get("dynamicStableScale"); scales.Bool() {
+		t.waive(scales, "main keeps all of its pods while the canary runs")
+	}
+	t.waiveEach(canary, "Haldane sizes the canary by its percentage, and waits until all of its pods are ready", "minPodsPerReplicaSet", "replicaProgressThreshold")
+	if pingPong := canary.Get("pingPong"); pingPong.Exists() {
+		t.lose(pingPong, "Haldane needs one Service of yours, which the route leads to. Name it in spec.service")
+	}
+}
+
+// readSettings reports the fields of either strategy that stop no release.
+func (o *object) readSettings(spec, strategy *document.Value) {
+	o.loseEach(strategy, "the new pods have the label haldane.dev/group=canary instead, and main's keep the template's own",
+		"canaryMetadata", "stableMetadata", "previewMetadata", "activeMetadata")
+	o.loseEach(strategy, "the new version's pods may share a node with the old one's, unless the pod template forbids it", "antiAffinity")
+	o.waiveEach(strategy, "Haldane removes pods once their traffic has drained", "abortScaleDownDelaySeconds", "scaleDownDelayRevisionLimit")
+	o.loseEach(spec, "a return to any of the last three stable revisions needs no canary", "rollbackWindow")
+	o.loseEach(spec, historyAdvice, "analysis")
+	o.waiveEach(spec, "is not kept: restart the pods with `kubectl rollout restart`", "restartAt")
+	if abort := spec.Get("progressDeadlineAbort"); !abort.Bool() {
+		o.waive(abort, "a canary whose pods are not ready by the progress deadline is always rolled back")
+	}
+	if paused := spec.Get("paused"); paused.Bool() {
+		o.requireApproval(paused, "the Rollout is paused")
+	}
 }
 
 // written returns nil for a field that was not.
@@ -40,11 +87,11 @@ func (o *object) deploymentName(ref *document.Value) string {
 	if !ref.Exists() {
 		return o.name
 	}
-	ref.Get("apiVersion").Skip()
+	skip(ref, "apiVersion", "scaleDown")
 	if cmp.Or(ref.Get("kind").Text(), "Deployment") != "Deployment" {
 		o.note(Check, ref, "Haldane manages only Deployments: make one of this name")
 	} else {
-		o.note(Check, ref, "this Deployment runs the app again: give it the Rollout's replicas")
+		o.moving(Check, ref, "this Deployment runs the app again: give it the Rollout's replicas")
 	}
 	return readName(ref.Get("name"))
 }
@@ -79,53 +126,11 @@ func (o *object) makeDeployment(spec, canary *document.Value) {
 		}
 	}
 	o.deployment = map[string]any{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": o.meta("Deployment", o.name), "spec": made}
-	o.note(Changed, o.root, "becomes a Deployment and a Canary: delete the Rollout once the Deployment's pods are ready")
+	o.moving(Changed, o.root, "becomes a Deployment and a Canary. To move a live app, use `haldane migrate`")
 }
 
-func (o *object) readService(strategy *document.Value, own, extra string) {
-	if o.setService(strategy.Get(own)); strategy.Get(own).Exists() {
-		o.note(Check, strategy.Get(own), "Argo added rollouts-pod-template-hash to this Service's selector: remove that in the cluster")
-	}
-	o.lose(strategy.Get(extra), "Haldane makes the Services that it needs for its groups")
-}
-
-func (o *object) readSteps(canary *document.Value) (weights []weight) {
-	whole := 100.0
-	if most := canary.Get("trafficRouting", "maxTrafficWeight"); most.Exists() {
-		whole = float64(most.Int(1, math.MaxInt32))
-	}
-	add := func(at *document.Value) {
-		if at.Exists() {
-			weights = append(weights, weight{math.Round(1e4*float64(at.Int(0, int(whole)))/whole) / 100, at})
-		}
-	}
-	for _, step := range canary.Get("steps").Items() {
-		add(step.Get("setWeight"))
-		o.readPause(step.Get("pause"))
-		experiment := step.Get("experiment")
-		for _, template := range experiment.Get("templates").Items() {
-			if template.Get("specRef").Text() == "canary" {
-				add(template.Get("weight"))
-			}
-			template.Get("name").Skip()
-		}
-		if experiment.Exists() {
-			o.note(Changed, experiment, "is no step of its own: each phase up to controlUpTo has a control, which is the experiment's baseline")
-		}
-		o.loseEach(step, "the canary's pods follow its percentage", "setCanaryScale")
-		o.loseEach(step, "is no step of its own: set traffic.header or traffic.mirror, for a first phase at 0%", "setHeaderRoute", "setMirrorRoute")
-	}
-	return weights
-}
-
-func (o *object) readPause(pause *document.Value) {
-	switch timed, judged := pause.Get("duration").Exists(), o.canary.Spec.Analysis != nil; {
-	case !pause.Exists() || !timed && !judged:
-	case !timed:
-		o.lose(pause, "the phase does not wait for a person: it advances once its analysis passes")
-	case judged:
-		o.lose(pause, "a phase lasts as long as its analysis: for a longer soak, raise the template's minDuration")
-	default:
-		o.lose(pause, "time alone advances no phase")
+func (o *object) readService(at *document.Value) {
+	if o.setService(at); at.Exists() {
+		o.moving(Check, at, hashAdvice)
 	}
 }

@@ -1,7 +1,7 @@
 package convert
 
 import (
-	"reflect"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,16 +12,21 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 )
 
+// usualMinDuration is a template's default.
+const usualMinDuration = 5 * time.Minute
+
 // argoBuilder converts an AnalysisTemplate or a ClusterAnalysisTemplate.
 type argoBuilder struct {
 	templateBuilder
 	args map[string]variable
 	// written are the arguments whose values went into a threshold or a duration.
 	written []string
+	// delays holds each converted metric's initialDelay.
+	delays map[*document.Value]time.Duration
 }
 
 func convertArgoTemplate(o *object) {
-	b := &argoBuilder{templateBuilder: templateBuilder{object: o}, args: map[string]variable{}}
+	b := &argoBuilder{templateBuilder: templateBuilder{object: o}, args: map[string]variable{}, delays: map[*document.Value]time.Duration{}}
 	spec := o.root.Get("spec")
 	b.readArgs(spec.Get("args"))
 	for _, metric := range spec.Get("metrics").Items() {
@@ -31,18 +36,22 @@ func convertArgoTemplate(o *object) {
 		included.Skip()
 		o.note(Changed, included, "a template includes no other: a Canary converted with this one names both")
 	}
-	if o.template = b.finish(o.kind, o.name); o.template == nil {
-		o.note(Lost, o.root, "no deciding metric carries over, so there is no template")
-		o.root.Skip()
-		return
+	b.reportDelays()
+	if o.template = b.finish(o.kind, o.name); o.template == nil && len(b.spec.Metrics) > 0 {
+		o.note(Lost, o.root, "only dry runs carry over, and a template needs a metric that decides, so there is none")
 	}
 	for _, arg := range spec.Get("args").Items() {
 		name := arg.Get("name").Text()
-		if !declares(o.template, name) && !slices.Contains(b.written, name) {
+		if skip(arg, "value", "valueFrom"); o.template != nil && !declares(o.template, name) && !slices.Contains(b.written, name) {
 			arg.Skip()
 			o.note(Changed, arg, "the argument %.63s is left out, since no converted query takes it", name)
 		}
 	}
+	if o.template == nil {
+		skip(o.root.Get("metadata"), "labels", "annotations")
+	}
+	o.loseEach(spec, historyAdvice, "measurementRetention")
+	o.reportUnread()
 }
 
 func declares(template *v1alpha1.AnalysisTemplate, argoName string) bool {
@@ -54,32 +63,33 @@ func (b *argoBuilder) readArgs(list *document.Value) {
 		name, value, from := arg.Get("name").Text(), arg.Get("value"), arg.Get("valueFrom")
 		v := variable{name: argumentName(name), value: value.Text(), hasValue: value.Exists()}
 		v.secret = from.Get("secretKeyRef").Exists() || namesSecret(name) || redact(v.value) != v.value
-		given, fromHash := b.givenByRollouts(name)
-		// Where the Rollouts at hand agree on a value, it is the one that was in force.
-		if v.group = fromHash; len(given) == 1 && redact(given[0]) == given[0] {
-			v.value, v.hasValue = given[0], true
+		if len(b.uses) > 0 {
+			// Only a value on which all of the Rollouts at hand agree may be written into a query or a threshold.
+			values, fromHash := b.valuesInForce(name)
+			v.value, v.group = values[0], fromHash || slices.ContainsFunc(values, groupValue.MatchString)
+			v.hasValue = len(values) == 1 && v.value != ""
 		}
 		b.args["args."+name] = v
 	}
 }
 
-// givenByRollouts lists the different values that the Rollouts among the input give to one of this template's arguments.
-func (b *argoBuilder) givenByRollouts(name string) (values []string, fromHash bool) {
-	for _, use := range b.uses {
-		for _, arg := range use.Get("args").Items() {
-			if arg.Get("name").Text() != name {
-				continue
-			}
-			value := arg.Get("value")
-			if fromHash = fromHash || isPodHash(arg); value.Exists() && !isPodHash(arg) {
-				values = appendOnce(values, value.Text())
-			}
+// valuesInForce lists the different values that the Rollouts among the input run this template's argument with. One that is not known is empty.
+func (b *argoBuilder) valuesInForce(name string) (values []string, fromHash bool) {
+	for _, ref := range b.uses {
+		arg := argumentFor(name, ref.holder, b.object)
+		value, known := ref.rollout.argumentValue(arg)
+		if fromHash = fromHash || isPodHash(arg); !known {
+			value = ""
 		}
+		values = appendOnce(values, value)
 	}
 	return values, fromHash
 }
 
 func isPodHash(arg *document.Value) bool {
+	if arg == nil {
+		return false
+	}
 	return arg.Get("valueFrom", "podTemplateHashValue").Exists() || strings.Contains(arg.Get("value").Text(), "{{templates.")
 }
 
@@ -117,21 +127,45 @@ func (b *argoBuilder) addMetric(metric, dryRun *document.Value) {
 		return
 	}
 	provider := providers[0]
-	if from.datadog = provider.Key() == "datadog"; !from.datadog && provider.Key() != "prometheus" {
-		b.leaveOut(from, "%s", providerAdvice(provider.Key()))
-		return
+	if r, asksHaldane := argoRequest(provider); asksHaldane && !from.advisory {
+		if uses, ok := b.accept(metric, r); ok {
+			b.borrowed = append(b.borrowed, uses...)
+			return
+		}
 	}
+	switch provider.Key() {
+	case "prometheus", "datadog":
+		from.datadog = provider.Key() == "datadog"
+		b.addQueryMetric(from, provider)
+	case "job":
+		b.addJobMetric(from, provider)
+	case "kayenta":
+		b.useKayentaConfig(metric, provider)
+	default:
+		b.leaveOut(from, "%s", providerAdvice(provider.Key()))
+	}
+}
+
+func (b *argoBuilder) addQueryMetric(from theirMetric, provider *document.Value) {
+	metric := from.at
 	b.readConditions(metric, &from)
 	if !b.addQuery(from, argoQuery(provider), b.lookUp) {
 		return
 	}
 	b.loseEach(provider, addressAdvice, "address", "authentication", "headers", "insecure", "timeout", "secretRef")
-	b.loseEach(provider, "Haldane chooses the API itself", "apiVersion")
-	b.loseEach(provider, "Haldane reads every step of the analysis", "rangeQuery", "interval", "aggregator")
-	b.loseEach(metric, countAdvice, "failureLimit", "consecutiveSuccessLimit")
-	b.loseEach(metric, "the Canary's analysis.onInconclusive says what follows", "inconclusiveLimit")
-	b.loseEach(metric, "a failed query never passes, and the Canary's analysis.noDataDeadline ends the wait", "consecutiveErrorLimit")
-	b.readTiming(metric)
+	b.waiveEach(provider, "Haldane chooses the API itself", "apiVersion")
+	b.waiveEach(provider, "Haldane reads every step of the analysis", "rangeQuery", "interval", "aggregator")
+	b.waiveEach(metric, countAdvice, "failureLimit", "consecutiveSuccessLimit")
+	b.waiveEach(metric, "the Canary's analysis.onInconclusive says what follows. By default, a person decides", "inconclusiveLimit")
+	b.waiveEach(metric, "a failed query never passes, and the Canary's analysis.noDataDeadline ends the wait", "consecutiveErrorLimit")
+	delay := metric.Get("initialDelay")
+	b.delays[delay] = b.readDuration(delay, b.text(delay))
+	// With no count, the analysis still has to outlast its delay.
+	measuring := b.measuringTime(metric)
+	if measuring == 0 && b.delays[delay] > 0 {
+		measuring = usualMinDuration
+	}
+	b.minDuration = max(b.minDuration, b.delays[delay]+measuring)
 }
 
 var formulaName = regexp.MustCompile(`\b[A-Za-z_]\w*`)
@@ -158,19 +192,15 @@ func argoQuery(provider *document.Value) string {
 
 func providerAdvice(name string) string {
 	switch strings.ToLower(name) {
-	case "job":
-		return "it runs a Job, and a template only compares metrics: run the Job in your pipeline"
-	case "kayenta":
-		return "it asks Kayenta: convert the Kayenta config itself, or point Argo at `haldane serve`"
 	case "web":
-		return "it takes one answer from a URL, and Haldane compares series of the canary's and the control's pods"
+		return "it takes one answer from a URL, and Haldane compares series of the canary's and the control's pods. Write it as a job"
 	case "cloudwatch":
 		return "CloudWatch's queries are not converted, for they name no pods: write the metric again with `language: cloudwatch`"
 	}
 	return "Haldane has no provider for " + strconv.Quote(name[:min(len(name), 40)])
 }
 
-// readConditions takes the bounds from the condition that rolls back: failureCondition, if there are both.
+// readConditions takes the bounds within which a result succeeded. Where Argo paused between two conditions, that is the stricter.
 func (b *argoBuilder) readConditions(metric *document.Value, from *theirMetric) {
 	from.threshold = metric
 	for _, key := range []string{"failureCondition", "successCondition"} {
@@ -182,13 +212,18 @@ func (b *argoBuilder) readConditions(metric *document.Value, from *theirMetric) 
 		limits, mindsNoData, err := readCondition(text, key == "successCondition")
 		switch {
 		case err != nil && placeholderPattern.MatchString(text):
-			b.lose(at, "has an argument with no one value, so it gives no limit: set the metric's limit yourself")
+			b.loseThreshold(*from, at, "has an argument with no one value, so it gives no limit: set the metric's limit yourself")
 		case err != nil:
-			b.lose(at, "%v, so it gives no limit", err)
-		case from.bounds == bounds{}:
-			from.bounds, from.threshold = limits, at
-		case !reflect.DeepEqual(from.bounds, limits):
-			b.lose(at, "a metric has one limit, which is failureCondition's")
+			b.loseThreshold(*from, at, "%v, so it gives no limit", err)
+		case limits == bounds{} && key == "successCondition" && !asksForData.MatchString(text), limits == bounds{} && key == "failureCondition" && asksForData.MatchString(text):
+			b.loseThreshold(*from, at, "holds any result at all against the canary, so it gives no limit")
+		case limits != bounds{}:
+			both := from.bounds.and(limits)
+			if from.bounds != (bounds{}) && from.bounds.leavesGap(limits) {
+				b.note(Changed, at, "Argo paused for a result between the two conditions. The stricter one is now the limit")
+			}
+			from.bounds, from.threshold = both, at
+			from.everySeries = from.everySeries || overEverySeries.MatchString(text)
 		}
 		if mindsNoData {
 			b.note(Changed, at, "missing data neither passes nor fails: the canary waits, and is withdrawn after noDataDeadline")
@@ -196,15 +231,36 @@ func (b *argoBuilder) readConditions(metric *document.Value, from *theirMetric) 
 	}
 }
 
-func (b *argoBuilder) readTiming(metric *document.Value) {
-	delay := b.readDuration(metric.Get("initialDelay"), b.text(metric.Get("initialDelay")))
+// measuringTime is how long a metric was measured for, at the least. It is zero where that is not known.
+func (b *argoBuilder) measuringTime(metric *document.Value) time.Duration {
 	interval := b.readDuration(metric.Get("interval"), b.text(metric.Get("interval")))
-	b.warmUp = max(b.warmUp, delay)
-	count, err := strconv.ParseUint(strings.TrimSpace(b.text(metric.Get("count"))), 10, 16)
-	if err != nil || count == 0 || interval == 0 {
-		b.lose(metric.Get("count"), "gives no length of time, so minDuration is not taken from it")
-		b.lose(metric.Get("interval"), "Haldane looks after every scrape, for at least minDuration")
+	var most uint64
+	for _, key := range []string{"count", "consecutiveSuccessLimit"} {
+		text := strings.TrimSpace(b.text(metric.Get(key)))
+		count, err := strconv.ParseUint(text, 10, 16)
+		if err != nil && text != "" {
+			b.loseCheck(metric.Get(key), "is not a whole number up to 65535, so the length of the analysis is not known")
+			continue
+		}
+		most = max(most, count)
+	}
+	if most == 0 {
+		b.waive(metric.Get("interval"), "Haldane looks after every scrape, for at least minDuration")
+	} else if interval == 0 {
+		b.waive(metric.Get("count"), "Haldane looks after every scrape, for at least minDuration")
+	}
+	return time.Duration(most) * min(interval, 24*time.Hour)
+}
+
+// reportDelays makes the shortest initialDelay the warm-up, so that no metric is ignored for longer than it was.
+func (b *argoBuilder) reportDelays() {
+	if len(b.delays) == 0 {
 		return
 	}
-	b.minDuration = max(b.minDuration, delay+time.Duration(count)*min(interval, 24*time.Hour))
+	b.warmUp = slices.Min(slices.Collect(maps.Values(b.delays)))
+	for _, metric := range b.root.Get("spec", "metrics").Items() {
+		if at := metric.Get("initialDelay"); b.delays[at] > b.warmUp {
+			b.note(Changed, at, "a template has one warmUp, which is the shortest of its metrics' delays, so this metric is judged sooner")
+		}
+	}
 }

@@ -24,20 +24,21 @@ func (c *conversion) convertCloudDeploy(target string) {
 	if len(read.Pipelines) > 1 {
 		skaffold = nil // nothing says which of them it is for
 	}
+	hasPolicy := slices.ContainsFunc(theirs, func(o *object) bool { return o.kind == "DeployPolicy" })
 	for _, pipeline := range read.Pipelines {
 		i := slices.IndexFunc(theirs, func(o *object) bool { return o.kind == "DeliveryPipeline" && o.name == pipeline.Name })
 		if !theirs[i].root.Faulty() {
-			theirs[i].convertPipeline(pipeline, skaffold, target)
+			theirs[i].convertPipeline(read, pipeline, skaffold, target, hasPolicy)
 		}
 	}
 	for _, o := range theirs {
 		if o.kind == "Target" {
-			o.note(Skipped, o.root, "is not converted; `haldane release create --pipeline` reads it as it is")
+			o.note(Skipped, o.root, "is not converted, but for its requireApproval; `haldane release create --pipeline` reads it as it is")
 		}
 	}
 }
 
-func (o *object) convertPipeline(pipeline *clouddeploy.Pipeline, skaffold *clouddeploy.Skaffold, target string) {
+func (o *object) convertPipeline(config *clouddeploy.Config, pipeline *clouddeploy.Pipeline, skaffold *clouddeploy.Skaffold, target string, hasPolicy bool) {
 	var chosen *clouddeploy.Stage
 	for _, stage := range pipeline.Stages {
 		if stage.Target == target || target == "" && (chosen == nil || len(stage.Phases) > 1 || len(chosen.Phases) == 1) {
@@ -59,8 +60,15 @@ func (o *object) convertPipeline(pipeline *clouddeploy.Pipeline, skaffold *cloud
 		o.note(Check, chosen.At, "names no Deployment, so the Canary has the pipeline's name for it: set spec.deployment")
 	}
 	if chosen.NeedsSkaffold() && skaffold == nil {
-		o.note(Lost, chosen.At.Get("strategy"), "its verify and its actions are defined in skaffold.yaml: convert that together with this one pipeline")
+		o.loseCheck(chosen.At.Get("strategy"), "its verify and its actions are defined in skaffold.yaml: convert that together with this one pipeline")
 	}
+	if chosen.NeedsSkaffold() && skaffold != nil {
+		for _, remark := range skaffold.Unsupported() {
+			o.record(Note{Level: Lost, At: remark})
+		}
+	}
+	o.keepApproval(config, chosen)
+	o.keepStageChecks(pipeline, chosen, hasPolicy)
 	if len(chosen.Phases) == 1 {
 		o.note(Check, chosen.At, "has no canary strategy, so every change goes straight to stable: add phases before it")
 	}
@@ -70,5 +78,46 @@ func (o *object) convertPipeline(pipeline *clouddeploy.Pipeline, skaffold *cloud
 	o.lose(chosen.At.Get("deployParameters"), "give these to `haldane release create` with --deploy-parameters")
 	if spec := o.canary.Spec; len(spec.Phases) > 1 && !spec.ManifestsOnly {
 		o.note(Check, chosen.At.Get("strategy"), "the Canary has no analysis, and phases up to 25%% run a control too: add one, such as analysis: {templates: [http]}, or set controlUpTo: 0")
+	}
+}
+
+// keepApproval assumes that a Target which is not among the input requires approval.
+func (o *object) keepApproval(config *clouddeploy.Config, stage *clouddeploy.Stage) {
+	at := stage.At.Get("targetId")
+	targets, err := config.Destinations(stage)
+	if err != nil {
+		at.Fail("%v", err)
+	}
+	for _, target := range targets {
+		switch {
+		case target.RequireApproval:
+			o.requireApproval(at, "the Target "+target.Name+" requires approval")
+		case config.Targets[target.Name] == nil:
+			o.requireApproval(at, "the Target "+target.Name+" is not among the input, and may require approval")
+		}
+	}
+}
+
+// keepStageChecks has a person stand in for whatever else could stop the stage.
+func (o *object) keepStageChecks(pipeline *clouddeploy.Pipeline, stage *clouddeploy.Stage, hasPolicy bool) {
+	if pipeline.Suspended {
+		o.requireApproval(o.root.Get("suspended"), "the pipeline is suspended")
+	}
+	if hasPolicy {
+		o.requireApproval(o.root, "a DeployPolicy does not carry over")
+	}
+	if stage != pipeline.Stages[0] && !o.canary.Spec.RequireApproval {
+		o.note(Changed, stage.At, "a release no longer has to pass the earlier stages first. Have your CI apply it here only after them")
+	}
+	if !o.lostCheck && len(stage.Obstacles) == 0 {
+		return
+	}
+	o.requireApproval(stage.At.Get("strategy"), "a part of the stage does not carry over")
+	phases := o.canary.Spec.Phases
+	for i := range len(phases) - 1 {
+		if phases[i].Gate != "manual" {
+			phases[i].Gate = "manual"
+			o.note(Changed, stage.At.Get("strategy"), "a part of the stage does not carry over, so its gates are manual, although an Automation opened them")
+		}
 	}
 }

@@ -21,6 +21,10 @@ var (
 	overAll = regexp.MustCompile(`(?:all|any)\(result,\{?([^{}]*?)\}?\)($|&&|\|\|)`)
 	// aboutNoData asks whether there is a result at all.
 	aboutNoData = regexp.MustCompile(`^[(!]*(?:(?:isNaN|isInf|isNil)\(` + resultPattern + `|len\(result\)` + operatorPattern + `[01]|` + resultPattern + `[=!]=(?:nil|\[\]))\)*$`)
+	// overEverySeries holds each series of a result to the condition, or the worst of them.
+	overEverySeries = regexp.MustCompile(`\b(?:all|any|max|min)\(\s*result\b`)
+	// asksForData is true of a result that has something in it.
+	asksForData = regexp.MustCompile(`len\(result\)\s*(?:>|!=\s*0|==\s*1)|!=\s*(?:nil|\[\])|(?:!|not )\s*is`)
 	connective  = regexp.MustCompile(`&&|\|\|`)
 
 	errCondition = errors.New("is more than a comparison of the result with numbers")
@@ -57,15 +61,16 @@ func (b *bounds) narrow(term string, success bool) bool {
 		operator, text = strings.NewReplacer("<", ">", ">", "<").Replace(parts[2]), parts[1]
 	}
 	value, err := strconv.ParseFloat(text, 64)
+	strict := (len(operator) == 1) == success
 	switch {
 	case err != nil || operator == map[bool]string{true: "!=", false: "=="}[success]:
 		return false
 	case operator == "==" || operator == "!=":
 		b.min, b.max = &value, &value
 	case (operator[0] == '<') == success:
-		b.max = &value
+		*b = b.and(bounds{max: &value, belowMax: strict})
 	default:
-		b.min = &value
+		*b = b.and(bounds{min: &value, aboveMin: strict})
 	}
 	return true
 }

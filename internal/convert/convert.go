@@ -2,6 +2,9 @@
 //
 // Every field of the input is either read or reported, so nothing is dropped in silence. A note gives a field's path
 // and never the value of one that is lost, which may be a secret.
+//
+// No check is dropped either. One that cannot be carried over leaves a manual gate in its place, and so does any field
+// of a spec that this package does not know.
 package convert
 
 import (
@@ -37,6 +40,8 @@ type Note struct {
 	Level  Level
 	Object string
 	At     document.Fault
+	// Moving marks a step in moving a live app, which `haldane migrate` takes by itself.
+	Moving bool
 }
 
 func (n Note) String() string {
@@ -63,8 +68,8 @@ func Convert(files []*document.File, target string) (Result, error) {
 	}
 	// Templates come before what refers to them, and a MetricTemplate after the Canaries that may use it up.
 	c.each(argoRollout, noteUses)
-	c.each(argoTemplate, convertArgoTemplate)
 	c.each(kayentaConfig, convertKayentaConfig)
+	c.each(argoTemplate, convertArgoTemplate)
 	c.each(argoRollout, convertRollout)
 	c.each(flaggerCanary, convertFlaggerCanary)
 	c.each(flaggerMetric, convertMetricTemplate)
@@ -117,7 +122,7 @@ func (c *conversion) add(root *document.Value) {
 	o := &object{conversion: c, root: root, kind: kind, said: map[Note]bool{}}
 	switch {
 	case kind == "" && (root.Get("metrics").IsList() || root.Get("canaryConfig").IsMap()):
-		o.origin, o.kind = kayentaConfig, "Kayenta config"
+		o.origin, o.kind = kayentaConfig, kayentaKind
 	case kind == "":
 		root.Get("kind").Fail("is missing: a Kubernetes object has an apiVersion and a kind, and a Kayenta config has a list of metrics")
 		return

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -135,6 +136,8 @@ func assertAccountedFor(t *testing.T, v *document.Value, result Result, covered 
 	at := v.Remark("")
 	for _, note := range result.Notes {
 		gone := note.Level == Lost || note.Level == Skipped || strings.Contains(note.At.Message, "left out") || strings.Contains(note.At.Message, "not passed on")
+		// A job that is not valid is reported where the Rollout uses it.
+		covered = covered || strings.Contains(note.At.Message, "would not be valid") && strings.Contains(at.Field, ".job.spec.template.spec.")
 		covered = covered || gone && note.At.Line == at.Line && note.At.Field == at.Field
 	}
 	if strings.HasPrefix(v.Key(), "novel") {
@@ -179,31 +182,58 @@ func TestRouters(t *testing.T) {
 	for _, c := range []struct{ input, traffic, phase, note string }{
 		{fmt.Sprintf(argo, "{istio: {virtualService: {name: v.prod, routes: [x]}}}"), `{"istio": {"virtualService": "v"}}`, "5", "routes: every HTTP route"},
 		{fmt.Sprintf(argo, "{istio: {virtualServices: [{name: v}, {name: w}, {name: x.edge}]}}"), `{"istio": {"virtualServices": ["v", "w"]}}`, "5", "own namespace"},
-		{fmt.Sprintf(argo, "{traefik: {weightedTraefikServiceName: w}, nginx: {}}"), `{"traefik": {"traefikService": "w"}}`, "5", "nginx: Haldane does not drive"},
-		{fmt.Sprintf(argo, "{plugins: {argoproj-labs/gatewayAPI: {grpcRoutes: [{name: g}], tcpRoute: t}}}"), `{"gatewayAPI": {"grpcRoute": "g"}}`, "5", "tcpRoute: has no counterpart"},
+		{fmt.Sprintf(argo, "{traefik: {weightedTraefikServiceName: w}, smi: {}}"), `{"traefik": {"traefikService": "w"}}`, "5", "smi: Haldane does not drive"},
+		{fmt.Sprintf(argo, "{nginx: {stableIngresses: [i, j]}, istio: {virtualService: {name: v}, destinationRule: {name: d}}}"),
+			`{"nginx": {"ingresses": ["i", "j"]}, "istio": {"virtualService": "v"}}`, "5", "the stable subset"},
+		{fmt.Sprintf(argo, "{alb: {ingress: i, servicePort: 80, stickinessConfig: {enabled: true}}}"), `{"alb": {"ingress": "i"}, "stickyCookie": "haldane"}`, "5", "stickyCookie"},
+		{strings.Replace(fmt.Sprintf(argo, "{nginx: {stableIngress: i, additionalIngressAnnotations: {canary-by-header: X-Try}}}"), "steps: [", "steps: [{setCanaryScale: {}}, ", 1),
+			`{"nginx": {"ingress": "i"}, "header": {"name": "X-Try", "value": "always"}}`, "0", "only in the phase at 0%"},
+		{fmt.Sprintf(flagger, "nginx, ingressRef: {name: i}", "iterations: 5, match: [{headers: {cookie: {exact: try}}}]"),
+			`{"nginx": {"ingress": "i"}, "cookie": {"name": "try", "value": "always"}}`, "0", "canary Ingress"},
+		{fmt.Sprintf(flagger, "istio", `iterations: 5, match: [{headers: {cookie: {regex: '^(.*?;)?(try=yes)(;.*)?$'}}}]`),
+			`{"istio": {"virtualService": "a"}, "cookie": {"name": "try", "value": "yes"}}`, "0", ""},
+		{fmt.Sprintf(flagger, "kubernetes", "iterations: 5"), `{"switch": true}`, "0", ""},
+		{fmt.Sprintf(argo, "{plugins: {argoproj-labs/gatewayAPI: {grpcRoutes: [{name: g}], tcpRoute: t}}}"), `{"gatewayAPI": {"grpcRoute": "g"}}`, "5", "tcpRoute: only HTTPRoutes"},
 		{fmt.Sprintf(argo, "{plugins: {argoproj-labs/gatewayAPI: {httpRoute: h, namespace: edge}}}"), `null`, "5", "own namespace"},
-		{fmt.Sprintf(flagger, "traefik", "iterations: 5, mirror: true, mirrorWeight: 30"), `{"traefik": {"traefikService": "a"}, "mirror": 30}`, "0", "made the TraefikService a"},
+		{fmt.Sprintf(flagger, "traefik", "iterations: 5, mirror: true, mirrorWeight: 30"), `{"traefik": {"traefikService": "a"}, "mirror": 30, "switch": true}`, "0", "made the TraefikService a"},
 		{fmt.Sprintf(flagger, "istio", "iterations: 5, match: [{headers: {x-try: {exact: beta}}}, {headers: {cookie: {regex: a}}}]"),
-			`{"istio": {"virtualService": "a"}, "header": {"name": "x-try", "value": "beta"}}`, "0", "match[1]: only one exact header"},
-		{fmt.Sprintf(flagger, "istio", "iterations: 5, match: [{headers: {x-token: {exact: hunter2}}}]"), `{"istio": {"virtualService": "a"}}`, "10", "match[0]: only one"},
-		{fmt.Sprintf(flagger, "nginx", "stepWeights: [5]"), `null`, "5", "provider: Haldane does not drive"},
+			`{"istio": {"virtualService": "a"}, "header": {"name": "x-try", "value": "beta"}}`, "0", "match[1]: these requests no longer"},
+		{fmt.Sprintf(flagger, "istio", "iterations: 5, match: [{headers: {x-token: {exact: hunter2}}}]"), `{"istio": {"virtualService": "a"}}`, "0", "match[0]: these requests no longer"},
+		{fmt.Sprintf(flagger, "contour", "stepWeights: [5]"), `null`, "5", "provider: Haldane does not drive"},
 	} {
 		got := run(t, c.input)
 		spec := got.canaries[0].Object.Spec
 		traffic, err := json.Marshal(spec.Traffic)
 		require.NoError(t, err)
 		assert.JSONEq(t, c.traffic, string(traffic), c.input)
-		assert.Equal(t, []v1alpha1.Number{v1alpha1.Number(c.phase)}, spec.Percentages, c.input)
+		assert.Equal(t, v1alpha1.Number(c.phase), spec.Phases[0].Percent, c.input)
 		assert.Contains(t, got.notes, c.note, c.input)
 	}
 }
 
 func TestManyStepsAreSpreadOverTwentyPhases(t *testing.T) {
 	got := run(t, "{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: a}, spec: {targetRef: {name: a}, analysis: {stepWeight: 1, maxWeight: 50}}}")
-	percentages := got.canaries[0].Object.Spec.Percentages
-	assert.Len(t, percentages, 20)
-	assert.Equal(t, []v1alpha1.Number{"1", "50"}, []v1alpha1.Number{percentages[0], percentages[19]})
+	phases := got.canaries[0].Object.Spec.Phases
+	require.Len(t, phases, 21)
+	assert.Equal(t, []v1alpha1.Number{"1", "50"}, []v1alpha1.Number{phases[0].Percent, phases[19].Percent})
+	var total time.Duration
+	for _, phase := range phases {
+		wait, _ := parseDuration(phase.Gate)
+		total += wait
+	}
+	assert.Equal(t, 50*time.Minute, total)
 	assert.Contains(t, got.notes, "at most 20 phases")
+}
+
+func TestAProviderThatIsNotSetIsTakenFromFlaggersOwnRoute(t *testing.T) {
+	got := run(t, "{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: a}, spec: {targetRef: {name: a}, analysis: {stepWeights: [5]}}}",
+		"{apiVersion: networking.istio.io/v1, kind: VirtualService, metadata: {name: a, ownerReferences: [{kind: Canary}]}}")
+	assert.Equal(t, &v1alpha1.Istio{VirtualService: "a"}, got.canaries[0].Object.Spec.Traffic.Istio)
+}
+
+func TestKayentasPodLabelCarriesOver(t *testing.T) {
+	got := run(t, `{"name": "a", "metrics": [{"name": "m", "query": {"type": "prometheus", "customInlineTemplate": "PromQL:avg(x{kubernetes_pod_name=~'${scope}'})"}}]}`)
+	assert.Equal(t, "kubernetes_pod_name", got.templates[0].Spec.Labels.Pod)
 }
 
 func TestResultsNeverOverwriteEachOther(t *testing.T) {
@@ -216,8 +246,8 @@ func TestResultsNeverOverwriteEachOther(t *testing.T) {
 
 func TestAnArgumentWithNoValueGetsOneThatMatchesNothing(t *testing.T) {
 	got := run(t, strings.Replace(read(t, "testdata", "argo.yaml"), ", region: eu", "", 1))
-	assert.Equal(t, map[string]string{"region": "CHANGE-ME"}, got.canaries[0].Object.Spec.Analysis.Args)
-	assert.Contains(t, got.notes, "needs a value for region")
+	assert.Equal(t, map[string]string{"region": "CHANGE-ME"}, got.canaries[0].Object.Spec.Phases[1].Analysis.Args)
+	assert.Contains(t, got.notes, "the value of region is a secret or is not known here")
 }
 
 func TestIncludedTemplatesAreFollowedEvenInACircle(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 
 var (
 	datadogTerm     = regexp.MustCompile(`(?:\b(\w+):)?([A-Za-z][\w.]*)\s*\{([^{}]*)\}(?:\s*by\s*\{[^{}]*\})?((?:\.\w+\([^()]*\))*)`)
+	datadogGrouping = regexp.MustCompile(`\}\s*by\s*\{`)
 	datadogModifier = regexp.MustCompile(`\.as_(count|rate)\(\)`)
 	// datadogWindow is what only smooths a series or fills its gaps, which Haldane's steps do.
 	datadogWindow   = regexp.MustCompile(`\b(default_zero|moving_rollup)\b|,\s*\d+\s*,\s*['"](sum|avg)['"]`)
@@ -39,6 +40,8 @@ func (q *query) nameTerm(term string) string {
 	parts := datadogTerm.FindStringSubmatch(term)
 	aggregator, metric, modifier := cmp.Or(parts[1], "avg"), parts[2], datadogModifier.FindString(parts[4])
 	scope := q.pruneScope(parts[3])
+	q.takesExtreme = q.takesExtreme || aggregator == "max" || aggregator == "min"
+	q.splitByTags = q.splitByTags || datadogGrouping.MatchString(term)
 	text := fmt.Sprintf("%s:%s{%s}%s", aggregator, metric, scope, modifier)
 	for name, other := range q.terms {
 		if other == text {

@@ -2,7 +2,6 @@ package convert
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"github.com/haldane-dev/haldane/config/document"
@@ -10,9 +9,17 @@ import (
 
 const maxIterations = 10_000
 
+// flaggerTimeline turns a Flagger Canary's analysis into phases.
+type flaggerTimeline struct {
+	timeline
+	spec, analysis *document.Value
+	// length is how long Flagger stays at one weight.
+	length time.Duration
+}
+
 func convertFlaggerCanary(o *object) {
 	spec := o.root.Get("spec")
-	target, analysis := spec.Get("targetRef"), cmp.Or(written(spec.Get("canaryAnalysis")), spec.Get("analysis"))
+	target := spec.Get("targetRef")
 	target.Get("apiVersion").Skip()
 	if kind := target.Get("kind").Text(); cmp.Or(kind, "Deployment") != "Deployment" {
 		o.lose(o.root, "its target is a %.40s, and Haldane manages only Deployments", kind)
@@ -21,90 +28,136 @@ func convertFlaggerCanary(o *object) {
 	if !o.newCanary(readName(target.Get("name"))) {
 		return
 	}
-	o.note(Check, target, "Flagger keeps this Deployment at zero and serves from a copy: set revertOnDeletion, and delete Flagger's Canary before you apply this one")
+	o.moving(Check, target, "Flagger keeps this Deployment at zero and serves from a copy. To move a live app, use `haldane migrate`")
 	o.setProgressDeadline(spec.Get("progressDeadlineSeconds"))
-	o.readFlaggerService(spec)
-	o.setPercentages(o.readWeights(analysis), analysis)
-	o.readFlaggerMetrics(spec, analysis)
-	o.readWebhooks(analysis.Get("webhooks"))
-	o.warnIfUnjudged(analysis)
-
-	o.loseEach(spec, "is not needed: the autoscaler stays on the Deployment, and Haldane follows it", "autoscalerRef")
-	o.loseEach(spec, "is not needed: deleting a Canary leaves the Deployment serving", "revertOnDeletion")
-	o.loseEach(spec, addressAdvice, "metricsServer")
-	o.loseEach(analysis, countAdvice, "threshold")
-	o.loseEach(analysis, "does not carry over: with Traefik, set traffic.stickyCookie", "sessionAffinity")
-	o.loseEach(analysis, "the stable phase is the Deployment's own rolling update", "stepWeightPromotion")
-	for _, key := range []string{"skipAnalysis", "suspend"} {
-		if spec.Get(key).Bool() {
-			o.lose(spec.Get(key), "has no counterpart: each new version goes through the phases")
+	t := &flaggerTimeline{timeline: timeline{object: o}, spec: spec, analysis: cmp.Or(written(spec.Get("analysis")), written(spec.Get("canaryAnalysis")), spec.Get("analysis"))}
+	t.readService()
+	t.readStrategy()
+	hooks := t.analysis.Get("webhooks").Items()
+	own := o.readHaldaneHooks(hooks)
+	t.readMetrics(own)
+	for _, hook := range hooks {
+		if len(own) > 0 && callsHaldane(hook) {
+			hook.Skip()
+		} else {
+			t.readWebhook(hook)
 		}
+	}
+	t.readSettings()
+	t.finish(t.analysis)
+}
+
+func (t *flaggerTimeline) readSettings() {
+	for key, why := range map[string]string{
+		"autoscalerRef":    "is not needed: the autoscaler stays on the Deployment, and Haldane follows it",
+		"revertOnDeletion": "is not needed: deleting a Canary leaves the Deployment serving",
+	} {
+		if at := t.spec.Get(key); at.Exists() {
+			at.Skip()
+			t.moving(Lost, at, "%s", why)
+		}
+	}
+	t.loseEach(t.spec, addressAdvice, "metricsServer")
+	t.waiveEach(t.analysis, countAdvice, "threshold")
+	t.waiveEach(t.analysis, "Haldane waits until all of the canary's pods are ready", "primaryReadyThreshold", "canaryReadyThreshold")
+	t.waiveEach(t.analysis, "the stable phase is the Deployment's own rolling update", "stepWeightPromotion")
+	t.loseEach(t.analysis, notifyAdvice, "alerts")
+	if skipped := t.spec.Get("skipAnalysis"); skipped.Bool() {
+		t.waive(skipped, "each new version now goes through the phases. To skip them once, use `haldane promote`")
+	}
+	if suspended := t.spec.Get("suspend"); suspended.Bool() {
+		t.requireApproval(suspended, "the Canary is suspended")
 	}
 }
 
-func (o *object) readFlaggerService(spec *document.Value) {
-	service := spec.Get("service")
-	o.setService(service.Get("name"))
-	name := cmp.Or(o.canary.Spec.Service, o.canary.Spec.Deployment)
-	var unread []string
-	for _, field := range service.Unread() {
-		field.Skip()
-		unread = append(unread, field.Key())
+// readStrategy follows Flagger's own choice: iterations, which the provider kubernetes always has, mean that no weight is shifted.
+func (t *flaggerTimeline) readStrategy() {
+	const kubernetesIterations, leastInterval = 10, 10 * time.Second
+	analysis, mirror := t.analysis, t.analysis.Get("mirror")
+	interval, _ := parseDuration(analysis.Get("interval").Text())
+	t.length = min(max(cmp.Or(interval, time.Minute), leastInterval), 24*time.Hour)
+	iterations := analysis.Get("iterations").Int(0, maxIterations)
+	if t.spec.Get("provider").Text() == "kubernetes" {
+		iterations = cmp.Or(iterations, kubernetesIterations)
 	}
-	if len(unread) > 0 {
-		o.note(Lost, service, "Flagger made the Service %s and its routes, and Haldane uses yours: write them, with %.500s", name, strings.Join(unread, ", "))
+	if mirror.Bool() && t.setMirror(mirror, analysis.Get("mirrorWeight")) {
+		t.current(mirror).needsPods = true
+	} else if analysis.Get("mirrorWeight").Skip(); mirror.Bool() {
+		t.lose(mirror, "no request is copied, since the Canary has no router through which Haldane can mirror")
 	}
-	o.readFlaggerRouting(spec, name)
+	if affinity := analysis.Get("sessionAffinity"); affinity.Exists() {
+		t.setSticky(affinity, affinity.Get("cookieName").Text())
+	}
+	rules := analysis.Get("match").Items()
+	// With a match, Flagger sends the canary only requests that have it, even where it shifts weights.
+	if iterations == 0 && len(rules) == 0 {
+		t.readWeights()
+		return
+	}
+	t.blueGreen = true
+	t.current(analysis)
+	for _, rule := range rules {
+		t.readMatch(rule)
+	}
+	if iterations == 0 {
+		iterations = len(t.weights())
+	}
+	if t.length *= time.Duration(max(1, iterations)); len(rules) == 0 || !t.routed() {
+		t.traffic().Switch = true
+	}
+	t.waiveEach(analysis, "is not used: with iterations or a match, the canary gets no share of all requests", "stepWeight", "stepWeights", "maxWeight")
 }
 
-func (o *object) readWeights(analysis *document.Value) (weights []weight) {
-	if o.readFlaggerPreview(analysis) {
-		return []weight{{0, analysis}}
+type weight struct {
+	percent int
+	at      *document.Value
+}
+
+// weights lists Flagger's steps. Where both are given, it steps by stepWeight up to the last of stepWeights.
+func (t *flaggerTimeline) weights() (weights []weight) {
+	step, most := t.analysis.Get("stepWeight"), cmp.Or(t.analysis.Get("maxWeight").Int(0, 100), 100)
+	for _, item := range t.analysis.Get("stepWeights").Items() {
+		most = item.Int(0, 100)
+		weights = append(weights, weight{most, item})
 	}
-	step := analysis.Get("stepWeight")
-	// With iterations, Flagger shifts no weight.
-	if !step.Exists() || analysis.Get("iterations").Int(0, maxIterations) > 0 {
-		for _, item := range analysis.Get("stepWeights").Items() {
-			weights = append(weights, weight{float64(item.Int(0, 100)), item})
-		}
+	by := step.Int(0, 100)
+	if by == 0 {
 		return weights
 	}
-	by, most := step.Int(0, 100), cmp.Or(analysis.Get("maxWeight").Int(0, 100), 100)
-	for percent := by; by > 0 && percent < most+by; percent += by {
-		weights = append(weights, weight{float64(min(percent, most)), step})
+	weights = nil
+	for percent := by; percent < most+by; percent += by {
+		weights = append(weights, weight{min(percent, most), step})
+	}
+	if most%by != 0 && most < 100 {
+		t.note(Changed, step, "Flagger's last step went past %d%%. The last phase stays at %[1]d%%", most)
 	}
 	return weights
 }
 
-func (o *object) readFlaggerMetrics(spec, analysis *document.Value) {
-	b := &flaggerBuilder{templateBuilder{object: o}, spec.Get("provider").Text()}
-	var outside []*document.Value
-	for _, metric := range analysis.Get("metrics").Items() {
-		if !b.addMetric(metric) {
-			outside = append(outside, metric.Get("templateRef", "name"))
-		}
+func (t *flaggerTimeline) readWeights() {
+	for _, w := range t.weights() {
+		t.rise(float64(w.percent), w.at)
 	}
-	if len(b.spec.Metrics) > 0 {
-		interval := cmp.Or(o.readDuration(analysis.Get("interval"), analysis.Get("interval").Text()), time.Minute)
-		b.minDuration = min(interval, 24*time.Hour) * time.Duration(max(1, analysis.Get("iterations").Int(0, maxIterations)))
-	}
-	if o.template = b.finish(templateKind, o.name); o.template != nil {
-		o.addTemplate(analysis, o.template.Name)
-		o.standInForArgs(o.template)
-	}
-	for _, name := range outside {
-		o.addTemplate(name, readName(name))
+	if t.analysis.Exists() {
+		t.serving(t.analysis)
 	}
 }
 
-func (o *object) readWebhooks(list *document.Value) {
-	for _, hook := range list.Items() {
-		advice := "run it in your pipeline; the analysis needs traffic, so keep any load test going"
-		if kind := hook.Get("type").Text(); strings.HasPrefix(kind, "confirm-") || kind == "rollback" {
-			advice = "nothing waits for this gate; steer a rollout with `haldane pause`, `advance` and `abort`"
-		} else if kind == "event" || kind == "post-rollout" {
-			advice = "act on the exit code of `haldane wait`"
-		}
-		o.lose(hook, "the webhook %.63q is not called: %s", hook.Get("name").Text(), advice)
+// readMetrics has every phase with traffic judged. Where no converted template sets its length, it waits as long as Flagger did.
+func (t *flaggerTimeline) readMetrics(uses []use) {
+	if !t.analysis.Exists() {
+		return
+	}
+	b := &flaggerBuilder{templateBuilder: templateBuilder{object: t.object, minDuration: t.length}, provider: cmp.Or(t.spec.Get("provider").Text(), t.impliedProvider(t.spec.Get("service")))}
+	for _, metric := range t.analysis.Get("metrics").Items() {
+		b.addMetric(metric)
+	}
+	checks := &phase{wait: t.length, lostCheck: t.lostCheck}
+	if t.template = b.finish(templateKind, t.name); t.template != nil {
+		checks.uses, checks.wait = []use{useOf(t.template)}, 0
+	}
+	checks.uses = append(append(checks.uses, uses...), b.outside...)
+	for _, p := range t.serving(t.analysis) {
+		p.absorb(checks)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config/document"
 )
 
@@ -18,41 +19,61 @@ const (
 type flaggerBuilder struct {
 	templateBuilder
 	provider string
+	// outside are the MetricTemplates that are not among the input.
+	outside []use
 }
 
-// addMetric converts a metric, or reports its loss. It returns false if its MetricTemplate is not among the input.
-func (b *flaggerBuilder) addMetric(metric *document.Value) (settled bool) {
-	from := readThresholds(metric)
-	interval := metric.Get("interval")
-	ref, text := metric.Get("templateRef"), metric.Get("query").Text()
-	switch {
-	case ref.Exists():
-		referred := b.find(b.object, "MetricTemplate", cmp.Or(ref.Get("namespace").Text(), b.namespace), ref.Get("name").Text())
-		if referred == nil {
-			b.lose(metric, "its MetricTemplate is not among the input, so its thresholds are lost, and the Canary only names a template %.253s: convert the two together",
-				ref.Get("name").Text())
-			return false
-		}
-		var advice string
-		referred.inlined = true
-		if text, from.datadog, advice = referred.metricQuery(); advice != "" {
-			b.leaveOut(from, "%s", advice)
-			return true
-		}
-	case text == "" && (from.name == successRate || from.name == requestDuration):
-		text = b.builtInQuery(from)
-	case text == "":
-		b.leaveOut(from, "it is not built in, and has no templateRef")
-		return true
+// addMetric converts each check that Flagger makes of a metric: by its name if that is built in, by its query, and by its template.
+func (b *flaggerBuilder) addMetric(metric *document.Value) {
+	name, ref, query := metric.Get("name").Text(), metric.Get("templateRef"), metric.Get("query").Text()
+	builtIn := name == successRate || name == requestDuration
+	if builtIn {
+		from := readThresholds(metric, true)
+		b.addCheck(from, b.builtInQuery(from))
 	}
-	if b.addQuery(from, text, b.variables(metric)) && b.spec.Metrics[len(b.spec.Metrics)-1].Gauge == nil {
-		b.lose(interval, "is not needed: Haldane reads the raw counts, with no window")
+	if query != "" {
+		b.addCheck(readThresholds(metric, false), query)
 	}
-	return true
+	if ref.Exists() {
+		b.addReferred(readThresholds(metric, false), ref)
+	} else if !builtIn && query == "" {
+		b.leaveOut(readThresholds(metric, false), "it is not built in, and has no templateRef")
+	}
+	for _, variable := range metric.Get("templateVariables").Unread() {
+		b.lose(variable, "is not used by a converted query")
+	}
 }
 
-func readThresholds(metric *document.Value) theirMetric {
-	from := theirMetric{name: metric.Get("name").Text(), at: metric, threshold: metric.Get("thresholdRange")}
+func (b *flaggerBuilder) addReferred(from theirMetric, ref *document.Value) {
+	skip(ref, "apiVersion", "kind")
+	name := readName(ref.Get("name"))
+	referred := b.find(b.object, "MetricTemplate", cmp.Or(ref.Get("namespace").Text(), b.namespace), name)
+	if referred == nil {
+		b.leaveOut(from, "its MetricTemplate %.253s is not among the input. Convert the two together", name)
+		if template.BuiltIn(name) == nil {
+			b.outside = append(b.outside, use{name: name})
+		}
+		return
+	}
+	text, datadog, advice := referred.metricQuery()
+	if from.datadog, referred.inlined = datadog, true; advice != "" {
+		b.leaveOut(from, "%s", advice)
+		return
+	}
+	skip(referred.root.Get("metadata"), "labels", "annotations")
+	referred.reportUnread()
+	b.lostCheck = b.lostCheck || referred.lostCheck
+	b.addCheck(from, text)
+}
+
+func (b *flaggerBuilder) addCheck(from theirMetric, query string) {
+	if b.addQuery(from, query, b.variables(from.at)) && b.spec.Metrics[len(b.spec.Metrics)-1].Gauge == nil {
+		b.waive(from.at.Get("interval"), "is not needed: Haldane reads the raw counts, with no window")
+	}
+}
+
+func readThresholds(metric *document.Value, builtIn bool) theirMetric {
+	from := theirMetric{name: metric.Get("name").Text(), at: metric, threshold: metric.Get("thresholdRange"), builtIn: builtIn}
 	read := func(at *document.Value) *float64 {
 		if !at.Exists() {
 			return nil
@@ -61,8 +82,12 @@ func readThresholds(metric *document.Value) theirMetric {
 	}
 	switch single := metric.Get("threshold"); {
 	case from.threshold.Exists():
-		from.bounds = bounds{read(from.threshold.Get("min")), read(from.threshold.Get("max"))}
-	case from.name == successRate && !metric.Get("templateRef").Exists():
+		single.Skip() // Flagger ignores it too
+		from.bounds = bounds{min: read(from.threshold.Get("min")), max: read(from.threshold.Get("max"))}
+	case !builtIn:
+		// With no threshold at all, Flagger fails any result above 0.
+		from.bounds.max, from.threshold = new(single.Number()), single
+	case from.name == successRate:
 		from.bounds.min, from.threshold = read(single), single
 	default:
 		from.bounds.max, from.threshold = read(single), single
@@ -128,7 +153,7 @@ func (o *object) metricQuery() (text string, datadog bool, advice string) {
 		o.lose(o.root, "%s", providerAdvice(kind))
 		return "", false, providerAdvice(kind)
 	}
-	o.loseEach(provider, addressAdvice, "address", "secretRef", "headers", "insecureSkipVerify")
+	o.loseEach(provider, addressAdvice, "address", "region", "secretRef", "headers", "insecureSkipVerify")
 	return o.root.Get("spec", "query").Text(), kind == "datadog", ""
 }
 

@@ -24,6 +24,7 @@ func convertKayentaConfig(o *object) {
 	for _, loss := range losses {
 		field := at.Find(loss.Field)
 		field.Skip()
+		o.lostCheck = o.lostCheck || strings.Contains(loss.Message, "is left out") || strings.HasSuffix(loss.Field, ".groupByFields") || loss.Field == "judge.name"
 		o.note(Lost, field, "%s", redact(loss.Message))
 	}
 	if template == nil {

@@ -11,13 +11,60 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 )
 
+const (
+	isRange = "the threshold is a range, and a limit is either a ceiling or a floor"
+	isTotal = "the threshold is on a total over the canary's pods, and a limit is on their mean"
+)
+
 var (
 	badWords  = regexp.MustCompile(`(?i)err|fail|exception|timeout|reject|drop|panic`)
 	goodWords = regexp.MustCompile(`(?i)success|succeed|availab|apdex|conver|hit|uptime|health`)
+	// continuous is a query whose result is seldom a whole number.
+	continuous = regexp.MustCompile(` / |rate\(|avg|quantile`)
 )
 
 // bounds are the values between which a query's result was acceptable.
-type bounds struct{ min, max *float64 }
+type bounds struct {
+	min, max *float64
+	// aboveMin and belowMax say that the bound itself was not acceptable.
+	aboveMin, belowMax bool
+}
+
+// and returns the values that are within both.
+func (b bounds) and(other bounds) bounds {
+	if other.min != nil && (b.min == nil || *other.min > *b.min || *other.min == *b.min && other.aboveMin) {
+		b.min, b.aboveMin = other.min, other.aboveMin
+	}
+	if other.max != nil && (b.max == nil || *other.max < *b.max || *other.max == *b.max && other.belowMax) {
+		b.max, b.belowMax = other.max, other.belowMax
+	}
+	return b
+}
+
+// leavesGap tells whether the two differ on a side that both have.
+func (b bounds) leavesGap(other bounds) bool {
+	differ := func(x, y *float64) bool { return x != nil && y != nil && *x != *y }
+	return differ(b.min, other.min) || differ(b.max, other.max)
+}
+
+// inclusive moves a bound that excludes itself, where the result could land on it: a limit allows its own value,
+// but `restarts < 1` allows no restart, and `rate > 0` no standstill.
+func (b bounds) inclusive(s shape, datadog bool) bounds {
+	const nudge, largestCount = 0.001, 100
+	if s.part != nil || s.buckets != nil || s.versus != 0 {
+		return b
+	}
+	whole := func(bound float64) bool {
+		return bound == 0 || !datadog && !continuous.MatchString(s.gauge.String()) && bound == math.Trunc(bound) && math.Abs(bound) <= largestCount
+	}
+	if b.aboveMin && whole(*b.min) && (b.max == nil || *b.max > *b.min+nudge) {
+		b.min = new(*b.min + nudge)
+	}
+	if b.belowMax && whole(*b.max) {
+		b.max = new(*b.max - nudge)
+	}
+	return b
+}
 
 // before returns the bounds on x, given those on scale*x + offset.
 func (b bounds) before(scale, offset float64) bounds {
@@ -28,15 +75,17 @@ func (b bounds) before(scale, offset float64) bounds {
 		return new((*bound - offset) / scale)
 	}
 	if scale < 0 {
-		return bounds{undo(b.max), undo(b.min)}
+		return bounds{min: undo(b.max), max: undo(b.min)}
 	}
-	return bounds{undo(b.min), undo(b.max)}
+	return bounds{min: undo(b.min), max: undo(b.max)}
 }
 
 // draft is a metric, with what its author should know of how it was made.
 type draft struct {
 	v1alpha1.Metric
-	lost, assumed []string
+	assumed []string
+	// unkept says why the limit does not stand for all of the threshold.
+	unkept string
 }
 
 func number(x float64) v1alpha1.Number {
@@ -60,7 +109,7 @@ func draftMetric(name string, s shape, given bounds) *draft {
 	// A share cannot pass 1, so a quotient that may is something else, such as queries per request.
 	case s.part != nil && (s.narrowing() != nil || !outside(limits.min) && !outside(limits.max)):
 		if outside(limits.min) || outside(limits.max) {
-			limits, d.lost = bounds{}, append(d.lost, "the threshold lies outside 0 to 100%, where a share cannot be, so it gives no limit")
+			limits, d.unkept = bounds{}, "the threshold lies outside 0 to 100%, where a share cannot be"
 		}
 		d.asRatio(s, limits, partIsGood(name, s, own))
 	case s.buckets != nil:
@@ -71,6 +120,9 @@ func draftMetric(name string, s shape, given bounds) *draft {
 		d.asGauge(s.gauge, given, given.min != nil && given.max == nil || given == bounds{} && goodWords.MatchString(name))
 	}
 	if s.versus == 0 || !d.tolerate(s, own) {
+		if s.versus != 0 {
+			d.unkept = "the threshold on the two versions cannot be written as a tolerance"
+		}
 		d.assumed = append(d.assumed, "its tolerance is a guess: try it with `haldane template backtest`")
 	}
 	return d
@@ -99,7 +151,7 @@ func (d *draft) asRatio(s shape, limits bounds, good bool) {
 		limit, other = limits.min, limits.max != nil && *limits.max < 1
 	}
 	if other {
-		d.lost = append(d.lost, "a limit is a ceiling or a floor, so only the threshold on the worse side is kept")
+		d.unkept = isRange
 	}
 	switch rest, ok := s.rest(); {
 	case good && !ok:
@@ -126,17 +178,21 @@ func (d *draft) asHistogram(s shape, limits bounds) {
 		d.Limit = number(*limits.max)
 	}
 	if limits.min != nil && *limits.min > 0 {
-		d.lost = append(d.lost, "a quantile has no floor, so the lower threshold is not kept")
+		d.unkept = "the threshold has a floor, and a quantile's limit is a ceiling"
 	}
 }
 
 func (d *draft) asGauge(expr parser.Expr, limits bounds, lowerIsWorse bool) {
 	d.Gauge, d.Tolerance.Relative = &v1alpha1.GaugeMetric{Query: expr.String()}, "20%"
 	limit := limits.max
-	if limits.min != nil && limits.max != nil && *limits.min > 0 {
+	if limits.min != nil && limits.max != nil && *limits.min != 0 {
 		if lowerIsWorse = *limits.min == *limits.max; !lowerIsWorse {
-			d.Gauge.Direction, d.lost = v1alpha1.DirectionEither, append(d.lost, "a limit is a ceiling or a floor, so the range is not kept: a change either way counts")
+			d.Gauge.Direction, d.unkept = v1alpha1.DirectionEither, isRange
 			return
+		}
+		// A result that must be 1 is a yes or a no, and is never higher.
+		if *limits.max != 1 {
+			d.unkept = isRange
 		}
 	}
 	if lowerIsWorse {
@@ -152,10 +208,10 @@ func (d *draft) asGauge(expr parser.Expr, limits bounds, lowerIsWorse bool) {
 		return
 	case total && lowerIsWorse:
 		// Every group's pods could be under it, which would read as an incident for ever.
-		d.lost = append(d.lost, "the floor was on a total over the canary's pods, and a limit is on their mean, so it is not kept")
+		d.unkept = isTotal
 		return
 	case total && *limit != 0:
-		d.assumed = append(d.assumed, "its limit was on a total over the canary's pods, and is now on their mean")
+		d.unkept = isTotal
 	}
 	if d.Limit = number(*limit); !lowerIsWorse && *limit != 0 {
 		// Without it, a control at zero would leave no room.

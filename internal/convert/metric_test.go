@@ -74,6 +74,7 @@ func TestOtherShapes(t *testing.T) {
 		{`sum(rate(r_total[1m]))`, "result[0] > 10", `gauge: {query: 'sum(rate(r_total[1m]))', direction: decrease}, tolerance: {relative: 20%}`},
 		{`depth`, "result[0] > 10 && result[0] < 20", `gauge: {query: depth, direction: either}, tolerance: {relative: 20%}`},
 		{`istio_x{reporter="source",destination_service=~"{{args.service-name}}"}`, "", `gauge: {query: 'istio_x{reporter="destination"}'}, tolerance: {relative: 20%}`},
+		{`avg(latency{deployment="caller",direction="outbound",dst_service="shop-canary"})`, "", `gauge: {query: 'avg(latency{direction="inbound"})'}, tolerance: {relative: 20%}`},
 		{`istio_x{reporter="source",source_workload="shop"}`, "", `gauge: {query: 'istio_x{reporter="source"}'}, tolerance: {relative: 20%}`},
 	} {
 		assertMetric(t, "prometheus", c[0], c[1], c[2])

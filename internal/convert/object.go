@@ -50,7 +50,12 @@ type object struct {
 	deployment map[string]any
 	canary     *v1alpha1.Canary
 	// uses are the analyses of Rollouts that name an Argo template.
-	uses []*document.Value
+	uses []reference
+	// jobs are an Argo template's metrics that run Jobs, and borrowed the templates that stand for those which ask Haldane or Kayenta.
+	jobs     []jobMetric
+	borrowed []use
+	// lostCheck says that something which could stop a release is not in the result.
+	lostCheck bool
 	// inlined is set once a Canary has taken in a MetricTemplate's query.
 	inlined bool
 }
@@ -91,7 +96,7 @@ func (o *object) passOver(group string) {
 	case group == "argoproj.io" && o.kind == "AnalysisRun" || group == "flagger.app":
 		o.lose(o.root, "this kind has no counterpart")
 	case o.scalesRollout() != "":
-		o.note(Check, o.root.Get("spec", "scaleTargetRef"), "point it at the Deployment, with apiVersion apps/v1 and kind Deployment")
+		o.moving(Check, o.root.Get("spec", "scaleTargetRef"), "point it at the Deployment, with apiVersion apps/v1 and kind Deployment")
 		fallthrough
 	default:
 		o.note(Skipped, o.root, "is not converted, nor copied to the output")
@@ -108,12 +113,21 @@ func (o *object) scalesRollout() string {
 }
 
 func (o *object) note(level Level, at *document.Value, format string, args ...any) {
-	if n := (Note{level, strings.TrimSpace(fmt.Sprintf("%.63s %.253s", o.kind, o.name)), at.Remark(format, args...)}); !o.said[n] {
+	o.record(Note{Level: level, At: at.Remark(format, args...)})
+}
+
+// moving notes a step in moving a live app.
+func (o *object) moving(level Level, at *document.Value, format string, args ...any) {
+	o.record(Note{Level: level, At: at.Remark(format, args...), Moving: true})
+}
+
+func (o *object) record(n Note) {
+	if n.Object = strings.TrimSpace(fmt.Sprintf("%.63s %.253s", o.kind, o.name)); !o.said[n] {
 		o.said[n], o.notes = true, append(o.notes, n)
 	}
 }
 
-// lose reports a field, with all that it holds, if it was written.
+// lose reports a field, with all that it holds, if it was written. It is for one that stops no release.
 func (o *object) lose(at *document.Value, format string, args ...any) {
 	if at.Exists() {
 		at.Skip()
@@ -128,6 +142,35 @@ func (o *object) loseEach(in *document.Value, why string, keys ...string) {
 	}
 }
 
+func (o *object) loseUnlessEmpty(at *document.Value, why string) {
+	for inner := range at.All {
+		if inner.Exists() && !inner.IsMap() {
+			o.lose(at, "%s", why)
+		}
+	}
+	at.Skip()
+}
+
+// loseCheck reports a field that could stop a release. Each Canary that depends on it gets a manual gate.
+func (o *object) loseCheck(at *document.Value, format string, args ...any) {
+	o.lostCheck = o.lostCheck || at.Exists()
+	o.lose(at, format, args...)
+}
+
+// waive reports a field whose purpose Haldane serves in another way.
+func (o *object) waive(at *document.Value, why string) {
+	if at.Exists() {
+		at.Skip()
+		o.note(Changed, at, "%s", why)
+	}
+}
+
+func (o *object) waiveEach(in *document.Value, why string, keys ...string) {
+	for _, key := range keys {
+		o.waive(in.Get(key), why)
+	}
+}
+
 // skip counts fields as read.
 func skip(in *document.Value, keys ...string) {
 	for _, key := range keys {
@@ -135,9 +178,15 @@ func skip(in *document.Value, keys ...string) {
 	}
 }
 
+// reportUnread takes every field that nothing has read for a lost check, unless it is metadata.
 func (o *object) reportUnread() {
+	metadata := o.root.Get("metadata")
 	for _, field := range o.root.Unread() {
-		o.lose(field, "has no counterpart")
+		if field == metadata || strings.HasPrefix(field.Path(), metadata.Path()+".") || o.origin == kayentaConfig {
+			o.lose(field, "has no counterpart")
+		} else {
+			o.loseCheck(field, "is not a field that Haldane knows here, so it is treated as a check that does not carry over")
+		}
 	}
 }
 

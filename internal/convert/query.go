@@ -36,7 +36,7 @@ var (
 	appLabel   = regexp.MustCompile(`^(exported_|kubernetes_|destination_|destination_canonical_|k8s_)?(app|application|service|svc|job|name|ingress)(_name)?$|^app_kubernetes_io_(name|instance)$`)
 	groupValue = regexp.MustCompile(`(^|[-*_])(canary|stable|baseline|preview)($|[-.@_])|-primary|(?i:\$\(\w*(hash|canary|stable|baseline)\w*\))`)
 	// routerMetric is reported by a router's own pods.
-	routerMetric = regexp.MustCompile(`^(nginx_ingress|nginx_http|traefik|haproxy|kong|apisix|skipper|contour|envoy_cluster_upstream|aws_applicationelb)_`)
+	routerMetric = regexp.MustCompile(`^(nginx_ingress|nginx_http|traefik|haproxy|kong|apisix|skipper|contour|envoy_cluster_upstream|aws_applicationelb|hubble)_`)
 )
 
 // variable is what a placeholder in a query stands for.
@@ -66,6 +66,9 @@ func argumentName(name string) string {
 	if out == "" || out[0] <= '9' {
 		out = "arg" + out
 	}
+	if out == deploymentArgument {
+		out += "Name" // the daemon fills that one in
+	}
 	return fmt.Sprintf("%.63s", out)
 }
 
@@ -76,8 +79,13 @@ type query struct {
 	// removed are the labels whose matchers were taken out, and baked the arguments whose values were written in.
 	removed, baked      []string
 	podLabel, namespace string
-	fromSource          bool
-	router              string
+	// narrowedTo is the matcher that was added to read only the requests that a pod receives.
+	narrowedTo string
+	// hadFloor says that the query gave a result only with enough traffic.
+	hadFloor bool
+	// takesExtreme and splitByTags are what a Datadog query says in its own syntax.
+	takesExtreme, splitByTags bool
+	router                    string
 	// terms are a Datadog query's metrics, by the names that stand in for them.
 	terms map[string]string
 }
@@ -97,6 +105,7 @@ func (q *query) parsePromQL(text string) error {
 		problem, _, _ := strings.Cut(err.Error(), ` "`)
 		return fmt.Errorf("is not valid PromQL (%.200s)", problem)
 	}
+	q.expr = q.withoutFloor(q.expr)
 	parser.Inspect(q.expr, func(node parser.Node, _ []parser.Node) error {
 		if selector, ok := node.(*parser.VectorSelector); ok {
 			q.prune(selector)
@@ -142,11 +151,35 @@ func (q *query) bake(piece string) (baked string, err error) {
 	return baked, err
 }
 
-func appendOnce(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
+// appendOnce never writes to the list's own array, which phases may share.
+func appendOnce(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(slices.Clip(list), item)
+		}
 	}
-	return append(list, item)
+	return list
+}
+
+// withoutFloor takes out each `and (traffic >= N)` and `unless (traffic < N)`, which only keep a few requests from deciding.
+func (q *query) withoutFloor(expr parser.Expr) parser.Expr {
+	switch node := expr.(type) {
+	case *parser.ParenExpr:
+		node.Expr = q.withoutFloor(node.Expr)
+	case *parser.AggregateExpr:
+		node.Expr = q.withoutFloor(node.Expr)
+	case *parser.Call:
+		for i, arg := range node.Args {
+			node.Args[i] = q.withoutFloor(arg)
+		}
+	case *parser.BinaryExpr:
+		node.LHS, node.RHS = q.withoutFloor(node.LHS), q.withoutFloor(node.RHS)
+		if node.Op == parser.LAND && boundsTraffic(node.RHS, true) || node.Op == parser.LUNLESS && boundsTraffic(node.RHS, false) {
+			q.hadFloor = true
+			return node.LHS
+		}
+	}
+	return expr
 }
 
 // prune takes out the matchers that pick out the canary: with them, the control would have no series.
@@ -169,7 +202,10 @@ func (q *query) prune(selector *parser.VectorSelector) {
 		q.removed = appendOnce(q.removed, m.Name)
 	}
 	if strings.HasPrefix(name, "istio_") && !slices.ContainsFunc(selector.LabelMatchers, q.picksCaller) {
-		kept = q.inbound(kept)
+		kept = q.inbound(kept, "reporter", "destination")
+	}
+	if slices.ContainsFunc(selector.LabelMatchers, q.picksCallee) {
+		kept = q.inbound(slices.DeleteFunc(kept, func(m *labels.Matcher) bool { return strings.HasPrefix(m.Name, "dst_") }), "direction", "inbound")
 	}
 	selector.LabelMatchers = kept
 }
@@ -178,14 +214,19 @@ func (q *query) picksCaller(m *labels.Matcher) bool {
 	return strings.HasPrefix(m.Name, "source_") && q.picksGroup(m)
 }
 
-// inbound narrows an Istio metric to the requests that a pod receives. What its sidecar reports as their source
+// picksCallee tells a matcher by which one of Linkerd's metrics reads what other pods send to the canary.
+func (q *query) picksCallee(m *labels.Matcher) bool {
+	return strings.HasPrefix(m.Name, "dst_") && q.picksGroup(m)
+}
+
+// inbound narrows a mesh's metric to the requests that a pod receives. What its sidecar reports as their source
 // is the calls that it makes, and its callers' reports are under their own pods' names.
-func (q *query) inbound(matchers []*labels.Matcher) []*labels.Matcher {
-	own := labels.MustNewMatcher(labels.MatchEqual, "reporter", "destination")
+func (q *query) inbound(matchers []*labels.Matcher, label, value string) []*labels.Matcher {
+	own := labels.MustNewMatcher(labels.MatchEqual, label, value)
 	if slices.ContainsFunc(matchers, func(m *labels.Matcher) bool { return m.String() == own.String() }) {
 		return matchers
 	}
-	q.fromSource = true
+	q.narrowedTo = own.String()
 	return append([]*labels.Matcher{own}, slices.DeleteFunc(matchers, func(m *labels.Matcher) bool { return m.Name == own.Name })...)
 }
 

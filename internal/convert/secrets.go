@@ -57,8 +57,14 @@ func (o *object) withoutSecrets(at *document.Value) any {
 	return value
 }
 
+// loseSecret reports a secret in a pod. A live app that is moved keeps its own pod template, but not its jobs' pods.
+func (o *object) loseSecret(at *document.Value, format string, args ...any) {
+	at.Skip()
+	o.record(Note{Level: Lost, At: at.Remark(format, args...), Moving: o.origin == argoRollout})
+}
+
 func (o *object) redacted(at *document.Value, text string) string {
-	o.lose(at, "looks like it holds a secret, which is replaced by %s: put that in a Secret, and refer to it", redacted)
+	o.loseSecret(at, "looks like it holds a secret, which is replaced by %s: put that in a Secret, and refer to it", redacted)
 	return text
 }
 
@@ -70,7 +76,7 @@ func (o *object) fieldsWithoutSecrets(at *document.Value) map[string]any {
 		isSetting := !slices.Contains([]string{"", "true", "false"}, text) && !strings.HasPrefix(text, "$(")
 		switch secret := field.Key() == "value" && isSetting && (namesSecret(name) || redact(text) != text); {
 		case secret && envPath.MatchString(at.Path()):
-			o.lose(field, "looks like a secret, and is not copied: put it in the Secret %s-secrets, under the key %.100s", o.name, name)
+			o.loseSecret(field, "looks like a secret, and is not copied: put it in the Secret %s-secrets, under the key %.100s", o.name, name)
 			fields["valueFrom"] = map[string]any{"secretKeyRef": map[string]any{"name": o.name + "-secrets", "key": name}}
 		case secret || isText && isSetting && at.Key() == "annotations" && namesSecret(field.Key()) && !strings.Contains(text, "/"):
 			fields[field.Key()] = o.redacted(field, redacted)

@@ -47,6 +47,11 @@ func recognise(expr parser.Expr) (shape, error) {
 	if comparesWithItself(expr) {
 		return shape{}, errors.New("compares the canary with another version: Haldane compares them itself, so write the query for one")
 	}
+	// The worst of several shares or quantiles is compared as all of them. Its threshold gets a guard.
+	if extreme, ok := core.(*parser.AggregateExpr); ok && (extreme.Op == parser.MAX || extreme.Op == parser.MIN) {
+		inner, innerScale, innerOffset := peel(extreme.Expr)
+		core, scale, offset = inner, scale*innerScale, scale*innerOffset+offset
+	}
 	s, ok := ratioShape(core)
 	if !ok {
 		s, ok = histogramShape(core)
@@ -176,6 +181,29 @@ func counted(expr parser.Expr) (promql.Selector, bool) {
 		return node.LabelMatchers, node.OriginalOffset == 0 && (strings.HasSuffix(name, "_total") || strings.HasSuffix(name, "_bucket"))
 	}
 	return nil, false
+}
+
+// boundsTraffic tells a comparison of a count of events with a number, which is true where there is much traffic or, if not floor, little.
+func boundsTraffic(expr parser.Expr, floor bool) bool {
+	for {
+		inner, ok := expr.(*parser.ParenExpr)
+		if !ok {
+			break
+		}
+		expr = inner.Expr
+	}
+	comparison, ok := expr.(*parser.BinaryExpr)
+	if !ok || !comparison.Op.IsComparisonOperator() || comparison.ReturnBool {
+		return false
+	}
+	count, above := comparison.LHS, comparison.Op == parser.GTR || comparison.Op == parser.GTE || comparison.Op == parser.NEQ
+	if _, ok = constant(comparison.RHS); !ok {
+		count, above = comparison.RHS, !above
+		_, ok = constant(comparison.LHS)
+	}
+	count, _, _ = peel(count)
+	_, counts := counted(count)
+	return ok && counts && above == floor
 }
 
 // ratioShape recognises part/whole, and (whole-part)/whole.

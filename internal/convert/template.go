@@ -22,6 +22,7 @@ import (
 const (
 	templateKind        = "AnalysisTemplate"
 	clusterTemplateKind = "ClusterAnalysisTemplate"
+	kayentaKind         = "Kayenta config"
 
 	addressAdvice = "a template names no address or credential: give them to Haldane with --prometheus or --providers"
 	countAdvice   = "Haldane counts no failed checks: it rolls back once the canary is shown to be worse"
@@ -40,8 +41,12 @@ type theirMetric struct {
 	// at is the metric, and threshold where its bounds were written.
 	at, threshold *document.Value
 	bounds        bounds
-	advisory      bool
-	datadog       bool
+	// everySeries says that the bounds applied to each series of the result.
+	everySeries bool
+	advisory    bool
+	datadog     bool
+	// builtIn says that the query is not the user's, but stands for one of Flagger's own.
+	builtIn bool
 }
 
 // addQuery converts a metric from its query, or reports it as lost.
@@ -54,7 +59,14 @@ func (b *templateBuilder) addQuery(from theirMetric, text string, lookUp variabl
 }
 
 func (b *templateBuilder) leaveOut(from theirMetric, format string, args ...any) {
-	b.lose(from.at, "the metric %.63q is left out: %s", from.name, fmt.Sprintf(format, args...))
+	b.loseThreshold(from, from.at, "the metric %.63q is left out: %s", from.name, fmt.Sprintf(format, args...))
+}
+
+// loseThreshold reports a metric, or its threshold, as a lost check, unless the metric never decided.
+func (b *templateBuilder) loseThreshold(from theirMetric, at *document.Value, format string, args ...any) {
+	at.Skip()
+	b.lostCheck = b.lostCheck || !from.advisory
+	b.note(Lost, at, format, args...)
 }
 
 func (b *templateBuilder) tryQuery(from theirMetric, text string, lookUp variables) error {
@@ -80,6 +92,7 @@ func (b *templateBuilder) tryQuery(from theirMetric, text string, lookUp variabl
 	if err != nil {
 		return err
 	}
+	from.bounds = from.bounds.inclusive(s, from.datadog)
 	d := draftMetric(from.name, s, from.bounds)
 	if from.datadog {
 		q.restoreDatadog(d)
@@ -91,7 +104,8 @@ func (b *templateBuilder) tryQuery(from theirMetric, text string, lookUp variabl
 	if err := b.add(from, d, args); err != nil {
 		return err
 	}
-	b.explain(from.at, q)
+	b.explain(from.at, q, from.builtIn)
+	b.keepThreshold(from, q, s, d)
 	return nil
 }
 
@@ -105,10 +119,11 @@ func queriesOf(m v1alpha1.Metric) []string {
 	return []string{m.Gauge.Query}
 }
 
-func (b *templateBuilder) add(from theirMetric, d *draft, args []v1alpha1.Argument) error {
+// tryMetric adds a metric, under a name that is free, unless the template would then not be valid.
+func (b *templateBuilder) tryMetric(metric *v1alpha1.Metric, args []v1alpha1.Argument, advisory bool) error {
 	trial := &v1alpha1.AnalysisTemplate{Spec: *b.spec.DeepCopy()}
-	d.Name = freeName(cmp.Or(strings.TrimSpace(d.Name), "metric"), trial.Spec.Metrics)
-	trial.Spec.Metrics = append(trial.Spec.Metrics, d.Metric)
+	metric.Name = freeName(cmp.Or(strings.TrimSpace(metric.Name), "metric"), trial.Spec.Metrics)
+	trial.Spec.Metrics = append(trial.Spec.Metrics, *metric)
 	for _, arg := range args {
 		if i := slices.IndexFunc(trial.Spec.Args, func(other v1alpha1.Argument) bool { return other.Name == arg.Name }); i < 0 {
 			trial.Spec.Args = append(trial.Spec.Args, arg)
@@ -121,12 +136,16 @@ func (b *templateBuilder) add(from theirMetric, d *draft, args []v1alpha1.Argume
 		return fmt.Errorf("cannot be judged pod by pod: %s", cmp.Or(faults[0].Detail, faults[0].Type.String()))
 	}
 	b.spec = trial.Spec
-	b.spec.Metrics[len(b.spec.Metrics)-1].Advisory = from.advisory
+	b.spec.Metrics[len(b.spec.Metrics)-1].Advisory = advisory
+	return nil
+}
+
+func (b *templateBuilder) add(from theirMetric, d *draft, args []v1alpha1.Argument) error {
+	if err := b.tryMetric(&d.Metric, args, from.advisory); err != nil {
+		return err
+	}
 	if d.Name != from.name {
 		b.note(Changed, from.at, "the metric is named %s", d.Name)
-	}
-	for _, loss := range d.lost {
-		b.note(Lost, from.threshold, "%s", loss)
 	}
 	if len(d.assumed) > 0 {
 		b.note(Check, from.at, "%s", strings.Join(d.assumed, "; "))
@@ -144,15 +163,21 @@ func freeName(name string, metrics []v1alpha1.Metric) string {
 }
 
 // explain says what was done to a query, and takes the names of its labels for the template's.
-func (b *templateBuilder) explain(at *document.Value, q *query) {
+func (b *templateBuilder) explain(at *document.Value, q *query, builtIn bool) {
 	if len(q.removed) > 0 {
 		b.note(Changed, at, "the matchers on %s are taken out, since Haldane finds each group's series by its pods", strings.Join(q.removed, ", "))
+	}
+	if q.hadFloor {
+		b.note(Changed, at, "its condition on the amount of traffic is taken out, since Haldane itself waits until it has enough requests for a verdict")
+	}
+	if len(q.removed) == 0 && q.router == "" && !builtIn {
+		b.note(Check, at, "its query did not pick out the canary, and is now read for each of the app's pods. If its series belong to no such pod, set shared: true and remove the tolerance")
 	}
 	if len(q.baked) > 0 {
 		b.note(Changed, at, "the value of %s is written in, and is no longer an argument", strings.Join(q.baked, ", "))
 	}
-	if q.fromSource {
-		b.note(Changed, at, `it reads reporter="destination": only that is what the pods receive, under their own names`)
+	if q.narrowedTo != "" {
+		b.note(Changed, at, "it reads %s: only that is what the pods receive, under their own names", q.narrowedTo)
 	}
 	if q.router != "" {
 		b.note(Check, at, "%s comes from the router's pods, so it gives no data, and the canary cannot pass, "+
@@ -181,15 +206,20 @@ func (b *templateBuilder) useLabels(at *document.Value, namespace, pod string) {
 	}
 }
 
-// readDuration reads a Go duration, or a bare number of seconds. What it cannot read is reported as lost.
-func (o *object) readDuration(at *document.Value, text string) time.Duration {
+// parseDuration reads a Go duration, or a bare number of seconds.
+func parseDuration(text string) (time.Duration, bool) {
 	text = strings.TrimSpace(text)
 	if text != "" && strings.Trim(text, "0123456789") == "" {
 		text += "s"
 	}
 	d, err := config.ParseDuration(v1alpha1.Duration(text))
-	if err != nil {
-		o.lose(at, "is not a duration such as 30s or 5m")
+	return d, err == nil
+}
+
+func (o *object) readDuration(at *document.Value, text string) time.Duration {
+	d, ok := parseDuration(text)
+	if !ok {
+		o.loseCheck(at, "is not a duration such as 30s or 5m")
 	}
 	return d
 }
@@ -206,18 +236,25 @@ func (b *templateBuilder) finish(kind, name string) *v1alpha1.AnalysisTemplate {
 	if labels := b.spec.Labels; labels != nil && *labels.Namespace == "namespace" && labels.Pod == "pod" {
 		b.spec.Labels = nil
 	}
+	b.setDurations(&b.spec)
+	return &v1alpha1.AnalysisTemplate{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: kind}, ObjectMeta: b.meta(kind, name), Spec: b.spec}
+}
+
+// setDurations never shortens an analysis.
+func (b *templateBuilder) setDurations(spec *v1alpha1.AnalysisTemplateSpec) {
 	const longest = 7 * 24 * time.Hour
 	if b.minDuration+b.warmUp > longest {
 		b.note(Changed, b.root, "its durations are cut to a week")
 	}
-	if b.warmUp = min(b.warmUp, longest); b.warmUp > 0 {
-		b.spec.WarmUp = duration(b.warmUp)
+	earlier, _ := parseDuration(string(spec.MinDuration))
+	warmUp, least := min(b.warmUp, longest), min(max(b.minDuration, earlier), longest)
+	if warmUp > 0 {
+		spec.WarmUp = duration(warmUp)
 	}
-	if b.minDuration = min(b.minDuration, longest); b.minDuration > 0 {
-		b.spec.MinDuration = duration(b.minDuration)
+	if least > 0 {
+		spec.MinDuration = duration(least)
 	}
-	if needed := 2 * max(b.minDuration, b.warmUp); needed > judge.DefaultMaxDuration {
-		b.spec.MaxDuration = duration(needed)
+	if needed := 2 * max(least, warmUp); needed > judge.DefaultMaxDuration {
+		spec.MaxDuration = duration(needed)
 	}
-	return &v1alpha1.AnalysisTemplate{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: kind}, ObjectMeta: b.meta(kind, name), Spec: b.spec}
 }

@@ -62,6 +62,9 @@ func write(result convert.Result, stdout, stderr io.Writer) error {
 	case result.Objects > 0:
 		cli.Say(stderr, "wrote %s: %d lost, %d changed, %d to check", cli.Count(result.Objects, "object"), counts[convert.Lost], counts[convert.Changed], counts[convert.Check])
 		return nil
+	case counts[convert.Lost] == 0 && counts[convert.Changed] > 0:
+		cli.Say(stderr, "wrote nothing, since a Canary needs no object for this input")
+		return nil
 	case counts[convert.Lost] > 0:
 		return errors.New("nothing carries over, so nothing was written")
 	}

@@ -122,7 +122,9 @@ func (t *translator) gaugeQuery(query Query) (text string, args []v1alpha1.Argum
 		return "", nil, fmt.Errorf("its query is not PromQL with variables only between quotes: %w", err)
 	}
 	parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
+		zeroForEachPod(node)
 		if selector, ok := node.(*parser.VectorSelector); ok {
+			t.notePodLabel(selector.LabelMatchers)
 			selector.LabelMatchers = slices.DeleteFunc(selector.LabelMatchers, picksSide)
 			for _, matcher := range selector.LabelMatchers {
 				args = append(args, argumentsIn(matcher)...)
@@ -131,6 +133,27 @@ func (t *translator) gaugeQuery(query Query) (text string, args []v1alpha1.Argum
 		return nil
 	})
 	return expr.String(), args, nil
+}
+
+// zeroForEachPod rewrites (a or vector(0)) / b as (a or 0 * b) / b, since a vector belongs to no pod.
+func zeroForEachPod(node parser.Node) {
+	division, ok := node.(*parser.BinaryExpr)
+	if !ok || division.Op != parser.DIV {
+		return
+	}
+	if above, ok := division.LHS.(*parser.ParenExpr); ok {
+		if either, ok := above.Expr.(*parser.BinaryExpr); ok && either.Op == parser.LOR && either.RHS.String() == "vector(0)" {
+			either.RHS = &parser.BinaryExpr{Op: parser.MUL, LHS: &parser.NumberLiteral{}, RHS: division.RHS}
+			either.VectorMatching = &parser.VectorMatching{Card: parser.CardManyToMany}
+		}
+	}
+}
+
+// notePodLabel takes over the labels of Prometheus's older scrape config, where a query picks its side by them.
+func (t *translator) notePodLabel(matchers []*labels.Matcher) {
+	if slices.ContainsFunc(matchers, func(m *labels.Matcher) bool { return m.Name == "kubernetes_pod_name" && picksSide(m) }) {
+		t.template.Spec.Labels = &v1alpha1.SeriesLabels{Namespace: new("kubernetes_namespace"), Pod: "kubernetes_pod_name"}
+	}
 }
 
 func picksSide(matcher *labels.Matcher) bool {

@@ -115,7 +115,7 @@ metadata: {name: smoke, namespace: prod}
 spec:
   metrics:
   - name: smoke
-    provider: {job: {spec: {template: {spec: {containers: [{name: c, args: [hunter2]}]}}}}}
+    provider: {job: {spec: {template: {spec: {containers: [{name: c, image: smoke, args: [--token=hunter2]}]}}}}}
 ---
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
