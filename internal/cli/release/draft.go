@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,29 +102,34 @@ func (d *draft) findCanary(ctx context.Context, objects render.Objects, deployme
 	if len(candidates) == 0 {
 		return fmt.Errorf("the manifests for stable hold no Deployment %s", cmp.Or(deployment, "at all"))
 	}
-	if named := candidates[0].GetNamespace(); named != "" && d.chosen && named != d.namespace {
-		return fmt.Errorf("%s: metadata.namespace: is %s, but the flags say %s; remove one of the two", render.Title(candidates[0]), named, d.namespace)
+	live := map[string][]v1alpha1.Canary{}
+	for _, candidate := range candidates {
+		namespace := cmp.Or(candidate.GetNamespace(), d.namespace)
+		var list v1alpha1.CanaryList
+		if _, listed := live[namespace]; listed {
+			continue
+		}
+		if err := d.List(ctx, &list, client.InNamespace(namespace)); err != nil {
+			return notInstalled(err)
+		}
+		live[namespace] = list.Items
 	}
-	d.namespace = cmp.Or(candidates[0].GetNamespace(), d.namespace)
-	var live v1alpha1.CanaryList
-	if err := d.List(ctx, &live, client.InNamespace(d.namespace)); err != nil {
-		return notInstalled(err)
+	main, err := pickMain(candidates, func(o *unstructured.Unstructured) bool {
+		return canaryOf(slices.Concat(written, live[cmp.Or(o.GetNamespace(), d.namespace)]), o) >= 0
+	})
+	if err != nil {
+		return err
 	}
-	canaryOf := func(among []v1alpha1.Canary, of *unstructured.Unstructured) int {
-		return slices.IndexFunc(among, func(c v1alpha1.Canary) bool { return c.Spec.Deployment == of.GetName() })
+	if named := main.GetNamespace(); named != "" && d.chosen && named != d.namespace {
+		return fmt.Errorf("%s: metadata.namespace: is %s, but the flags say %s; remove one of the two, or give helm template the same namespace", render.Title(main), named, d.namespace)
 	}
-	if len(candidates) > 1 {
-		candidates = slices.DeleteFunc(candidates, func(o *unstructured.Unstructured) bool { return canaryOf(slices.Concat(written, live.Items), o) < 0 })
-	}
-	if len(candidates) != 1 {
-		return errors.New("the manifests hold several Deployments; name the one that gets the canary with --deployment")
-	}
-	name := candidates[0].GetName()
+	d.namespace = cmp.Or(main.GetNamespace(), d.namespace)
+	name := main.GetName()
 	d.canary = &v1alpha1.Canary{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.CanarySpec{Deployment: name}}
-	if i := canaryOf(live.Items, candidates[0]); i >= 0 {
-		d.canary = &live.Items[i]
+	if i := canaryOf(live[d.namespace], main); i >= 0 {
+		d.canary = &live[d.namespace][i]
 	}
-	if i := canaryOf(written, candidates[0]); i >= 0 {
+	if i := canaryOf(written, main); i >= 0 {
 		if d.canary.UID == "" {
 			d.canary.Name = written[i].Name
 		}
@@ -140,6 +144,30 @@ func (d *draft) findCanary(ctx context.Context, objects render.Objects, deployme
 func load(objects ...any) *config.Manifests {
 	text, _ := json.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects}) // all were decoded from JSON
 	return config.Load([]string{"-"}, bytes.NewReader(text), false)
+}
+
+func canaryOf(among []v1alpha1.Canary, deployment *unstructured.Unstructured) int {
+	return slices.IndexFunc(among, func(c v1alpha1.Canary) bool { return c.Spec.Deployment == deployment.GetName() })
+}
+
+// pickMain returns the only Deployment, or else the only one that has a Canary.
+func pickMain(deployments render.Objects, hasCanary func(*unstructured.Unstructured) bool) (*unstructured.Unstructured, error) {
+	if len(deployments) == 1 {
+		return deployments[0], nil
+	}
+	var all, managed []string
+	for _, deployment := range deployments {
+		if all = append(all, deployment.GetName()); hasCanary(deployment) {
+			managed = append(managed, deployment.GetName())
+		}
+	}
+	switch len(managed) {
+	case 0:
+		return nil, fmt.Errorf("the manifests hold several Deployments (%.500s), and no Canary names any of them; add one, as `haldane init` prints it, or with --pipeline give --deployment", strings.Join(all, ", "))
+	case 1:
+		return deployments[slices.IndexFunc(deployments, hasCanary)], nil
+	}
+	return nil, fmt.Errorf("the manifests hold several Deployments that have a Canary (%.500s); name the one to release with --deployment", strings.Join(managed, ", "))
 }
 
 // writtenCanaries refuses a misspelt field, which would otherwise be lost. One that a pipeline completes need not be valid yet.

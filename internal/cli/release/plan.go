@@ -130,6 +130,11 @@ func (p *plan) readLive(ctx context.Context, spec *v1alpha1.ReleaseSpec, earlier
 	return nil
 }
 
+// first reports whether the Deployment has had no release, nor any pods of its own.
+func (p *plan) first() bool {
+	return p.live == nil || workload.TemplateOf(p.live.Object).Annotation(release.DigestKey) == release.Placeholder
+}
+
 func isConfig(object *unstructured.Unstructured) bool {
 	return isKind(object, "", podconfig.ConfigMap) || isSecret(object)
 }
@@ -141,8 +146,12 @@ func (p *plan) renderOf(ctx context.Context, phase renderedPhase) (r v1alpha1.Re
 	for _, written := range phase.objects {
 		object := written.DeepCopy()
 		mapping, err := p.place(object)
+		var skipped bool
+		if err == nil {
+			skipped, err = p.skipsHook(ctx, object)
+		}
 		switch {
-		case err != nil:
+		case err != nil || skipped:
 		case p.isOwnCanary(object):
 		case object.GetNamespace() != p.namespace || release.Governs(object):
 			err = p.applyAtOnce(ctx, object, stable)
@@ -154,7 +163,7 @@ func (p *plan) renderOf(ctx context.Context, phase renderedPhase) (r v1alpha1.Re
 			err = p.addObject(ctx, &r, object, mapping.Resource.Resource)
 		}
 		if err != nil {
-			return r, fmt.Errorf("%s, in phase %s: %w", render.Title(object), phase.name, err)
+			return r, fmt.Errorf("%s, in phase %s: %w", render.Title(object), phase.name, missingNamespace(err))
 		}
 	}
 	switch {
@@ -164,7 +173,7 @@ func (p *plan) renderOf(ctx context.Context, phase renderedPhase) (r v1alpha1.Re
 		err = errors.New("the manifests lack it")
 	}
 	if err != nil {
-		return r, fmt.Errorf("the Deployment %s, in phase %s: %w", p.canary.Spec.Deployment, phase.name, err)
+		return r, fmt.Errorf("the Deployment %s, in phase %s: %w", p.canary.Spec.Deployment, phase.name, missingNamespace(err))
 	}
 	return r, nil
 }
@@ -175,7 +184,7 @@ func (p *plan) place(object *unstructured.Unstructured) (*meta.RESTMapping, erro
 	mapping, err := p.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
 	switch {
 	case meta.IsNoMatchError(err):
-		return nil, fmt.Errorf("the cluster knows no such kind in %.100s; mend it, or install its CRD first", object.GetAPIVersion())
+		return nil, p.unknownKind(object)
 	case err != nil:
 		return nil, err
 	case mapping.Scope.Name() != meta.RESTScopeNameNamespace:

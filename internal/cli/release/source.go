@@ -25,6 +25,7 @@ type source struct {
 	skaffold       *clouddeploy.Skaffold
 	images         *render.Images
 	parameters     map[string]string
+	warn           func(format string, args ...any)
 	// cache holds what has been read, by its paths and parameters.
 	cache map[string]render.Objects
 }
@@ -32,7 +33,7 @@ type source struct {
 func (o *options) openSource(images *render.Images) (*source, error) {
 	s := &source{
 		base: render.Source{Files: o.files, Kustomizations: o.kustomizations}, profilesFolder: o.profilesFolder,
-		images: images, parameters: o.parameters, cache: map[string]render.Objects{},
+		images: images, parameters: o.parameters, warn: o.say, cache: map[string]render.Objects{},
 	}
 	given, skaffoldFile := len(o.files)+len(o.kustomizations) > 0, o.skaffoldFile
 	if beside := filepath.Join(o.pipelineFolder(), "skaffold.yaml"); o.pipelineFile != "" && (!given || exists(beside)) {
@@ -95,7 +96,7 @@ func (s *source) render(profiles []string, stageParameters map[string]string) (o
 func (s *source) read(from render.Source, parameters map[string]string) (copies render.Objects, err error) {
 	key := podconfig.Digest(from.Files, from.Kustomizations, parameters)
 	objects, known := s.cache[key]
-	if !known {
+	if from.Warn = s.warn; !known {
 		if objects, err = from.Read(parameters); err != nil {
 			return nil, err
 		}

@@ -14,7 +14,6 @@ import (
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/release"
-	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
 const strict = client.FieldValidation("Strict")
@@ -94,8 +93,7 @@ func (p *plan) deploymentOf(ctx context.Context, main *unstructured.Unstructured
 	}
 	spec, _ := result.Object["spec"].(map[string]any)
 	delete(spec, "paused")
-	first := p.live == nil || workload.TemplateOf(p.live.Object).Annotation(release.DigestKey) == release.Placeholder
-	if replicas, _, _ := unstructured.NestedFieldNoCopy(main.Object, "spec", "replicas"); replicas == nil && !first {
+	if replicas, _, _ := unstructured.NestedFieldNoCopy(main.Object, "spec", "replicas"); replicas == nil && !p.first() {
 		delete(spec, "replicas")
 	}
 	if p.live == nil && stable {

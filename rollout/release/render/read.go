@@ -3,11 +3,13 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -27,6 +29,8 @@ type Source struct {
 	Stdin []byte
 	// Kustomizations are folders.
 	Kustomizations []string
+	// Warn, if set, is told of each object that is left out.
+	Warn func(format string, args ...any)
 }
 
 // Title names an object in a message.
@@ -36,7 +40,7 @@ func Title(object *unstructured.Unstructured) string {
 
 // Read renders the source, with each value that is marked for one of the parameters replaced.
 func (s Source) Read(parameters map[string]string) (Objects, error) {
-	r := &reader{places: map[identity]string{}}
+	r := &reader{places: map[identity]string{}, warn: s.Warn}
 	for _, file := range document.ReadAll(s.Files, bytes.NewReader(s.Stdin), false) {
 		setParameters(file, parameters)
 		r.addFile(file)
@@ -75,6 +79,7 @@ type reader struct {
 	objects Objects
 	places  map[identity]string
 	errs    []error
+	warn    func(format string, args ...any)
 }
 
 func (r *reader) addFile(file *document.File) {
@@ -90,10 +95,13 @@ func (r *reader) add(root *document.Value) {
 		return
 	}
 	kind := root.Get("kind").Text()
-	if strings.HasSuffix(kind, "List") && root.Get("items").IsList() {
-		for _, item := range root.Get("items").Items() {
+	if items := root.Get("items"); strings.HasSuffix(kind, "List") && (items.IsList() || items.Blank()) {
+		for _, item := range items.Items() {
 			r.add(item)
 		}
+		return
+	}
+	if r.leavesOut(root) {
 		return
 	}
 	if kind == "Kustomization" && strings.HasPrefix(root.Get("apiVersion").Text(), "kustomize.config.k8s.io/") {
@@ -118,16 +126,29 @@ func (r *reader) add(root *document.Value) {
 		root.Fail("has a malformed apiVersion; write it as apps/v1 or v1")
 		return
 	}
-	if first, twice := r.places[identify(object)]; twice {
-		root.Fail("%s is also in %s; keep one", Title(object), first)
-		return
-	}
 	// An export has these, and they would tie the manifest to one object.
 	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
 		unstructured.RemoveNestedField(object.Object, "metadata", key)
 	}
 	delete(object.Object, "status")
+	if first, twice := r.places[identify(object)]; twice {
+		// Two subcharts may print the very same object.
+		if !slices.ContainsFunc(r.objects, func(other *unstructured.Unstructured) bool { return reflect.DeepEqual(other, object) }) {
+			root.Fail("%s is also in %s; keep one", Title(object), first)
+		}
+		return
+	}
 	r.places[identify(object)], r.objects = root.Remark("").Place(), append(r.objects, object)
+}
+
+// leavesOut tells what `helm template` prints and `helm upgrade --install` would not apply.
+func (r *reader) leavesOut(root *document.Value) bool {
+	events, idle := idleHook(root)
+	if idle && r.warn != nil {
+		name := cmp.Or(root.Get("metadata", "name").Text(), root.Get("metadata", "generateName").Text())
+		r.warn("warning: %.63s %.253s is left out, since it is a Helm hook for %.100s", root.Get("kind").Text(), name, events)
+	}
+	return idle || isPullReceipt(root)
 }
 
 // refuseOctals holds Haldane's own kinds to the rule of `haldane validate`, which cannot see how a rendered number was written.

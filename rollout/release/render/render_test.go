@@ -47,7 +47,7 @@ func TestReadTakesExportsAndLists(t *testing.T) {
 
 func TestReadRefusesBadInput(t *testing.T) {
 	for complaint, text := range map[string]string{
-		"ConfigMap a is also in":     settings + settings,
+		"ConfigMap a is also in":     settings + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {b: c}}\n",
 		"metadata.name: is missing":  "apiVersion: v1\nkind: Secret",
 		"is not a Kubernetes object": "- 1",
 		"give its folder with -k":    "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization",
