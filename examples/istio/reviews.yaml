@@ -34,6 +34,18 @@ spec:
   - {name: http, port: 80, targetPort: http}
 ---
 apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata:
+  name: reviews
+spec:
+  host: reviews
+  subsets:
+  - name: stable
+    labels: {app: reviews}
+    trafficPolicy: # holds for the canary and the control too
+      loadBalancer: {simple: LEAST_REQUEST}
+---
+apiVersion: networking.istio.io/v1
 kind: VirtualService
 metadata:
   name: reviews
@@ -42,7 +54,7 @@ spec:
   http:
   - timeout: 3s
     route:
-    - destination: {host: reviews}
+    - destination: {host: reviews, subset: stable}
 ---
 apiVersion: haldane.dev/v1alpha1
 kind: Canary

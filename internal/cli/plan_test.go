@@ -151,7 +151,7 @@ func TestPlanRefusesWhatItCannotPlan(t *testing.T) {
 
 func TestExamples(t *testing.T) {
 	var transcript []any
-	for _, example := range []string{"shop", "phases", "worker", "routed", "traefik", "istio", "traefik-v1", "blue-green", "switch", "no-overprovision"} {
+	for _, example := range []string{"shop", "phases", "worker", "routed", "traefik", "istio", "nginx", "alb", "traefik-v1", "blue-green", "switch", "no-overprovision"} {
 		for _, command := range []string{"validate", "plan -f"} {
 			got := offline(t, "", command+" ../../examples/"+example)
 			assert.Zero(t, got.code, got.command)

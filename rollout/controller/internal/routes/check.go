@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/bridge"
 )
 
 // Misfit says why the routes cannot be used for the Canary's phases. Once they are edited, the state machine follows the router's word.
@@ -51,6 +52,9 @@ func (s Set) Unusable(edited bool, split rollout.Split, phases ...rollout.Phase)
 // try splits the Services together, as a rollout will, since their weights may share a rule.
 func (s Set) try(r route, object *unstructured.Unstructured, split rollout.Split, phases []rollout.Phase) error {
 	for _, service := range r.services {
+		if users := s.app.Cluster.Services.Get(s.app.Namespace, service); r.Router == "nginx" && users != nil && users.Bridge.Unpinnable {
+			return fmt.Errorf("nginx sends main's share to Service %s, which must be pinned to main's pods for that; remove its annotation %s", service, bridge.PinAnnotation)
+		}
 		if err := r.router.Check(object, s.splitFor(r, service, split)); err != nil {
 			return err
 		}
