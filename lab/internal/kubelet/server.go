@@ -88,6 +88,10 @@ func (c *container) runShop(env map[string]string) *corev1.ContainerStateTermina
 	if crash := c.supervise(time.Now(), c.conduct.behaviour, c.conduct.changed); crash != "" {
 		return crashed(crash)
 	}
+	if configured.UnreadyWhenStopping && c.spec.ReadinessProbe != nil {
+		c.status.Ready = false
+		c.report()
+	}
 	grace, cancel := c.preStop()
 	defer cancel()
 	if server.Shutdown(grace) != nil {

@@ -60,6 +60,8 @@ func (a App) Route() string {
 	case Nginx:
 		ingress := a.Ingress()
 		ingress.Spec.IngressClassName = new(cluster.NginxClass)
+		// A retry would hide a dropped request.
+		ingress.Annotations = map[string]string{"nginx.ingress.kubernetes.io/proxy-next-upstream": "off"}
 		return documents(ingress)
 	default:
 		return documents(a.Ingress())

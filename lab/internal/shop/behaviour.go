@@ -39,6 +39,8 @@ type Behaviour struct {
 	ReadyAfter time.Duration
 	// Unready fails the readiness probe whatever the shop's age.
 	Unready bool
+	// UnreadyWhenStopping fails the readiness probe from the moment that the pod is deleted, while the shop still serves.
+	UnreadyWhenStopping bool
 	// Crash, if set, ends the shop once it is CrashAfter old.
 	Crash      Crash
 	CrashAfter time.Duration
@@ -65,6 +67,7 @@ func Configure(image string, env map[string]string) (Behaviour, error) {
 		override(env, "SHOP_MEMORY", &b.Memory, parseBytes),
 		override(env, "SHOP_WARM_UP", &b.WarmUp, time.ParseDuration),
 		override(env, "SHOP_READY_AFTER", &b.ReadyAfter, time.ParseDuration),
+		override(env, "SHOP_UNREADY_WHEN_STOPPING", &b.UnreadyWhenStopping, strconv.ParseBool),
 		override(env, "SHOP_CRASH_AFTER", &b.CrashAfter, time.ParseDuration),
 	)
 	if _, set := env["SHOP_CRASH_AFTER"]; set && b.Crash == "" {

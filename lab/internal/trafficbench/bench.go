@@ -35,14 +35,18 @@ type router struct {
 	route sample.Router
 	// percentages are the phases. By pod count, they are those that six pods can give exactly.
 	percentages string
+	// env is the shop's.
+	env map[string]string
 }
 
 func routers() []router {
 	return []router{
-		{"pod counts", sample.Ingress, "[12.5, 20, 50]"},
-		{"Gateway API", sample.HTTPRoute, "[5, 25, 50]"},
-		{"Traefik", sample.TraefikService, "[5, 25, 50]"},
-		{"nginx", sample.Nginx, "[5, 25, 50]"},
+		{"pod counts", sample.Ingress, "[12.5, 20, 50]", nil},
+		{"Gateway API", sample.HTTPRoute, "[5, 25, 50]", nil},
+		{"Traefik", sample.TraefikService, "[5, 25, 50]", nil},
+		// Before 3.7.5, Traefik's ingress-nginx provider sends requests to a terminating pod for as long as that is ready.
+		// Any rolling update then drops some, with or without Haldane.
+		{"nginx", sample.Nginx, "[5, 25, 50]", map[string]string{"SHOP_UNREADY_WHEN_STOPPING": "true"}},
 	}
 }
 
@@ -68,7 +72,7 @@ func Run(ctx context.Context, dir, only string, haldane install.Options, progres
 		report = append(report, result)
 		o := &owner{lab: lab, program: haldane.Program, router: r, result: result, log: logger, shop: sample.App{
 			Namespace: strings.ReplaceAll(strings.ToLower(r.name), " ", "-"),
-			Router:    r.route, Replicas: replicas, PreStop: preStop, Image: "shop:v1",
+			Router:    r.route, Replicas: replicas, PreStop: preStop, Image: "shop:v1", Env: r.env,
 		}}
 		group.Go(func() error {
 			if err := o.run(ctx); err != nil {

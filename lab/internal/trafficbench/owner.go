@@ -11,6 +11,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
@@ -187,9 +188,9 @@ func (o *owner) remove(ctx context.Context) error {
 // release applies all the shop's manifests, its route among them, and waits until users see the new version.
 func (o *owner) release(ctx context.Context, suffix string) error {
 	o.releases++
-	o.shop.Image, o.shop.Env = fmt.Sprint("shop:v", o.releases+1, suffix), nil
+	o.shop.Image, o.shop.Env = fmt.Sprint("shop:v", o.releases+1, suffix), o.router.env
 	if suffix == failing {
-		o.shop.Env = map[string]string{"SHOP_ERROR_RATE": "100%"}
+		o.shop.Env = labels.Merge(o.router.env, labels.Set{"SHOP_ERROR_RATE": "100%"})
 	}
 	if err := o.lab.Apply(ctx, o.shop.Manifests()); err != nil {
 		return err
