@@ -97,6 +97,15 @@ func (g Group) podPrefixes() []string {
 	return slices.Compact(prefixes)
 }
 
+// PodPattern is a regular expression for the names of the pods of the group's ReplicaSets.
+func (g Group) PodPattern() string {
+	prefixes := g.podPrefixes()
+	for i := range prefixes {
+		prefixes[i] = regexp.QuoteMeta(prefixes[i]) + "[a-z0-9]{5}"
+	}
+	return strings.Join(prefixes, "|")
+}
+
 // matchers select the group's series under a template's labels.
 func (g Group) matchers(as role, labels v1alpha1.SeriesLabels) []providers.Matcher {
 	var matchers []providers.Matcher
@@ -112,11 +121,7 @@ func (g Group) matchers(as role, labels v1alpha1.SeriesLabels) []providers.Match
 		}
 		matchers = append(matchers, matcher)
 	default:
-		prefixes := g.podPrefixes()
-		for i := range prefixes {
-			prefixes[i] = regexp.QuoteMeta(prefixes[i]) + "[a-z0-9]{5}"
-		}
-		matchers = append(matchers, providers.Matcher{Label: labels.Pod, Operator: providers.Matches, Value: strings.Join(prefixes, "|")})
+		matchers = append(matchers, providers.Matcher{Label: labels.Pod, Operator: providers.Matches, Value: g.PodPattern()})
 	}
 	return append(matchers, g.Matchers...)
 }

@@ -17,7 +17,7 @@ import (
 const ClusterTemplateKind = "ClusterAnalysisTemplate"
 
 func ownKinds() []string {
-	return []string{"AnalysisTemplate", "Canary", ClusterTemplateKind, "ClusterSchedule", "Command", "Release", "Rollout"}
+	return []string{"AnalysisTemplate", "Canary", ClusterTemplateKind, "ClusterCanaryPolicy", "ClusterSchedule", "Command", "Release", "Rollout"}
 }
 
 // add files one document, or one item of a list, under its kind.
@@ -72,6 +72,8 @@ func (m *Manifests) addOther(at Origin, apiVersion string, fields map[string]any
 		decodeInto(&m.Deployments, at, fields, false)
 	case group == "v1" && at.Kind == "Service":
 		decodeInto(&m.Services, at, fields, false)
+	case group == "v1" && at.Kind == "Namespace":
+		decodeInto(&m.Namespaces, at, fields, false)
 	case group == "autoscaling" && at.Kind == "HorizontalPodAutoscaler":
 		decodeInto(&m.Autoscalers, at, fields, false)
 	}
@@ -108,6 +110,8 @@ func (m *Manifests) addOwn(at Origin, apiVersion string, fields map[string]any) 
 		decodeInto(&m.Canaries, at, fields, true)
 	case "AnalysisTemplate", ClusterTemplateKind:
 		decodeInto(&m.Templates, at, fields, true)
+	case "ClusterCanaryPolicy":
+		decodeInto(&m.Policies, at, fields, true)
 	case "ClusterSchedule":
 		decodeInto(&m.Schedules, at, fields, true)
 	case "Command":

@@ -16,6 +16,7 @@ import (
 // Manifests is what a set of files holds.
 type Manifests struct {
 	Canaries  []Manifest[v1alpha1.Canary]
+	Policies  []Manifest[v1alpha1.ClusterCanaryPolicy]
 	Templates []Manifest[v1alpha1.AnalysisTemplate]
 	Schedules []Manifest[v1alpha1.ClusterSchedule]
 	Commands  []Manifest[v1alpha1.Command]
@@ -26,6 +27,8 @@ type Manifests struct {
 	Deployments []Manifest[appsv1.Deployment]
 	Services    []Manifest[corev1.Service]
 	Autoscalers []Manifest[autoscalingv1.HorizontalPodAutoscaler]
+	// Namespaces have the labels by which a policy selects.
+	Namespaces []Manifest[corev1.Namespace]
 	// Unreadable are the faults that belong to no object.
 	Unreadable []document.Fault
 	files      []loadedFile
@@ -70,7 +73,7 @@ func Load(paths []string, stdin io.Reader, recursive bool) *Manifests {
 			}
 		}
 	}
-	if len(m.Unreadable)+len(m.Canaries)+len(m.Templates)+len(m.Schedules)+len(m.Commands)+len(m.Others) == 0 {
+	if len(m.Unreadable)+len(m.Canaries)+len(m.Policies)+len(m.Templates)+len(m.Schedules)+len(m.Commands)+len(m.Others) == 0 {
 		m.Unreadable = []document.Fault{{File: document.FileName(strings.Join(paths, ", ")), Message: "holds no objects"}}
 	}
 	return m

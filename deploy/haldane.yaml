@@ -3986,7 +3986,11 @@ spec:
                     type: string
                   beforeFrom:
                     description: BeforeFrom is the start of the stretch before the
-                      release with which the new pods are compared. It ends at startedAt.
+                      release with which the new pods were compared.
+                    format: date-time
+                    type: string
+                  beforeUntil:
+                    description: BeforeUntil is its end.
                     format: date-time
                     type: string
                   caveats:
@@ -4009,9 +4013,13 @@ spec:
                       be gone.
                     format: date-time
                     type: string
+                  suspect:
+                    description: Suspect says that the next release is not compared
+                      with this one, but with the one before.
+                    type: boolean
                   undo:
-                    description: Undo is a command that restores the previous revision.
-                      Only WouldRollBack has one.
+                    description: Undo is, for WouldRollBack, a command that restores
+                      the previous revision.
                     type: string
                 required:
                 - outcome
@@ -4432,7 +4440,10 @@ metadata:
   name: "haldane-daemon"
   labels: {app.kubernetes.io/name: haldane}
 rules:
-- {apiGroups: [haldane.dev], resources: [clusteranalysistemplates, clusterschedules], verbs: [get, list, watch]}
+- {apiGroups: [haldane.dev], resources: [clusteranalysistemplates, clustercanarypolicies, clusterschedules], verbs: [get, list, watch]}
+- {apiGroups: [haldane.dev], resources: [clustercanarypolicies/status], verbs: [update]}
+# For their labels, by which a ClusterCanaryPolicy selects them.
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
 # To learn which kinds of policy can name a Service. They are read only once a Canary has a router.
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
@@ -4449,6 +4460,8 @@ metadata:
   labels: {app.kubernetes.io/name: haldane}
 rules:
 - {apiGroups: [haldane.dev], resources: [canaries, analysistemplates], verbs: [get, list, watch]}
+# Only for the Canaries of a ClusterCanaryPolicy.
+- {apiGroups: [haldane.dev], resources: [canaries], verbs: [create, patch, delete]}
 - {apiGroups: [haldane.dev], resources: [rollouts], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [haldane.dev], resources: [releases], verbs: [list, watch, delete]}
 - {apiGroups: [haldane.dev], resources: [commands], verbs: [list, watch, delete]}
@@ -4525,7 +4538,7 @@ metadata:
   name: haldane-view
   labels: {app.kubernetes.io/name: haldane, rbac.authorization.k8s.io/aggregate-to-view: "true"}
 rules:
-- {apiGroups: [haldane.dev], resources: [canaries, analysistemplates, clusteranalysistemplates, clusterschedules, rollouts, releases, commands], verbs: [get, list, watch]}
+- {apiGroups: [haldane.dev], resources: [canaries, analysistemplates, clusteranalysistemplates, clustercanarypolicies, clusterschedules, rollouts, releases, commands], verbs: [get, list, watch]}
 # What the command line and the console show beside them.
 - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [pods, pods/log, services, events, resourcequotas, persistentvolumeclaims], verbs: [get, list, watch]}
@@ -4551,7 +4564,7 @@ metadata:
   name: haldane-operate
   labels: {app.kubernetes.io/name: haldane}
 rules:
-- {apiGroups: [haldane.dev], resources: [canaries, analysistemplates, clusteranalysistemplates, clusterschedules, rollouts, releases, commands], verbs: [get, list, watch]}
+- {apiGroups: [haldane.dev], resources: [canaries, analysistemplates, clusteranalysistemplates, clustercanarypolicies, clusterschedules, rollouts, releases, commands], verbs: [get, list, watch]}
 # What the command line and the console show beside them.
 - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [pods, pods/log, services, events, resourcequotas, persistentvolumeclaims], verbs: [get, list, watch]}
@@ -4569,7 +4582,7 @@ metadata:
   name: haldane-edit
   labels: {app.kubernetes.io/name: haldane, rbac.authorization.k8s.io/aggregate-to-edit: "true"}
 rules:
-- {apiGroups: [haldane.dev], resources: [canaries, analysistemplates, clusteranalysistemplates, clusterschedules, rollouts, releases, commands], verbs: [get, list, watch]}
+- {apiGroups: [haldane.dev], resources: [canaries, analysistemplates, clusteranalysistemplates, clustercanarypolicies, clusterschedules, rollouts, releases, commands], verbs: [get, list, watch]}
 # What the command line and the console show beside them.
 - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [pods, pods/log, services, events, resourcequotas, persistentvolumeclaims], verbs: [get, list, watch]}
@@ -4991,8 +5004,20 @@ webhooks:
   rules:
   - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [canaries], scope: Namespaced}
   matchConditions:
+  - name: not-the-daemon
+    expression: request.userInfo.username != 'system:serviceaccount:haldane-system:haldane'
   - name: spec-changed
     expression: oldObject == null || object.spec != oldObject.spec
+- name: policy.haldane.dev
+  clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /check-policy}}
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [clustercanarypolicies], scope: Cluster}
+  matchConditions:
+  - name: spec-changed
+    expression: oldObject == null || object.spec != oldObject.spec || object.?unchecked != oldObject.?unchecked
 # Only warns, so that removal never depends on the daemon.
 - name: removal.haldane.dev
   clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /advise-removal}}

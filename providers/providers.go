@@ -101,6 +101,9 @@ const (
 	// Verbatim asks for the expression just as it is written, computed at the end of each step, with no matchers
 	// added and old samples carried forward. It serves Kayenta's API, and only PromQL has it.
 	Verbatim
+	// Inventory asks which series of a selector exist at To. It returns one for each metric and each set of values of the
+	// labels to Keep, whose sample counts them. Only PromQL has it.
+	Inventory
 )
 
 // Query asks for one group's series in the window after From, up to and including To.
@@ -110,6 +113,8 @@ type Query struct {
 	Namespace string   // on whose behalf it is asked, or empty if on no namespace's
 	// Trusted is set if an admin wrote the query, so that it may read outside Namespace.
 	Trusted bool
+	// Unattended is set on a query that is repeated at rest, for which no request may be made of Kubernetes.
+	Unattended bool
 	// Within bounds the series among which Missing looks.
 	Within []Matcher
 

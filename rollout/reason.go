@@ -166,6 +166,27 @@ const (
 	ReasonValid            Reason = "Valid"
 )
 
+// What the template auto has found, and what an app lacks.
+const (
+	ReasonMetricsFound    Reason = "MetricsFound"
+	ReasonNoErrorMetric   Reason = "NoErrorMetric"
+	ReasonNoLatencyMetric Reason = "NoLatencyMetric"
+	ReasonNoMetrics       Reason = "NoMetrics"
+	ReasonSearchFailed    Reason = "SearchFailed"
+	ReasonSearching       Reason = "Searching"
+)
+
+// Why a ClusterCanaryPolicy does not apply as it is written.
+const (
+	ReasonInvalidPolicy     Reason = "InvalidPolicy"
+	ReasonManagedByFlagger  Reason = "ManagedByFlagger"
+	ReasonNothingSelected   Reason = "NothingSelected"
+	ReasonOptedOut          Reason = "OptedOut"
+	ReasonOwnedByController Reason = "OwnedByController"
+	ReasonPolicyConflict    Reason = "PolicyConflict"
+	ReasonPolicyUnchecked   Reason = "PolicyUnchecked"
+)
+
 // The stages. Each is the reason of the event that begins it, or of an attempt that waits for nothing in particular.
 const (
 	ReasonDemoting         Reason = "Demoting"

@@ -69,6 +69,9 @@ func Read(ref string, stdin io.Reader) ([]v1alpha1.AnalysisTemplate, error) {
 	if builtIn := template.BuiltIn(ref); builtIn != nil {
 		return []v1alpha1.AnalysisTemplate{*builtIn}, nil
 	}
+	if ref == template.Auto {
+		return nil, template.ErrAuto
+	}
 	if _, err := os.Stat(ref); ref != "-" && errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("there is no file %.253q, and no built-in template of that name; those are %s", ref, strings.Join(template.BuiltInNames(), ", "))
 	}

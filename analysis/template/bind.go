@@ -39,7 +39,9 @@ func Resolve(names []string, args Arguments, lookups ...Lookup) ([]v1alpha1.Anal
 	templates := make([]v1alpha1.AnalysisTemplate, len(names))
 	for i, name := range names {
 		template := findTemplate(name, lookups)
-		if template == nil {
+		if template == nil && name == Auto {
+			return nil, ErrAuto
+		} else if template == nil {
 			return nil, fmt.Errorf("%w named %.253q; the built-in ones are %s", ErrNotFound, name, strings.Join(BuiltInNames(), ", "))
 		}
 		templates[i] = *template
@@ -48,6 +50,9 @@ func Resolve(names []string, args Arguments, lookups ...Lookup) ([]v1alpha1.Anal
 }
 
 func findTemplate(name string, lookups []Lookup) *v1alpha1.AnalysisTemplate {
+	if IsChosen(name) {
+		return BuiltIn(name)
+	}
 	for _, lookup := range lookups {
 		if template := lookup(name); template != nil {
 			return template

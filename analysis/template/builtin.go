@@ -41,5 +41,10 @@ var builtIns = sync.OnceValue(func() map[string]*v1alpha1.AnalysisTemplate {
 	return templates
 })
 
-// BuiltIn returns a copy of a built-in template, or nil.
-func BuiltIn(name string) *v1alpha1.AnalysisTemplate { return builtIns()[name].DeepCopy() }
+// BuiltIn returns a copy of a built-in template, or nil. It knows the names of [ChosenName] too.
+func BuiltIn(name string) *v1alpha1.AnalysisTemplate {
+	if IsChosen(name) {
+		return chosenTemplate(name)
+	}
+	return builtIns()[name].DeepCopy()
+}

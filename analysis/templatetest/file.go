@@ -119,7 +119,7 @@ func readTemplates(field *document.Value, folder string) (templates []v1alpha1.A
 			ref.Fail("name the template's file, from this file's folder, or one of %s", strings.Join(template.BuiltInNames(), ", "))
 			return nil
 		}
-		if template.BuiltIn(name) == nil && !filepath.IsAbs(name) {
+		if template.BuiltIn(name) == nil && name != template.Auto && !filepath.IsAbs(name) {
 			name = folder + string(filepath.Separator) + name // Join would make ./http the built-in one
 		}
 		found, err := selection.Read(name, nil)

@@ -58,7 +58,7 @@ several Canaries, name one.`,
 			if *replicas < 0 {
 				return errors.New("--replicas must not be negative")
 			}
-			app.Replicas, origin = int(*replicas), ""
+			app, origin = app.WithReplicas(int(*replicas)), ""
 		}
 		var f interface{ describe(io.Writer) }
 		if app.Canary.Spec.Pipeline != nil {
@@ -90,7 +90,7 @@ func pickApp(apps []validate.App, t status.Target, namespace string) (validate.A
 	})
 	switch {
 	case len(apps) == 0:
-		return validate.App{}, errors.New("the files hold no Canary of haldane.dev; add its file with another -f")
+		return validate.App{}, errors.New("the files hold no Canary of haldane.dev, and no ClusterCanaryPolicy that enforces one of their Deployments; add its file with another -f")
 	case len(picked) == 0:
 		return validate.App{}, fmt.Errorf("no Canary in the files matches; they hold %s", appNames(apps))
 	case len(picked) > 1:

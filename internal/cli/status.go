@@ -22,6 +22,7 @@ import (
 // report is the output of status.
 type report struct {
 	status.Overview
+	v1alpha1.FilledIn
 	// Rollout is the latest attempt.
 	Rollout *v1alpha1.Rollout `json:"rollout,omitempty"`
 	// Story is the latest attempt's.
@@ -34,7 +35,11 @@ func reportOf(app status.App) report {
 	if app.Rollout != nil {
 		tidy(app.Rollout)
 	}
-	return report{Overview: app.Overview(), Rollout: app.Rollout, Plan: nextRelease(app)}
+	r := report{Overview: app.Overview(), Rollout: app.Rollout, Plan: nextRelease(app)}
+	if app.Canary != nil {
+		r.FilledIn = app.Canary.Status.FilledIn
+	}
+	return r
 }
 
 // nextRelease is nil where the Canary is not at rest, or cannot be planned for.
@@ -154,7 +159,8 @@ func (r report) write(w io.Writer, app status.App, story storyWriter) {
 		add("Approved:", status.WithImages(r.Approved, r.ApprovedImages))
 		add("Changes:", r.Changes)
 	}
-	Table(w, "", head)
+	Table(w, "", append(head, filledInRows(r.FilledIn)...))
+	writeSettings(w, app.Canary)
 	if r.Rollout != nil {
 		writeAttempt(w, app, now)
 		story.write(w, r.Rollout, r.Story)

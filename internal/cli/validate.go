@@ -55,6 +55,7 @@ func FileFlags(cmd *cobra.Command) (read func() (*config.Manifests, error)) {
 type findings struct {
 	Valid         bool             `json:"valid"`
 	Canaries      int              `json:"canaries"`
+	Policies      int              `json:"clusterCanaryPolicies,omitempty"`
 	Templates     int              `json:"analysisTemplates"`
 	Schedules     int              `json:"clusterSchedules"`
 	Commands      int              `json:"commands"`
@@ -85,8 +86,8 @@ outside the files is no error. It lists every error, and exits 2 if there is one
 		manifests, review := in.review(cmd)
 		v := findings{
 			Canaries: len(manifests.Canaries), Templates: len(manifests.Templates), Commands: len(manifests.Commands),
-			Schedules: len(manifests.Schedules),
-			Errors:    append([]document.Fault{}, review.Errors...), Warnings: append([]document.Fault{}, review.Warnings...),
+			Schedules: len(manifests.Schedules), Policies: len(manifests.Policies),
+			Errors: append([]document.Fault{}, review.Errors...), Warnings: append([]document.Fault{}, review.Warnings...),
 		}
 		v.addCloudDeploy(manifests)
 		v.Valid = len(v.Errors) == 0
@@ -115,11 +116,11 @@ func (v findings) summary() string {
 	}
 	var kinds []string
 	for _, kind := range []string{
-		Count(v.Canaries, "Canary"), Count(v.Templates, "AnalysisTemplate"), Count(v.Schedules, "ClusterSchedule"), Count(v.Commands, "Command"),
+		Count(v.Canaries, "Canary"), Count(v.Policies, "ClusterCanaryPolicy"), Count(v.Templates, "AnalysisTemplate"), Count(v.Schedules, "ClusterSchedule"), Count(v.Commands, "Command"),
 		Count(v.Pipelines, "DeliveryPipeline"), Count(v.Targets, "Target"), Count(v.SkaffoldFiles, "Skaffold file"),
 	} {
 		if !strings.HasPrefix(kind, "0 ") {
-			kinds = append(kinds, strings.Replace(kind, "Canarys", "Canaries", 1))
+			kinds = append(kinds, strings.NewReplacer("Canarys", "Canaries", "Policys", "Policies").Replace(kind))
 		}
 	}
 	if len(kinds) == 0 {

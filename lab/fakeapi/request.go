@@ -133,7 +133,7 @@ func (s *Server) parse(request *http.Request) (r Request, err error) {
 		r.Resource.Group = next()
 	}
 	r.Resource.Version, r.Resource.Resource = next(), next()
-	if r.Resource.Resource == "namespaces" {
+	if r.Resource.Resource == "namespaces" && strings.Contains(path, "/") {
 		r.namespace, r.Resource.Resource = next(), next()
 	}
 	r.Name, r.Subresource = next(), next()

@@ -46,7 +46,7 @@ func (p *provider) FetchAll(ctx context.Context, queries []providers.Query) []pr
 
 // needsOf lists the series that a query reads as they are. It has none if the store must compute the answer.
 func needsOf(query *providers.Query) (needs []*need, err error) {
-	if query.Kind == providers.Verbatim {
+	if query.Kind == providers.Verbatim || query.Kind == providers.Inventory {
 		return nil, nil
 	}
 	group, err := promql.Group(query.Matchers)

@@ -78,7 +78,7 @@ func (p located) listings(ctx context.Context, query providers.Query, from time.
 		if err != nil {
 			return nil, err
 		}
-		if len(l.own) == 0 && d == byAddress && p.addresses != nil {
+		if len(l.own) == 0 && d == byAddress && p.addresses != nil && !query.Unattended {
 			// The cluster is a last resort. If it refuses, the group has no data, and other groups are still read.
 			running, _ := p.addresses(ctx, g.namespace.Value)
 			l.addRunning(running, from, query.To)

@@ -43,6 +43,9 @@ func (p *provider) compute(ctx context.Context, query providers.Query) (provider
 	if err != nil {
 		return providers.Answer{}, err
 	}
+	if query.Kind == providers.Inventory {
+		return p.inventory(ctx, query, group)
+	}
 	return p.fetchGauge(ctx, query, group)
 }
 

@@ -147,6 +147,9 @@ func (s Selector) SeriesCount(length time.Duration, by []string, part string) st
 	return marked(aggregate(parser.COUNT, nil, each), Mark, part)
 }
 
+// CountBy is the query for how many series there are now, for each set of values of some labels.
+func (s Selector) CountBy(by []string) string { return aggregate(parser.COUNT, by, s.node()).String() }
+
 // MostSampled is the query for the one series that has the most samples in a length of time.
 func (s Selector) MostSampled(length time.Duration) string {
 	return (&parser.AggregateExpr{Op: parser.TOPK, Param: &parser.NumberLiteral{Val: 1}, Expr: s.sampleCounts(length)}).String()

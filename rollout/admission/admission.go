@@ -30,6 +30,7 @@ func (w Webhooks) Routes() map[string]Handler {
 		"/guard-serving":   guardServing,
 		"/guard-copy":      guardCopy,
 		"/check-canary":    decoding(w.checkCanary),
+		"/check-policy":    decoding(w.checkPolicy),
 		"/advise-removal":  adviseRemoval,
 		"/check-template":  decoding(checkTemplate),
 		"/authorise-rules": w.authoriseRules,

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
+	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/policy"
 )
 
-// holdUnadopted holds a template that arrives after its Deployment's Canary, but before the controller has seen that.
+// holdUnadopted holds a template that arrives after its Deployment's Canary or policy, but before the controller has seen that.
 func (w Webhooks) holdUnadopted(ctx context.Context, request Request) Response {
 	stored, update, asked, err := deployments(request)
 	if err != nil {
@@ -20,7 +21,11 @@ func (w Webhooks) holdUnadopted(ctx context.Context, request Request) Response {
 	if !hold.AwaitsAdoption(stored, update) || !hasRun(request.OldObject.Raw) {
 		return Allowed()
 	}
-	canaries, err := w.canariesOf(ctx, request.Namespace, request.Name)
+	var coming appsv1.Deployment
+	if err := json.Unmarshal(request.Object.Raw, &coming); err != nil {
+		return malformed(err)
+	}
+	canaries, err := w.comingCanaries(ctx, &coming)
 	if err != nil {
 		// This is asked about every Deployment in the cluster, and must not stop those that have no Canary.
 		return Allowed()

@@ -16,6 +16,7 @@ import (
 
 	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/rollout/fleet"
 	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/record"
 )
@@ -41,8 +42,9 @@ func checkSchedule(_ context.Context, request Request, schedule v1alpha1.Cluster
 // checkCanary refuses an invalid Canary, or one whose author lacks a right. A fault in the objects around it
 // is only a warning, since the chart that is being applied may change them next.
 func (w Webhooks) checkCanary(ctx context.Context, request Request, canary v1alpha1.Canary) Response {
-	settings, errs := policy.ReadCanary(&canary)
-	if len(errs) > 0 {
+	// It must be valid by itself, so that deleting a policy never breaks it.
+	canary.Status = v1alpha1.CanaryStatus{}
+	if _, errs := policy.ReadCanary(&canary); len(errs) > 0 {
 		return invalid(request, errs)
 	}
 	if len(canary.Spec.Deployment) > record.LongestName {
@@ -58,12 +60,13 @@ func (w Webhooks) checkCanary(ctx context.Context, request Request, canary v1alp
 			"ask for these rights, or have someone who has them apply it", request.UserInfo.Username, strings.Join(lacking, ", ")))
 	}
 	if request.Operation == admissionv1.Create {
-		others, err := w.canariesOf(ctx, request.Namespace, canary.Spec.Deployment)
+		others, err := w.storedCanariesOf(ctx, request.Namespace, canary.Spec.Deployment)
 		if err != nil {
 			return failed(err)
 		}
 		for _, other := range others {
-			if other.Name != canary.Name {
+			// One that a policy has created makes way.
+			if other.Name != canary.Name && !generated(other) {
 				return invalid(request, field.ErrorList{field.Invalid(field.NewPath("spec", "deployment"), canary.Spec.Deployment,
 					"Canary "+other.Name+" already manages this Deployment; edit that one, or delete it first")})
 			}
@@ -74,18 +77,24 @@ func (w Webhooks) checkCanary(ctx context.Context, request Request, canary v1alp
 	if err := w.Client.Get(ctx, client.ObjectKey{Namespace: request.Namespace, Name: canary.Spec.Deployment}, &deployment); err != nil {
 		return Allowed()
 	}
-	return Allowed(advice(&canary, settings, &deployment)...)
+	return Allowed(advice(w.completed(ctx, &canary, &deployment), &deployment)...)
 }
 
-// canariesOf lists those that name a Deployment.
+// canariesOf lists those that name a Deployment, with what they inherit.
 func (w Webhooks) canariesOf(ctx context.Context, namespace, deployment string) ([]v1alpha1.Canary, error) {
+	canaries, err := w.storedCanariesOf(ctx, namespace, deployment)
+	return policy.AllEffective(canaries), err
+}
+
+func (w Webhooks) storedCanariesOf(ctx context.Context, namespace, deployment string) ([]v1alpha1.Canary, error) {
 	var canaries v1alpha1.CanaryList
 	err := w.Client.List(ctx, &canaries, client.InNamespace(namespace), client.MatchingFields{"spec.deployment": deployment})
 	return canaries.Items, err
 }
 
 // advice warns of what does not fit between a Canary and its Deployment.
-func advice(canary *v1alpha1.Canary, settings policy.Settings, deployment *appsv1.Deployment) []string {
+func advice(canary *v1alpha1.Canary, deployment *appsv1.Deployment) []string {
+	settings, _ := policy.ReadCanary(canary)
 	warnings := policy.Undrained(settings.Policy, &deployment.Spec.Template.Spec)
 	for _, misfit := range policy.Misfits(canary, settings, policy.Workload{Deployment: &deployment.Spec}) {
 		warnings = append(warnings, misfit.Message)
@@ -98,7 +107,11 @@ func advice(canary *v1alpha1.Canary, settings policy.Settings, deployment *appsv
 
 func adviseRemoval(_ context.Context, request Request) Response {
 	var canary v1alpha1.Canary
-	if json.Unmarshal(request.OldObject.Raw, &canary) != nil || canary.Status.Revision == canary.Status.Approved || canary.Status.State == v1alpha1.StateObserving {
+	switch err := json.Unmarshal(request.OldObject.Raw, &canary); {
+	case err == nil && canary.Status.Policy != nil:
+		return Allowed(fmt.Sprintf("%s %s gives Deployment %s a new Canary; to opt out, run: kubectl -n %s annotate deployment %[3]s %[5]s=false",
+			fleet.Kind, strings.Join(canary.Status.Policy.Names, ", "), canary.Spec.Deployment, canary.Namespace, fleet.OptOutKey))
+	case err != nil || canary.Status.Revision == canary.Status.Approved || canary.Status.State == v1alpha1.StateObserving:
 		return Allowed()
 	}
 	return Allowed(fmt.Sprintf(

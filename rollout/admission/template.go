@@ -103,7 +103,7 @@ func (w Webhooks) authoriseForEachCanary(ctx context.Context, request Request, w
 
 // isShared reports whether a built-in or cluster template has the name.
 func (w Webhooks) isShared(ctx context.Context, name string) (bool, error) {
-	if name == "" || template.BuiltIn(name) != nil {
+	if name == "" || name == template.Auto || template.BuiltIn(name) != nil {
 		return name != "", nil
 	}
 	err := w.Client.Get(ctx, client.ObjectKey{Name: name}, &v1alpha1.ClusterAnalysisTemplate{})
@@ -113,7 +113,7 @@ func (w Webhooks) isShared(ctx context.Context, name string) (bool, error) {
 func (w Webhooks) canariesUsing(ctx context.Context, namespace, name string) (users []string, err error) {
 	var all v1alpha1.CanaryList
 	err = w.Client.List(ctx, &all, client.InNamespace(namespace))
-	for _, canary := range all.Items {
+	for _, canary := range policy.AllEffective(all.Items) {
 		if settings, _ := policy.ReadCanary(&canary); settings.Uses(name) {
 			users = append(users, canary.Name)
 		}

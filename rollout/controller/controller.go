@@ -20,6 +20,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/providers"
+	"github.com/haldane-dev/haldane/rollout/controller/internal/canaries"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/failures"
 	"github.com/haldane-dev/haldane/rollout/controller/jobcall"
@@ -60,10 +61,10 @@ const (
 	syncTimeout = 2 * time.Minute
 )
 
-// task is a unit of work: a Deployment with all that belongs to it, or a template.
+// task is a unit of work: a Deployment with all that belongs to it, a template, or the statuses of all ClusterCanaryPolicies.
 type task struct {
 	types.NamespacedName
-	template bool
+	template, census bool
 }
 
 type controller struct {
@@ -72,6 +73,7 @@ type controller struct {
 	events  eventrecord.EventRecorder
 	queue   workqueue.TypedRateLimitingInterface[task]
 	slots   *slots
+	finder  *canaries.Finder
 	// memories maps a task to its *memory.
 	memories sync.Map
 	// background holds the analyses and the calls to webhooks, which last no longer than lifetime.
@@ -110,9 +112,12 @@ func newController(lifetime context.Context, options Options) *controller {
 	}
 	context.AfterFunc(lifetime, c.queue.ShutDown)
 	wake := func(app types.NamespacedName) { c.queue.Add(task{NamespacedName: app}) }
-	c.slots = newSlots(options.MaxRollouts, wake)
+	c.slots, c.finder = newSlots(options.MaxRollouts, wake), canaries.NewFinder(options.Provider)
 	c.cluster = cluster.New(lifetime, cluster.Options{API: options.Client, Watcher: options.Watcher, Namespace: options.Namespace, Wake: wake})
-	c.cluster.Templates.OnChange(func(o *v1alpha1.AnalysisTemplate) { c.queue.Add(task{client.ObjectKeyFromObject(o), true}) })
+	c.cluster.OnFleetChange(c.takeCensus)
+	c.cluster.Templates.OnChange(func(o *v1alpha1.AnalysisTemplate) {
+		c.queue.Add(task{NamespacedName: client.ObjectKeyFromObject(o), template: true})
+	})
 	c.cluster.Canaries.OnChange(func(o *cluster.Canary) {
 		now := c.cluster.Canaries.Get(o.Namespace, o.Name)
 		c.Listener.Tracking(client.ObjectKeyFromObject(o.Canary), now != nil && c.runs(now.Canary))
@@ -180,6 +185,9 @@ func (c *controller) handle(next task) (err error) {
 	defer providers.Recover(&err)
 	ctx, cancel := context.WithTimeout(c.lifetime, stepTimeout)
 	defer cancel()
+	if next.census {
+		return canaries.ReportPolicies(ctx, c.cluster)
+	}
 	if next.template {
 		return c.reportTemplate(ctx, next.NamespacedName)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/approval"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/bridges"
+	"github.com/haldane-dev/haldane/rollout/controller/internal/canaries"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/configs"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/failures"
@@ -44,6 +45,7 @@ type memory struct {
 	judging  *judging
 	faults   updates.Faults
 	failures failures.Collector
+	filler   canaries.Filler
 }
 
 func (c *controller) memoryOf(t task) *memory {
@@ -65,6 +67,11 @@ func (c *controller) reconcile(ctx context.Context, t task) error {
 	}
 	m.client.Forget()
 	a := c.cluster.Gather(t.NamespacedName, host{c, t}, m.client)
+	if c.runs(a.Canary) {
+		if end, err := canaries.Provide(ctx, a, c.Shard); end || err != nil {
+			return err
+		}
+	}
 	if !c.runs(a.Canary) || (a.Untouched() && !m.routed.Edited()) {
 		c.standDown(a, m)
 		m.judging.stopped()
@@ -78,6 +85,9 @@ func (c *controller) reconcile(ctx context.Context, t task) error {
 		return err
 	}
 	if err := m.snapshot.Load(ctx, a); err != nil {
+		return err
+	}
+	if end, err := c.fillIn(ctx, a, m); end || err != nil {
 		return err
 	}
 	if c.observes(a) {

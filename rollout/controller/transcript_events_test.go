@@ -52,6 +52,8 @@ func (w *world) Happen(event []string) {
 	case "deploy": // a tag, and perhaps another ConfigMap
 		template := pods(args[0], append(args, "settings")[1], "")
 		w.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: {template: %s}}`, template)
+	case "policy", "spec", "opt-out", "other-canary", "exports", "searches", "in-force":
+		w.fleetEvent(event[0], rest)
 	case "by-helm":
 		w.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop, annotations: {meta.helm.sh/release-name: shop}}}`)
 	case "admit": // a write to the Deployment, which may never be stored
@@ -208,11 +210,15 @@ func (w *world) release(tag, object string) {
 
 // metricsStore has one gauge, which is nine times as high in a bad canary.
 type metricsStore struct {
-	bad   atomic.Bool
-	worse atomic.Pointer[string]
+	bad     atomic.Bool
+	worse   atomic.Pointer[string]
+	exports exports
 }
 
 func (s *metricsStore) Fetch(_ context.Context, q providers.Query) (providers.Answer, error) {
+	if q.Kind == providers.Inventory {
+		return s.exports.inventory(q)
+	}
 	group, value := fmt.Sprint(q.Matchers), 1.0
 	if worse := s.worse.Load(); s.bad.Load() && strings.Contains(group, "shop-canary") || worse != nil && strings.Contains(group, *worse) {
 		value = 9

@@ -91,10 +91,12 @@ func factsOf(kind string, o *fakeapi.Object) []fact {
 	switch kind {
 	case "Canary":
 		s := typed[v1alpha1.Canary](o).Status
-		return []fact{
+		return append([]fact{
 			{"state", s.State}, {"phase", s.Phase}, {"reason", s.Reason}, {"incoming", len(s.Incoming)}, {"waiting", editWaits(s)},
 			{"warning", ptr.Deref(s.Warning, v1alpha1.Cause{}).Reason}, {"closed", s.ScheduleClosed != ""},
-		}
+		}, filledInFacts(s.FilledIn)...)
+	case "ClusterCanaryPolicy":
+		return policyFacts(typed[v1alpha1.ClusterCanaryPolicy](o).Status)
 	case "Rollout":
 		return rolloutFacts(typed[v1alpha1.Rollout](o).Status)
 	case "Command":

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -25,6 +26,7 @@ import (
 	"github.com/haldane-dev/haldane/lab/fakeapi"
 	"github.com/haldane-dev/haldane/lab/tools/transcript"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/watch"
 )
 
@@ -56,6 +58,7 @@ func chartRules(t *testing.T, releases bool) (rules []rbacv1.PolicyRule) {
 	}
 	granted, _, found := strings.Cut(string(text), end)
 	require.True(t, found)
+	granted = regexp.MustCompile(`\{\{ with .*\{\{ end \}\}`).ReplaceAllString(granted, "")
 	plain := slices.DeleteFunc(strings.Split(granted, "\n"), func(line string) bool { return strings.HasPrefix(line, "{{") })
 	require.NoError(t, yaml.UnmarshalStrict([]byte(strings.Join(plain, "\n")), &rules))
 	return rules
@@ -275,7 +278,7 @@ func (w *world) checkStatus() {
 		return
 	}
 	canary, latest := typed[v1alpha1.Canary](stored), typed[v1alpha1.Rollout](rollouts[len(rollouts)-1])
-	if restored := latest.Status.Stage == ""; restored || canary.Spec.Pipeline != nil || canary.Spec.Mode == v1alpha1.ModeObserve || latest.Status.Observation != nil || len(canary.Status.Incoming) > 0 {
+	if restored := latest.Status.Stage == ""; restored || canary.Status.State == "" || canary.Spec.Pipeline != nil || policy.Observes(policy.Effective(&canary)) || latest.Status.Observation != nil || len(canary.Status.Incoming) > 0 {
 		return
 	}
 	states, phase := []v1alpha1.CanaryState{v1alpha1.StateProgressing}, latest.Status.Phase

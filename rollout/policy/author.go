@@ -17,6 +17,9 @@ const OnlyForKey = "haldane.dev/only-for"
 // checkAuthors refuses a template that was written before the Canary named it, by someone who might not steer that.
 func (a analyses) checkAuthors(copies []v1alpha1.TemplateCopy) error {
 	for _, c := range copies {
+		if template.IsChosen(c.Name) {
+			continue
+		}
 		i := slices.IndexFunc(a.sources, func(source TemplateSource) bool { return source(c.Name) != nil })
 		if i < 0 {
 			continue
@@ -66,5 +69,5 @@ func (a analyses) confine(copies []v1alpha1.TemplateCopy) {
 
 // Uses reports whether a Canary names a template, in any phase.
 func (s Settings) Uses(name string) bool {
-	return slices.ContainsFunc(s.Analyses, func(a v1alpha1.PhaseAnalysis) bool { return slices.Contains(a.Templates, name) })
+	return s.Auto && name == template.Auto || slices.ContainsFunc(s.Analyses, func(a v1alpha1.PhaseAnalysis) bool { return slices.Contains(a.Templates, name) })
 }

@@ -45,6 +45,8 @@ type Settings struct {
 	PodSelectorLabel string
 	// Analyses has an entry for each of the policy's rules.
 	Analyses []v1alpha1.PhaseAnalysis
+	// Auto says that an analysis names the template auto. What the Canary's status says that it has found stands in its place.
+	Auto     bool
 	Schedule *schedule.Schedule
 	Drain    time.Duration
 	// KeepFailedPod is zero where none is kept.
@@ -56,7 +58,7 @@ type Settings struct {
 // ReadCanary validates a Canary on its own, and fills in its defaults. Where there are errors, the
 // settings hold what could be read.
 func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
-	spec, path := canary.Spec, field.NewPath("spec")
+	spec, path := withDefaults(canary), field.NewPath("spec")
 	r := &canaryReader{}
 	settings := Settings{
 		Service:          cmp.Or(spec.Service, spec.Deployment),
@@ -92,6 +94,7 @@ func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
 	if r.steps(path, spec, &settings); spec.ManifestsOnly {
 		r.manifestsOnly(path, spec, *policy)
 	}
+	settings.expandAuto(canary.Status.Auto)
 	policy.ControlUpTo = r.controlUpTo(path.Child("controlUpTo"), spec.ControlUpTo, policy.Routed, settings.Judged())
 	if policy.Routed && len(traffic.Routers(spec.Traffic)) == 0 && spec.ControlUpTo == "" && !settings.Judged() {
 		policy.ControlUpTo = 0 // nothing would reach a control, or look at it
@@ -128,9 +131,6 @@ func (r *canaryReader) steps(path *field.Path, spec v1alpha1.CanarySpec, setting
 		r.phases(path.Child("phases"), spec.Phases, inherited, settings)
 	}
 	r.analysis(path.Child("analysis"), &analysis, policy)
-	if spec.Analysis != nil && len(analysis.Templates) == 0 && !slices.ContainsFunc(policy.Rules, func(rules rollout.Rules) bool { return rules.Analysis != "" }) {
-		r.errs = append(r.errs, field.Required(path.Child("analysis", "templates"), "name an AnalysisTemplate, or remove spec.analysis to advance by hand"))
-	}
 }
 
 type canaryReader struct{ errs field.ErrorList }
@@ -193,7 +193,7 @@ func (r *canaryReader) percent(path *field.Path, number v1alpha1.Number) (percen
 
 func (r *canaryReader) percentages(path *field.Path, numbers []v1alpha1.Number, routed bool) []rollout.Percent {
 	if len(numbers) == 0 {
-		r.errs = append(r.errs, field.Required(path, "list the canary's share of traffic in each phase, such as [5, 25, 50]"))
+		r.errs = append(r.errs, field.Required(path, "list the canary's share of traffic in each phase, such as [5, 25, 50], or leave the field out"))
 	} else if r.tooMany(path, len(numbers), maxPhases) {
 		return nil
 	}

@@ -92,7 +92,6 @@ func TestReadCanaryNamesTheFieldAndTheCure(t *testing.T) {
 		{"drain: 11m", "drain", "preStop"},
 		{"gateDeadline: 0s", "gateDeadline", "at least 1s"},
 		{"progressDeadline: soon", "progressDeadline", "soon"},
-		{"analysis: {}", "analysis.templates", "remove spec.analysis"},
 		{"analysis: {templates: [a, a]}", "analysis.templates[1]", "Duplicate"},
 		{"analysis: {templates: [a, b, c, d, e, f, g, h, i, j, k]}", "analysis.templates", "at most 10"},
 		{"analysis: {templates: [a], onInconclusive: pass}", "analysis.onInconclusive", `"hold", "rollback", "advance"`},

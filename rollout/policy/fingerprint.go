@@ -54,7 +54,7 @@ func (a analyses) copies(lookups ...TemplateSource) (copies []v1alpha1.TemplateC
 }
 
 func (a analyses) builtIn(name string) bool {
-	return !slices.ContainsFunc(a.sources, func(source TemplateSource) bool { return source(name) != nil })
+	return template.IsChosen(name) || !slices.ContainsFunc(a.sources, func(source TemplateSource) bool { return source(name) != nil })
 }
 
 func (r Resolved) fingerprint() string {

@@ -3,9 +3,11 @@ package policy
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/traffic"
@@ -41,7 +43,7 @@ func (r *canaryReader) routerLimits(path *field.Path, spec *v1alpha1.Traffic, fe
 // share nginx's one canary backend, so its metrics would mix their requests.
 func (r *canaryReader) nginxControl(path *field.Path, spec v1alpha1.CanarySpec, settings *Settings) {
 	byNginx := func(analysis v1alpha1.PhaseAnalysis) bool {
-		return slices.Contains(analysis.Templates, "ingress-nginx")
+		return slices.ContainsFunc(analysis.Templates, func(name string) bool { return strings.TrimPrefix(name, template.Auto+"/") == "ingress-nginx" })
 	}
 	switch {
 	case spec.Traffic.Nginx == nil || !slices.ContainsFunc(settings.Analyses, byNginx):

@@ -15,7 +15,7 @@ import (
 //
 // Helm 4 and Flux read them by kstatus's rules: they wait on Reconciling, and fail at once on Stalled.
 func Complete(canary *v1alpha1.Canary, next v1alpha1.CanaryStatus, now time.Time) (_ v1alpha1.CanaryStatus, wake time.Time) {
-	next.ObservedGeneration = canary.Generation
+	next.ObservedGeneration, next.FilledIn = canary.Generation, canary.Status.FilledIn
 	next = awaitIncoming(next)
 	before, holds := canary.Status.Conditions, v1alpha1.ConditionStalled
 	switch next.State {

@@ -122,7 +122,7 @@ func pipedPhase(status *v1alpha1.PipelineStatus) string {
 
 // PhaseNames lists the phases that the Canary's next rollout will have.
 func PhaseNames(canary *v1alpha1.Canary) (names []string) {
-	settings, _ := policy.ReadCanary(canary)
+	settings, _ := policy.ReadCanary(policy.Effective(canary))
 	for _, phase := range rollout.Plan(settings.Policy, rollout.Size{}) {
 		names = append(names, phase.Name)
 	}

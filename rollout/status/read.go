@@ -21,6 +21,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
+	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
@@ -52,7 +53,8 @@ func Find[T any, P interface {
 
 func findCanary(ctx context.Context, from client.Reader, namespace string, target Target) (*v1alpha1.Canary, error) {
 	if target.Canary != "" {
-		return Find[v1alpha1.Canary](ctx, from, namespace, target.Canary)
+		canary, err := Find[v1alpha1.Canary](ctx, from, namespace, target.Canary)
+		return policy.Effective(canary), err
 	}
 	all, err := ReadCanaries(ctx, from, namespace)
 	claimants := slices.DeleteFunc(all, func(c v1alpha1.Canary) bool { return c.Spec.Deployment != target.Deployment })
@@ -66,11 +68,11 @@ func findCanary(ctx context.Context, from client.Reader, namespace string, targe
 	return &oldest, nil
 }
 
-// ReadCanaries lists those of one namespace, or of all.
+// ReadCanaries lists those of one namespace, or of all, with what they inherit.
 func ReadCanaries(ctx context.Context, from client.Reader, namespace string) ([]v1alpha1.Canary, error) {
 	var list v1alpha1.CanaryList
 	err := from.List(ctx, &list, client.InNamespace(namespace))
-	return list.Items, notInstalled(err)
+	return policy.AllEffective(list.Items), notInstalled(err)
 }
 
 // ReadRollouts lists a Deployment's attempts, or with none named, everyone's, oldest first. They outlive their Canary.

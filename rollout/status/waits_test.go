@@ -76,7 +76,7 @@ func TestTheManualSaysWhoEndsEachWaitAndHow(t *testing.T) {
 
 func TestEveryReasonIsInTheManualAndNoOther(t *testing.T) {
 	known, documented := reasons(t), map[string]bool{}
-	for _, page := range []string{"rollouts", "phases", "releases", "routers", "pipeline-groups", "autoscalers", "monitoring", "cli"} {
+	for _, page := range []string{"rollouts", "policies", "phases", "releases", "routers", "pipeline-groups", "autoscalers", "monitoring", "cli"} {
 		text := read(t, "docs/"+page+".md")
 		for _, word := range found(quotedReason, text) {
 			documented[word] = true

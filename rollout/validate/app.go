@@ -10,6 +10,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/policy"
 )
 
@@ -33,6 +34,7 @@ type surroundings struct {
 	deployments index[appsv1.Deployment]
 	services    index[corev1.Service]
 	autoscalers index[autoscalingv1.HorizontalPodAutoscaler]
+	namespaces  index[corev1.Namespace]
 }
 
 // index holds manifests by a name, and then by namespace.
@@ -88,7 +90,7 @@ func (x index[T]) find(from config.Origin, name string) (m config.Manifest[T], f
 }
 
 // fit checks a Canary against those of its Deployment, Service and autoscaler that are in the files.
-func (v *reviewer) fit(canary config.Manifest[v1alpha1.Canary], settings policy.Settings) App {
+func (v *reviewer) fit(canary config.Manifest[v1alpha1.Canary], settings policy.Settings) (App, []rollout.Cause) {
 	app := App{Canary: canary.Object, Settings: settings, Replicas: 1}
 	app.Templates = func(name string) *v1alpha1.AnalysisTemplate {
 		written, _ := v.templates.find(canary.Origin, name)
@@ -119,8 +121,14 @@ func (v *reviewer) fit(canary config.Manifest[v1alpha1.Canary], settings policy.
 			workload.Selector = &service.Object.Spec.Selector
 		}
 	}
-	for _, misfit := range policy.Misfits(canary.Object, settings, workload) {
-		v.Errors = append(v.Errors, canary.Fault("", "%s", misfit.Message))
-	}
-	return app
+	return app.WithReplicas(app.Replicas), policy.Misfits(canary.Object, settings, workload)
+}
+
+// WithReplicas returns the app at another size, which its default percentages follow.
+func (a App) WithReplicas(replicas int) App {
+	sized := *a.Canary
+	sized.Status.DefaultPercentages = policy.FitPercentages(&sized, replicas)
+	a.Canary, a.Replicas = &sized, replicas
+	a.Settings, _ = policy.ReadCanary(a.Canary)
+	return a
 }

@@ -3,6 +3,7 @@ package validate
 import (
 	"slices"
 
+	"github.com/haldane-dev/haldane/analysis/auto"
 	"github.com/haldane-dev/haldane/analysis/selection"
 	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config"
@@ -40,6 +41,16 @@ func (x templateIndex) find(from config.Origin, name string) (config.Manifest[v1
 // a built-in one is a warning: the cluster may hold another of that name.
 func (v *reviewer) checkTemplates(canary config.Manifest[v1alpha1.Canary], analysis v1alpha1.PhaseAnalysis, path string) {
 	if len(analysis.Templates) > template.MaxPerAnalysis {
+		return
+	}
+	if _, own := v.templates.find(canary.Origin, template.Auto); !own && slices.Contains(analysis.Templates, template.Auto) {
+		// Each app gets its own choice, and the arguments must suit any.
+		for _, name := range auto.Candidates() {
+			before := len(v.Errors) + len(v.Warnings)
+			if v.checkTemplates(canary, auto.Expand(analysis, []v1alpha1.ChosenTemplate{{Name: name}}), path); len(v.Errors)+len(v.Warnings) > before {
+				break
+			}
+		}
 		return
 	}
 	names := slices.Compact(slices.Sorted(slices.Values(analysis.Templates)))

@@ -14,6 +14,7 @@ import (
 	"github.com/haldane-dev/haldane/config/document"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/fleet"
 	"github.com/haldane-dev/haldane/rollout/policy"
 )
 
@@ -29,8 +30,8 @@ type Review struct {
 // the files is no error.
 func Manifests(m *config.Manifests) Review {
 	v := &reviewer{
-		Review: Review{Errors: slices.Clone(m.Unreadable)}, claimed: map[[2]string]config.Origin{},
-		surroundings: surroundings{indexTemplates(m.Templates), byName(m.Deployments), byName(m.Services), byTarget(m.Autoscalers)},
+		Review: Review{Errors: slices.Clone(m.Unreadable)}, claimed: map[[2]string]config.Origin{}, policyOrigins: map[string]config.Origin{},
+		surroundings: surroundings{indexTemplates(m.Templates), byName(m.Deployments), byName(m.Services), byTarget(m.Autoscalers), byName(m.Namespaces)},
 	}
 	for _, written := range m.Templates {
 		v.check(written.Origin, &written.Object.ObjectMeta, template.Validate(written.Object))
@@ -42,9 +43,18 @@ func Manifests(m *config.Manifests) Review {
 	for _, command := range m.Commands {
 		v.check(command.Origin, &command.Object.ObjectMeta, policy.ValidateCommand(command.Object))
 	}
+	for _, written := range m.Policies {
+		v.checkPolicy(written)
+	}
 	for _, canary := range m.Canaries {
 		v.checkCanary(canary)
 	}
+	if len(v.policies) > 0 {
+		for _, deployment := range m.Deployments {
+			v.generate(deployment)
+		}
+	}
+	findRedefinitions(v, m.Policies)
 	findRedefinitions(v, m.Templates)
 	findRedefinitions(v, m.Canaries)
 	v.Errors, v.Warnings = document.InOrder(v.Errors), document.InOrder(v.Warnings)
@@ -56,6 +66,9 @@ type reviewer struct {
 	surroundings
 	// claimed holds the first Canary of each namespace and Deployment.
 	claimed map[[2]string]config.Origin
+	// policies are the valid ones.
+	policies      []*fleet.Policy
+	policyOrigins map[string]config.Origin
 }
 
 func (v *reviewer) check(at config.Origin, meta *metav1.ObjectMeta, errs field.ErrorList) {
@@ -67,17 +80,15 @@ func (v *reviewer) checkCanary(canary config.Manifest[v1alpha1.Canary]) {
 	settings, errs := policy.ReadCanary(canary.Object)
 	v.check(canary.Origin, &canary.Object.ObjectMeta, errs)
 	v.claim(canary)
-	for i, analysis := range settings.Analyses {
-		path := "spec.analysis.templates"
-		if phases := canary.Object.Spec.Phases; len(phases) > 0 && phases[i].Analysis != nil {
-			path = fmt.Sprintf("spec.phases[%d].analysis.templates", i)
-		}
-		// Only the first of the phases that share an analysis has its own number.
-		if settings.Policy.Rules[i].Analysis == fmt.Sprint(i+1) {
-			v.checkTemplates(canary, analysis, path)
-		}
+	if len(errs) == 0 {
+		canary.Object = v.completed(canary)
+		settings, _ = policy.ReadCanary(canary.Object)
 	}
-	app := v.fit(canary, settings)
+	v.checkAnalyses(canary, settings, "spec")
+	app, misfits := v.fit(canary, settings)
+	for _, misfit := range misfits {
+		v.Errors = append(v.Errors, canary.Fault("", "%s", misfit.Message))
+	}
 	if len(v.Errors) > before {
 		return
 	}
@@ -89,8 +100,22 @@ func (v *reviewer) checkCanary(canary config.Manifest[v1alpha1.Canary]) {
 			v.Warnings = append(v.Warnings, canary.Fault("spec.overprovision", "%s", caution))
 		}
 	}
-	for _, caution := range policy.Cautions(settings.Policy, size) {
+	for _, caution := range policy.Cautions(app.Settings.Policy, size) {
 		v.Warnings = append(v.Warnings, canary.Fault("spec.percentages", "%s", caution))
+	}
+}
+
+// checkAnalyses takes the path of the Canary's spec in its file.
+func (v *reviewer) checkAnalyses(canary config.Manifest[v1alpha1.Canary], settings policy.Settings, spec string) {
+	for i, analysis := range settings.Analyses {
+		path := spec + ".analysis.templates"
+		if phases := canary.Object.Spec.Phases; len(phases) > 0 && phases[i].Analysis != nil {
+			path = fmt.Sprintf("%s.phases[%d].analysis.templates", spec, i)
+		}
+		// Only the first of the phases that share an analysis has its own number.
+		if settings.Policy.Rules[i].Analysis == fmt.Sprint(i+1) {
+			v.checkTemplates(canary, analysis, path)
+		}
 	}
 }
 

@@ -48,7 +48,7 @@ func Metadata(client rest.Interface, query Query) *Cache[*metav1.ObjectMeta] {
 // OnChange calls changed for every object that comes or goes, and with both versions of one that changes.
 // The watch waits meanwhile, so it must not block.
 func (c *Cache[T]) OnChange(changed func(T)) {
-	c.onChange(changed, func(T, T) bool { return false })
+	c.OnChangeUnless(func(T, T) bool { return false }, changed)
 }
 
 // OnKeptChange is OnChange without the changes that leave all that is kept as it was, apart from the version.
@@ -56,14 +56,15 @@ func OnKeptChange[O any, T interface {
 	*O
 	metav1.Object
 }](c *Cache[T], changed func(T)) {
-	c.onChange(changed, func(before, after T) bool {
+	c.OnChangeUnless(func(before, after T) bool {
 		renumbered := T(new(*before))
 		renumbered.SetResourceVersion(after.GetResourceVersion())
 		return reflect.DeepEqual(renumbered, after)
-	})
+	}, changed)
 }
 
-func (c *Cache[T]) onChange(changed func(T), same func(before, after T) bool) {
+// OnChangeUnless is OnChange without the changes that make no difference to the caller.
+func (c *Cache[T]) OnChangeUnless(same func(before, after T) bool, changed func(T)) {
 	c.store.handle(func(before, after *T) {
 		if before != nil && after != nil && same(*before, *after) {
 			return

@@ -1,5 +1,8 @@
 {{- define "haldane.rules.cluster" }}
-- {apiGroups: [haldane.dev], resources: [clusteranalysistemplates, clusterschedules], verbs: [get, list, watch]}
+- {apiGroups: [haldane.dev], resources: [clusteranalysistemplates, clustercanarypolicies, clusterschedules], verbs: [get, list, watch]}
+- {apiGroups: [haldane.dev], resources: [clustercanarypolicies/status], verbs: [update]}
+# For their labels, by which a ClusterCanaryPolicy selects them.
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]{{ with .Values.watchNamespace }}, resourceNames: [{{ quote . }}]{{ end }}}
 # To learn which kinds of policy can name a Service. They are read only once a Canary has a router.
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
@@ -11,6 +14,8 @@
 
 {{- define "haldane.rules.apps" }}
 - {apiGroups: [haldane.dev], resources: [canaries, analysistemplates], verbs: [get, list, watch]}
+# Only for the Canaries of a ClusterCanaryPolicy.
+- {apiGroups: [haldane.dev], resources: [canaries], verbs: [create, patch, delete]}
 - {apiGroups: [haldane.dev], resources: [rollouts], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [haldane.dev], resources: [releases], verbs: [list, watch, delete]}
 - {apiGroups: [haldane.dev], resources: [commands], verbs: [list, watch, delete]}

@@ -1,5 +1,5 @@
 {{- define "haldane.rules.view" -}}
-- {apiGroups: [haldane.dev], resources: [canaries, analysistemplates, clusteranalysistemplates, clusterschedules, rollouts, releases, commands], verbs: [get, list, watch]}
+- {apiGroups: [haldane.dev], resources: [canaries, analysistemplates, clusteranalysistemplates, clustercanarypolicies, clusterschedules, rollouts, releases, commands], verbs: [get, list, watch]}
 # What the command line and the console show beside them.
 - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [pods, pods/log, services, events, resourcequotas, persistentvolumeclaims], verbs: [get, list, watch]}

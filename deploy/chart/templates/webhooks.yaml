@@ -273,8 +273,18 @@ webhooks:
   rules:
   - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [canaries], scope: Namespaced}
   matchConditions:
+  {{- include "haldane.notTheDaemon" . | nindent 2 }}
   - name: spec-changed
     expression: oldObject == null || object.spec != oldObject.spec
+- name: policy.haldane.dev
+  {{- include "haldane.webhook" (list . "/check-policy") | nindent 2 }}
+  sideEffects: None
+  failurePolicy: Fail
+  rules:
+  - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [clustercanarypolicies], scope: Cluster}
+  matchConditions:
+  - name: spec-changed
+    expression: oldObject == null || object.spec != oldObject.spec || object.?unchecked != oldObject.?unchecked
 # Only warns, so that removal never depends on the daemon.
 - name: removal.haldane.dev
   {{- include "haldane.webhook" (list . "/advise-removal") | nindent 2 }}

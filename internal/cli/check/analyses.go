@@ -29,7 +29,7 @@ func (c *checker) analyses(ctx context.Context, s subject) (found []finding) {
 		}
 	}
 	found = append(found, c.traffic(ctx, s, all)...)
-	if len(tried) == 1 {
+	if len(tried) == 1 && !s.settings.Auto {
 		return []finding{passed("analysis", "there is none, so no metric decides")}
 	}
 	if c.daemon.Deployment != nil && c.daemon.Flag("prometheus")+c.daemon.Flag("providers") == "" {
@@ -50,6 +50,8 @@ func (c *checker) analysis(ctx context.Context, s subject, spec v1alpha1.PhaseAn
 	switch {
 	case unread != nil:
 		return trial, []finding{unchecked(check, unread)}
+	case errors.Is(err, template.ErrAuto):
+		return trial, nil // fillIn has said why it has not looked
 	case err != nil:
 		return trial, []finding{failed(check, err.Error(), "create the template, or mend analysis.templates and analysis.args")}
 	case len(s.Pods) == 0:
@@ -67,6 +69,9 @@ func (c *checker) analysis(ctx context.Context, s subject, spec v1alpha1.PhaseAn
 
 // template looks where the daemon will, once the files are applied. A built-in one is nil.
 func (c *checker) template(ctx context.Context, namespace, name string) (*v1alpha1.AnalysisTemplate, error) {
+	if template.IsChosen(name) {
+		return nil, nil
+	}
 	if c.files != nil {
 		for _, manifest := range c.files.Templates {
 			if t := manifest.Object; t.Name == name && (t.Namespace == "" || t.Namespace == namespace) {
@@ -86,7 +91,7 @@ func (c *checker) template(ctx context.Context, namespace, name string) (*v1alph
 	switch {
 	case err == nil:
 		return &v1alpha1.AnalysisTemplate{ObjectMeta: shared.ObjectMeta, Spec: shared.Spec}, nil
-	case template.BuiltIn(name) != nil:
+	case template.BuiltIn(name) != nil || name == template.Auto:
 		return nil, nil // a namespace's role cannot read the cluster's templates, and few take such a name
 	}
 	return nil, client.IgnoreNotFound(err)

@@ -45,6 +45,8 @@ func (c *checker) app(ctx context.Context, canary *v1alpha1.Canary) (found []fin
 	if c.files != nil {
 		found = append(found, c.admission(ctx, canary))
 	}
+	filled, findings := c.fillIn(ctx, s)
+	s, canary, found = filled, filled.canary, append(found, findings...)
 	switch s.Deployment.Labels[hold.Label] {
 	case hold.Managed:
 		found = append(found, c.hold(ctx, s.Deployment))

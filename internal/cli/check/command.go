@@ -15,6 +15,7 @@ import (
 	"github.com/haldane-dev/haldane/internal/cli"
 	"github.com/haldane-dev/haldane/internal/cli/survey"
 	"github.com/haldane-dev/haldane/providers/registry"
+	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
@@ -80,7 +81,7 @@ func (c *checker) run(ctx context.Context, metrics registry.Flags) (r report, er
 	} else if err != nil {
 		return r, err
 	}
-	canaries, err := c.choose(live.Items)
+	canaries, err := c.choose(policy.AllEffective(live.Items))
 	if err != nil {
 		return r, err
 	}

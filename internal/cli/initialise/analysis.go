@@ -2,26 +2,19 @@ package initialise
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"strings"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haldane-dev/haldane/analysis/auto"
 	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/cli/survey"
-	"github.com/haldane-dev/haldane/providers"
 	"github.com/haldane-dev/haldane/rollout/policy"
 )
 
-// anyOfInterest selects one series for each counter and histogram that a proposal could use.
-const anyOfInterest = `{__name__=~".*request.*|http_server_duration.*|django_http_responses.*|response_total|grpc_server_hand.*|container_memory_working_set_bytes",le=~"\\+Inf|"}`
-
-// labelPairs are the usual names for a pod's namespace and name, from scrape configs old and new and from OpenTelemetry.
-func labelPairs() [][2]string {
-	return [][2]string{{"namespace", "pod"}, {"kubernetes_namespace", "kubernetes_pod_name"}, {"k8s_namespace_name", "k8s_pod_name"}, {"namespace", "pod_name"}, {"k8s.namespace.name", "k8s.pod.name"}}
-}
-
-// chooseAnalysis keeps each proposal all of whose queries have data.
+// chooseAnalysis writes down what the template auto would choose, as far as its queries have data.
 func (d *draft) chooseAnalysis(ctx context.Context, store *survey.Store) error {
 	const byHand = "so each phase waits until a person advances it"
 	switch {
@@ -32,25 +25,12 @@ func (d *draft) chooseAnalysis(ctx context.Context, store *survey.Store) error {
 		d.warn("analysis", "No pod runs whose metrics could be found, %s.", byHand)
 		return nil
 	}
-	proposals, err := d.findProposals(ctx, store)
+	chosen, err := auto.Find(ctx, store, d.app.Subject(d.canary.Spec), time.Now())
 	if err != nil {
 		return err
 	}
-	if d.canary.Spec.Traffic != nil && d.canary.Spec.Traffic.Traefik != nil {
-		proposals = append(proposals, proposal{template: "traefik", fallback: true, about: "Traefik's counts of the requests to each group"})
-	}
-	if d.canary.Spec.Traffic != nil && d.canary.Spec.Traffic.Nginx != nil {
-		// The Prometheus Operator renames the labels that it sets itself.
-		for _, args := range []map[string]string{nil, {"serviceLabel": "exported_service", "namespaceLabel": "exported_namespace"}} {
-			proposals = append(proposals, proposal{template: "ingress-nginx", args: args, fallback: true, about: "nginx's counts of the requests to the canary and to main, with no control"})
-		}
-	}
-	slices.SortStableFunc(proposals, func(a, b proposal) int { return a.rank() - b.rank() })
-	for _, p := range proposals {
-		if p.fallback && d.canary.Spec.Analysis != nil {
-			continue
-		}
-		if err := d.adopt(ctx, store, p); err != nil {
+	for _, c := range chosen {
+		if err := d.adopt(ctx, store, c); err != nil {
 			return err
 		}
 	}
@@ -60,35 +40,9 @@ func (d *draft) chooseAnalysis(ctx context.Context, store *survey.Store) error {
 	return nil
 }
 
-func (d *draft) findProposals(ctx context.Context, store *survey.Store) (all []proposal, err error) {
-	for _, pair := range labelPairs() {
-		dotted := strings.Contains(pair[1], ".")
-		answer, err := store.Fetch(ctx, d.app.Query(providers.Counter, anyOfInterest, providers.PromQL, v1alpha1.SeriesLabels{Namespace: &pair[0], Pod: pair[1]}))
-		if err != nil && !dotted { // Prometheus 2 refuses a name with dots
-			return nil, err
-		}
-		// The app's series and the kubelet's often come from different scrape configs.
-		for _, p := range propose(answer.Series, pair, d.app.Deployment) {
-			if !slices.ContainsFunc(all, func(earlier proposal) bool { return earlier.template == p.template }) {
-				all = append(all, p)
-			}
-		}
-	}
-	// In Istio's ambient mode the series are a waypoint's, and name only the Deployment.
-	query := d.app.Query(providers.Counter, `istio_requests_total{reporter="waypoint"}`, providers.PromQL, v1alpha1.SeriesLabels{
-		Namespace: new("destination_workload_namespace"), Pod: "pod", Group: &v1alpha1.GroupLabel{Name: "destination_workload", Main: d.app.Deployment.Name},
-	})
-	query.Trusted = true
-	answer, err := store.Fetch(ctx, query)
-	if len(answer.Series) > 0 {
-		all = append(all, proposal{template: "istio-ambient", fallback: true, about: "errors and latency as the waypoint sees them"})
-	}
-	return all, err
-}
-
-func (d *draft) adopt(ctx context.Context, store *survey.Store, p proposal) error {
-	names, args := []string{p.template}, policy.CanaryArguments(&d.canary, v1alpha1.PhaseAnalysis{Args: p.args})
-	templates, err := template.Resolve(names, args, func(string) *v1alpha1.AnalysisTemplate { return p.own })
+func (d *draft) adopt(ctx context.Context, store *survey.Store, c v1alpha1.ChosenTemplate) error {
+	names, args := []string{template.ChosenName(c)}, policy.CanaryArguments(&d.canary, v1alpha1.PhaseAnalysis{Args: c.Args})
+	templates, err := template.Resolve(names, args)
 	if err != nil {
 		return err
 	}
@@ -98,30 +52,47 @@ func (d *draft) adopt(ctx context.Context, store *survey.Store, p proposal) erro
 	}
 	for _, metric := range trial.Metrics {
 		if metric.Problem != "" {
-			d.note("analysis", "Template %s is left out: %s.", p.template, metric.Problem)
+			d.note("analysis", "Template %s is left out: %s.", c.Name, metric.Problem)
 		}
 		if metric.Problem != "" || metric.Failure != nil {
 			return metric.Failure
 		}
 	}
+	d.trial.Metrics = append(d.trial.Metrics, trial.Metrics...)
+	d.name(c, templates[0].Spec)
+	return nil
+}
+
+// name adds a template to the analysis. One without its metric of latency is written out, filled in, as the app's own.
+func (d *draft) name(c v1alpha1.ChosenTemplate, filledIn v1alpha1.AnalysisTemplateSpec) {
 	spec := &d.canary.Spec
 	if spec.Analysis == nil {
-		spec.Analysis = &v1alpha1.Analysis{Args: map[string]string{}}
+		spec.Analysis = &v1alpha1.Analysis{}
 	}
-	spec.Analysis.Templates = append(spec.Analysis.Templates, p.template)
-	for _, name := range slices.Sorted(maps.Keys(p.args)) {
-		spec.Analysis.Args[p.template+"."+name] = p.args[name]
+	if c.NoLatency {
+		own := v1alpha1.AnalysisTemplate{
+			TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: "AnalysisTemplate"},
+			ObjectMeta: metav1.ObjectMeta{Name: spec.Deployment + "-errors", Namespace: d.canary.Namespace}, Spec: filledIn,
+		}
+		if len(d.templates) > 0 {
+			own.Name = spec.Deployment + "-" + c.Name + "-errors"
+		}
+		d.templates, spec.Analysis.Templates = append(d.templates, own), append(spec.Analysis.Templates, own.Name)
+		d.note("analysis", "%s compares %s; no histogram of latency was found.", own.Name, c.Compares)
+		return
 	}
-	if p.own != nil {
-		d.template = p.own
+	spec.Analysis.Templates = append(spec.Analysis.Templates, c.Name)
+	for name, value := range c.Args {
+		if spec.Analysis.Args == nil {
+			spec.Analysis.Args = map[string]string{}
+		}
+		spec.Analysis.Args[c.Name+"."+name] = value
 	}
-	d.trial.Metrics = append(d.trial.Metrics, trial.Metrics...)
-	d.note("analysis", "%s compares %s.", p.template, p.about)
-	if p.template == "resources" && spec.Service != "" {
+	d.note("analysis", "%s compares %s.", c.Name, c.Compares)
+	if c.Name == auto.Resources && spec.Service != "" {
 		d.warn("analysis", "No metric counts the app's errors, so a version that fails its requests could pass.")
 	}
-	if p.own == nil && !strings.Contains(strings.Join(d.notes["analysis"], ""), "haldane template") {
-		d.note("analysis", "`haldane template show %s` lists its tolerances and durations, which args can change.", p.template)
+	if !strings.Contains(strings.Join(d.notes["analysis"], ""), "haldane template") {
+		d.note("analysis", "`haldane template show %s` lists its tolerances and durations, which args can change.", c.Name)
 	}
-	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/haldane-dev/haldane/internal/cli/initialise/gitops"
 	"github.com/haldane-dev/haldane/internal/cli/survey"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/fleet"
 	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
@@ -21,9 +22,9 @@ type draft struct {
 	app          survey.App
 	surroundings survey.Surroundings
 	canary       v1alpha1.Canary
-	// template is set where no built-in one fits the app's metrics.
-	template *v1alpha1.AnalysisTemplate
-	trial    survey.Trial
+	// templates are written where no built-in one fits the app's metrics as it is.
+	templates []v1alpha1.AnalysisTemplate
+	trial     survey.Trial
 	// edited are the chosen routes, for the advice on GitOps.
 	edited []gitops.Route
 	// notes are comments, by the field of the spec that they stand above.
@@ -54,7 +55,9 @@ func (d *draft) warn(field, format string, args ...any) {
 // takeName keeps that of the Canary that the Deployment has, since a second would be refused.
 func (d *draft) takeName(others []v1alpha1.Canary) {
 	if i := slices.IndexFunc(others, func(c v1alpha1.Canary) bool { return c.Spec.Deployment == d.canary.Spec.Deployment }); i >= 0 {
-		d.canary.Name = others[i].Name
+		if d.canary.Name = others[i].Name; fleet.WrittenOf(&others[i]).Generated {
+			return // a person's own takes its place
+		}
 		d.warnings = append(d.warnings, fmt.Sprintf("Canary %s already manages this Deployment, and applying this would change it.", d.canary.Name))
 	}
 }
@@ -64,8 +67,8 @@ func (d *draft) forecast(size rollout.Size) (_ policy.Forecast, rate float64, kn
 	load, counted := d.trial.Load()
 	settings, _ := policy.ReadCanary(&d.canary)
 	resolved := policy.Resolve(&d.canary, settings, &d.app.Deployment.Spec, func(name string) *v1alpha1.AnalysisTemplate {
-		if d.template != nil && d.template.Name == name {
-			return d.template
+		if i := slices.IndexFunc(d.templates, func(t v1alpha1.AnalysisTemplate) bool { return t.Name == name }); i >= 0 {
+			return &d.templates[i]
 		}
 		return nil
 	})
@@ -81,7 +84,7 @@ const longFirstPhase = 15 * time.Minute
 // choosePercentages starts as low as the pods and the traffic allow.
 func (d *draft) choosePercentages() {
 	size, spec := rollout.Size{Replicas: max(1, d.app.Replicas())}, &d.canary.Spec
-	for _, percentages := range [][]v1alpha1.Number{{"5", "25", "50"}, {"10", "25", "50"}, {"25", "50"}} {
+	for _, percentages := range policy.UsualPercentages() {
 		spec.Percentages = percentages
 		settings, _ := policy.ReadCanary(&d.canary)
 		forecast, _, known := d.forecast(size)

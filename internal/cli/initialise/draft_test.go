@@ -15,8 +15,6 @@ import (
 	"github.com/haldane-dev/haldane/config"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/cli/survey"
-	"github.com/haldane-dev/haldane/providers"
-	"github.com/haldane-dev/haldane/providers/promql"
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/traffic"
 	"github.com/haldane-dev/haldane/rollout/validate"
@@ -32,69 +30,6 @@ func shop(t *testing.T, name string, replicas int32) survey.App {
 		{readinessProbe: {httpGet: {path: /health.z}}, livenessProbe: {httpGet: {path: /}}}]}}}}`)
 	d.Name, d.Spec.Replicas = name, &replicas
 	return survey.App{Deployment: d}
-}
-
-func series(t *testing.T, selectors ...string) (all []providers.Series) {
-	for _, text := range selectors {
-		selector, err := promql.ParseSelector(text)
-		require.NoError(t, err)
-		s := providers.Series{Labels: map[string]string{}}
-		for _, matcher := range selector {
-			s.Labels[matcher.Name] = matcher.Value
-		}
-		all = append(all, s)
-	}
-	return all
-}
-
-func TestProposalsFitTheAppsOwnNames(t *testing.T) {
-	type args = map[string]string
-	for name, c := range map[string]struct {
-		series   []string
-		template string
-		args     args
-	}{
-		"the usual names": {[]string{`http_requests_total{code="200"}`, `http_request_duration_seconds_bucket`}, "http", args{}},
-		"OpenTelemetry":   {[]string{`http_server_request_duration_seconds_count{http_response_status_code="200"}`, `http_server_request_duration_seconds_bucket`}, "http", args{}},
-		"a timer, with probes and a client beside it": {
-			[]string{
-				`http_client_requests_seconds_count{status="200"}`, `http_client_requests_seconds_bucket`, `http_server_requests_seconds_bucket`,
-				`http_server_requests_seconds_count{status="200",uri="/"}`, `http_server_requests_seconds_count{status="200",uri="/health.z"}`,
-			}, "spring", args{"filter": `uri!~"/health\\.z"`},
-		},
-		"Spring with no buckets": {[]string{`http_server_requests_seconds_count{status="200",uri="/metrics"}`, `http_server_requests_seconds_sum`}, "spring", args{}},
-		"prom-client":            {[]string{`http_request_duration_seconds_count{status_code="200",route="/metrics"}`, `http_request_duration_seconds_bucket`, `http_request_summary_seconds_count{status_code="200"}`}, "http", args{}},
-		"Django": {[]string{
-			`django_http_responses_total_by_status_total{status="200"}`, `django_http_responses_total_by_status_view_method_total{status="200"}`,
-			`django_http_requests_latency_including_middlewares_seconds_bucket`, `django_http_requests_latency_seconds_by_view_method_bucket`,
-		}, "http", args{}},
-		"Rails with a summary": {[]string{`ruby_http_requests_total{status="200"}`, `ruby_http_request_sql_duration_seconds_sum`, `ruby_http_request_duration_seconds_sum`}, "http", args{}},
-		"names of the app's own": {
-			[]string{`api_requests_total{http_status="200"}`, `api_request_milliseconds_sum`}, "http",
-			args{"requestsMetric": "api_requests_total", "statusLabel": "http_status", "durationMetric": "api_request_milliseconds"},
-		},
-		"names with dots": {
-			[]string{`{"http.server.request.duration_count","http.response.status_code"="200"}`, `{"http.server.request.duration_bucket"}`}, "http",
-			args{"requestsMetric": "http.server.request.duration_count", "statusLabel": "http.response.status_code", "durationMetric": "http.server.request.duration"},
-		},
-		"Linkerd":                        {[]string{`response_total{status_code="200"}`, `request_total`, `inbound_http_request_statuses_total{http_status="200"}`}, "linkerd", args{}},
-		"no histogram":                   {[]string{`api_requests_total{status="2xx"}`}, "shop-errors", nil},
-		"a status that is not HTTP's":    {[]string{`requests_total{status="ok"}`, `grpc_server_handled_total`}, "grpc", args{}},
-		"only the scrapes' own requests": {[]string{`promhttp_metric_handler_requests_total{code="200"}`, `istio_requests_total{response_code="200"}`}, "istio", args{}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			proposals := propose(series(t, c.series...), labelPairs()[0], shop(t, "shop", 2).Deployment)
-			require.Len(t, proposals, 1)
-			p := proposals[0]
-			assert.Equal(t, c.template, p.template)
-			assert.Equal(t, c.args, p.args)
-
-			p = propose(series(t, c.series...), labelPairs()[1], shop(t, "shop", 2).Deployment)[0]
-			bound, err := template.Resolve([]string{p.template}, template.Arguments{Given: p.args}, func(string) *v1alpha1.AnalysisTemplate { return p.own })
-			require.NoError(t, err)
-			assert.Equal(t, "kubernetes_pod_name", bound[0].Spec.Labels.Pod)
-		})
-	}
 }
 
 func TestPercentagesSuitThePodsAndTheTraffic(t *testing.T) {
@@ -142,13 +77,16 @@ func TestTheRoutedServiceAndAllItsRoutesAreChosen(t *testing.T) {
 	assert.Equal(t, "third", d.canary.Spec.Traffic.Traefik.TraefikService)
 
 	d.note("analysis", "a store's words\nkind: stay in their comment")
-	d.template = propose(series(t, `requests_total{code="200"}`), labelPairs()[0], app.Deployment)[0].own
+	errorsOnly := v1alpha1.ChosenTemplate{Name: "http", NoLatency: true}
+	filledIn, err := template.Resolve([]string{template.ChosenName(errorsOnly)}, template.Arguments{})
+	require.NoError(t, err)
+	d.name(errorsOnly, filledIn[0].Spec)
 	var text strings.Builder
 	d.write(&text)
 	written := config.Load([]string{"-"}, strings.NewReader(text.String()), false)
 	require.Empty(t, validate.Manifests(written).Errors, text.String())
 	assert.Equal(t, d.canary.Spec, written.Canaries[0].Object.Spec)
-	assert.Equal(t, d.template.Spec, written.Templates[0].Object.Spec)
+	assert.Equal(t, d.templates[0].Spec, written.Templates[0].Object.Spec)
 	assert.Equal(t, "web", d.canary.Spec.Service)
 	assert.Equal(t, v1alpha1.Names{"404", "second"}, d.canary.Spec.Traffic.GatewayAPI.HTTPRoutes)
 }

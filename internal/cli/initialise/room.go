@@ -31,7 +31,7 @@ func (d *draft) fitRoom(limits []survey.Limit) {
 		spec.Overprovision, spec.ControlUpTo = new(false), "0"
 		d.warn("overprovision", "There is no room beside main: %s. So the canary runs in place of main's pods, and pod counts split the traffic.", limit.Why)
 	} else {
-		spec.Percentages, spec.Analysis, d.template = nil, nil, nil
+		spec.Percentages, spec.Analysis, d.templates = nil, nil, nil
 		spec.Phases = []v1alpha1.Phase{{Name: rollout.StablePhase, Percent: "100"}}
 		d.forget("analysis")
 		d.warn("phases", "There can be no canary: %s. So each version goes straight to stable, and is not judged.", limit.Why)

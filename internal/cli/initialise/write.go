@@ -12,11 +12,11 @@ import (
 
 // list is the objects as kubectl takes several in one document.
 func (d *draft) list() any {
-	items := []any{d.canary}
-	if d.template != nil {
-		items = []any{d.template, d.canary}
+	var items []any
+	for _, template := range d.templates {
+		items = append(items, template)
 	}
-	return map[string]any{"apiVersion": "v1", "kind": "List", "items": items}
+	return map[string]any{"apiVersion": "v1", "kind": "List", "items": append(items, d.canary)}
 }
 
 // write prints the manifests, with the spec's fields in the order in which one reads them.
@@ -27,8 +27,8 @@ func (d *draft) write(w io.Writer) {
 			cli.Say(w, "%s%s", indent, line)
 		}
 	}
-	if d.template != nil {
-		block("", d.template)
+	for _, template := range d.templates {
+		block("", template)
 		cli.Say(w, "---")
 	}
 	spec := d.canary.Spec

@@ -20,6 +20,7 @@ import (
 	"github.com/haldane-dev/haldane/internal/convert/clouddeploy"
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
+	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/release"
 	"github.com/haldane-dev/haldane/rollout/release/render"
 	"github.com/haldane-dev/haldane/rollout/validate"
@@ -29,6 +30,8 @@ import (
 type draft struct {
 	*destination
 	canary *v1alpha1.Canary
+	// canaryWritten says that the manifests have it.
+	canaryWritten bool
 	// phases ends with stable.
 	phases []renderedPhase
 	// plainDigests are the journey's, if there is one.
@@ -79,10 +82,10 @@ func (o *options) plainDraft(ctx context.Context, s *source) (*draft, error) {
 	if err := d.findCanary(ctx, base, o.deployment); err != nil {
 		return nil, err
 	}
-	if len(d.canary.Spec.Percentages)+len(d.canary.Spec.Phases) == 0 {
-		return nil, fmt.Errorf("no Canary with phases names Deployment %s, in the manifests or in namespace %s; to write one, run `haldane init %[1]s -n %[2]s`", d.canary.Spec.Deployment, d.namespace)
+	if d.canary.UID == "" && !d.canaryWritten {
+		return nil, fmt.Errorf("no Canary names Deployment %s, in the manifests or in namespace %s; to write one, run `haldane init %[1]s -n %[2]s`", d.canary.Spec.Deployment, d.namespace)
 	}
-	d.phases, err = s.renderPhases(d.canary.Spec.Phases, o.profiles, nil)
+	d.phases, err = s.renderPhases(policy.Effective(d.canary).Spec.Phases, o.profiles, nil)
 	return d, err
 }
 
@@ -133,7 +136,7 @@ func (d *draft) findCanary(ctx context.Context, objects render.Objects, deployme
 		if d.canary.UID == "" {
 			d.canary.Name = written[i].Name
 		}
-		d.canary.Spec = written[i].Spec
+		d.canary.Spec, d.canaryWritten = written[i].Spec, true
 		d.canary.Labels, d.canary.Annotations = labels.Merge(d.canary.Labels, written[i].Labels), labels.Merge(d.canary.Annotations, written[i].Annotations)
 	}
 	d.canary.Namespace, d.canary.TypeMeta = d.namespace, metav1.TypeMeta{APIVersion: v1alpha1.APIVersion, Kind: "Canary"}
@@ -170,17 +173,14 @@ func pickMain(deployments render.Objects, hasCanary func(*unstructured.Unstructu
 	return nil, fmt.Errorf("the manifests hold several Deployments that have a Canary (%.500s); name the one to release with --deployment", strings.Join(managed, ", "))
 }
 
-// writtenCanaries refuses a misspelt field, which would otherwise be lost. One that a pipeline completes need not be valid yet.
+// writtenCanaries refuses a misspelt field, which would otherwise be lost.
 func writtenCanaries(objects render.Objects) (canaries []v1alpha1.Canary, err error) {
 	for _, object := range objects {
 		if !isKind(object, v1alpha1.Group, "Canary") {
 			continue
 		}
 		manifests := load(object)
-		faults := slices.DeleteFunc(validate.Manifests(manifests).Errors, func(f document.Fault) bool {
-			return f.Field == "spec.percentages" && strings.HasPrefix(f.Message, "Required")
-		})
-		if len(faults) > 0 {
+		if faults := validate.Manifests(manifests).Errors; len(faults) > 0 {
 			return nil, joinFaults(faults)
 		}
 		canaries = append(canaries, *manifests.Canaries[0].Object)
@@ -206,7 +206,7 @@ func (d *draft) validate() error {
 	if d.canary.Spec.Pipeline != nil {
 		return fmt.Errorf("the Canary %s has spec.pipeline, so Haldane does not roll its Deployment out; see `haldane split --help`", d.canary.Name)
 	}
-	objects := []any{v1alpha1.Canary{TypeMeta: d.canary.TypeMeta, ObjectMeta: metav1.ObjectMeta{Name: d.canary.Name}, Spec: d.canary.Spec}}
+	objects := []any{v1alpha1.Canary{TypeMeta: d.canary.TypeMeta, ObjectMeta: metav1.ObjectMeta{Name: d.canary.Name}, Spec: policy.Effective(d.canary).Spec}}
 	for _, object := range d.stable() {
 		if !d.isOwnCanary(object) && !isConfig(object) {
 			objects = append(objects, object)

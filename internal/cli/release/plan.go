@@ -20,6 +20,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
+	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/release"
 	"github.com/haldane-dev/haldane/rollout/release/render"
 	"github.com/haldane-dev/haldane/rollout/status"
@@ -142,7 +143,7 @@ func isConfig(object *unstructured.Unstructured) bool {
 func (p *plan) renderOf(ctx context.Context, phase renderedPhase) (r v1alpha1.Render, err error) {
 	var main *unstructured.Unstructured
 	contents := map[podconfig.Ref]map[string]any{}
-	stable, bare := phase.name == rollout.StablePhase, p.canary.Spec.ManifestsOnly
+	stable, bare := phase.name == rollout.StablePhase, policy.Effective(p.canary).Spec.ManifestsOnly
 	for _, written := range phase.objects {
 		object := written.DeepCopy()
 		mapping, err := p.place(object)
@@ -228,7 +229,7 @@ func (p *plan) addObject(ctx context.Context, r *v1alpha1.Render, object *unstru
 	}
 	result, err := p.apply(ctx, object, client.DryRunAll)
 	managed := live != nil && isKind(live, "apps", "Deployment") && live.GetLabels()[hold.Label] == hold.Managed
-	switch bare := p.canary.Spec.ManifestsOnly; {
+	switch bare := policy.Effective(p.canary).Spec.ManifestsOnly; {
 	case err != nil:
 		return err
 	case live == nil && !bare && podconfig.PodOf(object.Object) == nil && !actsOnMain(object):

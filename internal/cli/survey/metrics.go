@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/haldane-dev/haldane/analysis/auto"
 	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/providers"
@@ -42,12 +43,24 @@ func (a App) Query(kind providers.Kind, expression string, language providers.La
 		query.Matchers = append(query.Matchers, providers.Matcher{Label: labels.Group.Name, Operator: providers.Equal, Value: labels.Group.Main})
 		return query
 	}
+	query.Matchers = append(query.Matchers, providers.Matcher{Label: labels.Pod, Operator: providers.Matches, Value: a.somePods()})
+	return query
+}
+
+// somePods is a regular expression for their names.
+func (a App) somePods() string {
 	var names []string
 	for _, pod := range a.Pods[:min(len(a.Pods), sampledPods)] {
 		names = append(names, regexp.QuoteMeta(pod.Name))
 	}
-	query.Matchers = append(query.Matchers, providers.Matcher{Label: labels.Pod, Operator: providers.Matches, Value: strings.Join(names, "|")})
-	return query
+	return strings.Join(names, "|")
+}
+
+// Subject is the app as the search for its metrics takes it.
+func (a App) Subject(spec v1alpha1.CanarySpec) auto.App {
+	subject := auto.AppOf(a.Deployment.Namespace, spec, a.somePods())
+	subject.Spec = &a.Deployment.Spec.Template.Spec
+	return subject
 }
 
 // namedBy tells whether a template finds main by the Deployment's name, which its series have between rollouts too.

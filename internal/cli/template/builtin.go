@@ -51,6 +51,7 @@ func listCommand() *cobra.Command {
 			}
 			all, rows = append(all, item), append(rows, []string{name, strings.Join(item.Metrics, ", "), item.Description})
 		}
+		rows = append(rows, []string{template.Auto, "those of the templates that fit", "In a Canary: whichever of these fit the app's metrics"})
 		return output(cmd.OutOrStdout(), all, func(w io.Writer) { cli.Table(w, "", rows) })
 	}
 	return cmd
@@ -65,7 +66,10 @@ func showCommand() *cobra.Command {
 	}
 	output := cli.OutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) != 1 || template.BuiltIn(args[0]) == nil {
+		if len(args) == 1 && args[0] == template.Auto {
+			return template.ErrAuto
+		}
+		if len(args) != 1 || template.IsChosen(args[0]) || template.BuiltIn(args[0]) == nil {
 			return fmt.Errorf("name one of the built-in templates: %s", strings.Join(template.BuiltInNames(), ", "))
 		}
 		return output(cmd.OutOrStdout(), template.BuiltIn(args[0]), func(w io.Writer) { _, _ = w.Write(template.BuiltInText(args[0])) })

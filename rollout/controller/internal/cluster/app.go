@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/fleet"
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/policy"
@@ -58,6 +59,8 @@ type App struct {
 	Rivals []*Canary
 	// Observed says that the app has a Canary which only observes, and that Canary is nil so that enforcement ends.
 	Observed bool
+	// Written is the Canary without what it inherits.
+	Written fleet.Written
 	// Incoming are the writes that the Canary has been marked for, and that this step does not see yet.
 	Incoming []v1alpha1.IncomingWrite
 	// Settings are the defaults where there is no Canary. Invalid is set where it is wrong in itself.
@@ -100,8 +103,9 @@ func (c *Cluster) Gather(name types.NamespacedName, host Host, writer *Client) *
 func (a App) NamedBy(canaries ...*Canary) *App {
 	if len(canaries) > 0 {
 		a.Canary, a.Settings, a.Invalid, a.Rivals = canaries[0].Canary, canaries[0].Settings, canaries[0].Invalid, canaries[1:]
+		a.Written = canaries[0].Written
 	} else {
-		a.Canary, a.Invalid, a.Rivals = nil, rollout.Cause{}, nil
+		a.Canary, a.Invalid, a.Rivals, a.Written = nil, rollout.Cause{}, nil, fleet.Written{}
 		a.Settings, _ = policy.ReadCanary(&v1alpha1.Canary{}) // withdrawing the groups needs only the defaults
 	}
 	a.Service = a.findService()
@@ -169,6 +173,7 @@ func (a *App) ReadMain(ctx context.Context, last *Fetched) error {
 			return err
 		}
 		main = a.Cluster.detailedDeployment(&full)
+		main.Traits = fleet.TraitsOf(&full, trimPipelineGroup(&full) != nil)
 		last.main = main
 	}
 	a.Main, a.ReplicaSets = main, ByAge(a.Cluster.ReplicaSets.ByKey(string(main.UID)))

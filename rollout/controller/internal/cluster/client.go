@@ -15,10 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/haldane-dev/haldane/rollout/fleet"
 )
 
 // FieldManager owns the fields that the controller writes.
-const FieldManager = "haldane"
+const FieldManager = fleet.FieldManager
 
 // Fields is a piece of JSON. In a merge patch, nil removes a key.
 type Fields = map[string]any

@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
+	"github.com/haldane-dev/haldane/rollout/fleet"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/watch"
 	"github.com/haldane-dev/haldane/rollout/workload"
@@ -45,6 +46,8 @@ type Cluster struct {
 	Templates        Kind[*v1alpha1.AnalysisTemplate]
 	ClusterTemplates Kind[*v1alpha1.AnalysisTemplate]
 	Schedules        Kind[*Schedule]
+	CanaryPolicies   Kind[*fleet.Policy]
+	Namespaces       Kind[*metav1.ObjectMeta]
 	Deployments      Kind[*Deployment]
 	ReplicaSets      Kind[*ReplicaSet]
 	Autoscalers      Kind[*Autoscaler]
@@ -129,6 +132,7 @@ func New(lifetime context.Context, options Options) *Cluster {
 	c.watchConfig(podconfig.ConfigMap)
 	c.watchConfig(podconfig.ServiceAccount)
 	c.watchRecords()
+	c.watchFleet(ours)
 	c.wakeOnChange()
 	return c
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/bridge"
+	"github.com/haldane-dev/haldane/rollout/fleet"
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/release"
@@ -41,6 +42,8 @@ type Deployment struct {
 	// Origin is zero except for one of Haldane's groups, and Pipeline is nil except for a pipeline's.
 	Origin   Origin
 	Pipeline *PipelineGroup
+	// Traits are what a ClusterCanaryPolicy goes by.
+	Traits fleet.Traits
 	// Details is nil for one that has nothing of Haldane's, which is most of them.
 	*Details
 }
@@ -80,6 +83,7 @@ func (c *Cluster) trimDeployment(raw *wireDeployment) *Deployment {
 		d = c.detailedDeployment(raw)
 	}
 	d.Pipeline = trimPipelineGroup(raw)
+	d.Traits = fleet.TraitsOf(raw, d.Pipeline != nil)
 	return d
 }
 

@@ -3,6 +3,7 @@ package cluster
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/haldane-dev/haldane/analysis/template"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/traffic"
@@ -35,6 +36,9 @@ func canaryKeys(c *Canary) []string {
 	keys := []string{OfDeployment(c.Namespace, c.Spec.Deployment), ofService(c.Namespace, c.Settings.Service), OfNamespace(c.Namespace)}
 	if c.Status.Revision != c.Status.Approved && c.Status.State != v1alpha1.StateObserving {
 		keys = append(keys, holdingIn(c.Namespace), holdingIn(metav1.NamespaceAll))
+	}
+	if c.Settings.Auto {
+		keys = append(keys, ofTemplate(c.Namespace, template.Auto), ofTemplate("", template.Auto))
 	}
 	for _, analysis := range c.Settings.Analyses {
 		for _, name := range analysis.Templates {

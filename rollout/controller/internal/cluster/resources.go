@@ -8,21 +8,30 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/fleet"
 	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/schedule"
 )
 
-// Canary is one with its spec read.
+// Canary is one with its spec read. That spec includes what it inherits from policies.
 type Canary struct {
 	*v1alpha1.Canary
+	Written  fleet.Written
 	Settings policy.Settings
 	// Invalid is set where it is wrong in itself.
 	Invalid rollout.Cause
 }
 
 func trimCanary(full *v1alpha1.Canary) *Canary {
-	settings, errs := policy.ReadCanary(full)
-	c := &Canary{Canary: whole(full), Settings: settings}
+	written := fleet.WrittenOf(full)
+	return ReadCanary(whole(full), written)
+}
+
+// ReadCanary takes one with the spec that its author wrote.
+func ReadCanary(stored *v1alpha1.Canary, written fleet.Written) *Canary {
+	effective := policy.Effective(stored)
+	settings, errs := policy.ReadCanary(effective)
+	c := &Canary{Canary: effective, Written: written, Settings: settings}
 	if len(errs) > 0 {
 		c.Invalid = rollout.Cause{Reason: rollout.ReasonInvalidCanary, Message: rollout.Clip(errs.ToAggregate().Error())}
 	}
