@@ -60,6 +60,8 @@ func (p *planner) convert() (notes []Note) {
 		p.refuse("See why with "+p.kubectl("get %s %s -o yaml | haldane convert -", p.Peer.Kind, p.Name)+".", "%s does not convert to a Canary.", p.Peer)
 		return nil
 	}
+	// A ClusterCanaryPolicy might otherwise have it only observe.
+	put(canary, string(v1alpha1.ModeEnforce), "spec", "mode")
 	if p.Routing.Service != p.Deployment {
 		put(canary, p.Routing.Service, "spec", "service")
 	}

@@ -53,7 +53,8 @@ func (m *Mover) Plan(ctx context.Context) (Plan, error) {
 			continue
 		}
 		// An object that an earlier step creates is not found. The user's rights are checked before that.
-		err := client.IgnoreNotFound(m.write(ctx, step, true))
+		stored := step.object.DeepCopy()
+		err := client.IgnoreNotFound(m.write(ctx, step, stored, true))
 		if refusal, answered := errors.AsType[*apierrors.StatusError](err); answered {
 			plan.Refusals = append(plan.Refusals, Refusal{
 				Problem: fmt.Sprintf("The API server would refuse to %s %s: %v.", step.Action, refOf(step.object), refusal),
@@ -61,6 +62,8 @@ func (m *Mover) Plan(ctx context.Context) (Plan, error) {
 			})
 		} else if err != nil {
 			return plan, err
+		} else if kindOf(stored) == kindCanary && at[bool](stored.Object, "unchecked") {
+			plan.Refusals = append(plan.Refusals, Refusal{"Haldane is installed only to observe, so nothing would guard the app.", "Upgrade it to the full install first."})
 		}
 	}
 	return plan, nil
@@ -109,7 +112,7 @@ func (m *Mover) Apply(ctx context.Context, report func(Step)) ([]Refusal, error)
 				return nil, fmt.Errorf("another program keeps undoing the change to %s; stop it first", refOf(step.object))
 			}
 			// After a conflict, the next plan starts from what the object has become.
-			if err = m.write(ctx, step, false); apierrors.IsConflict(err) {
+			if err = m.write(ctx, step, step.object, false); apierrors.IsConflict(err) {
 				err = m.Sleep(ctx, pollInterval)
 			} else {
 				tries[step.Description]++
@@ -121,9 +124,9 @@ func (m *Mover) Apply(ctx context.Context, report func(Step)) ([]Refusal, error)
 	}
 }
 
-// write changes an object only if it is still as the plan saw it.
-func (m *Mover) write(ctx context.Context, step Step, dryRun bool) (err error) {
-	c, o, patch := m.Client, step.object.DeepCopy(), []byte(step.Patch)
+// write changes an object only if it is still as the plan saw it, and leaves the server's answer in it.
+func (m *Mover) write(ctx context.Context, step Step, o *object, dryRun bool) (err error) {
+	c, patch := m.Client, []byte(step.Patch)
 	var preconditions client.Preconditions
 	if dryRun {
 		c = client.NewDryRunClient(c)

@@ -61,7 +61,11 @@ func (p *planner) handOver() {
 				p.create(o, "Create Haldane's %s.", refOf(o))
 			}
 		}
-		p.create(p.convertedOf(kindCanary), "Create Haldane's Canary %s.", p.Name)
+		if canary, replaced := p.convertedOf(kindCanary), p.get(kindCanary, p.Name); replaced == nil {
+			p.create(canary, "Create Haldane's Canary %s.", p.Name)
+		} else {
+			p.edit(replaced, func(o *object) { put(o, canary.Object["spec"], "spec") }, "Replace the spec of Haldane's Canary %s.", p.Name)
+		}
 	}
 	if p.deployment() == nil {
 		p.create(p.newDeployment(), "Create Deployment %s, with the Rollout's pod template and replicas.", p.Deployment)

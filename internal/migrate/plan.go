@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout/controller/jobcall"
 )
 
@@ -124,7 +125,7 @@ func (p *planner) findPeer() error {
 		return nil
 	case slices.Contains(p.unread, kindRollout) || slices.Contains(p.unread, kindFlagger):
 		return fmt.Errorf("you may not list Argo's Rollouts or Flagger's Canaries in namespace %s; ask for that right", p.namespace)
-	case p.get(kindCanary, p.Name) != nil:
+	case p.get(kindCanary, p.Name) != nil && !p.isPeersDeployment(text(p.get(kindCanary, p.Name), "spec.deployment")):
 		return nil
 	}
 	var names []string
@@ -138,13 +139,25 @@ func (p *planner) findPeer() error {
 	return errors.New(message)
 }
 
+func (p *planner) isPeersDeployment(name string) bool {
+	return slices.ContainsFunc(p.all(kindRollout, kindFlagger), func(o *object) bool {
+		return text(o, "spec.targetRef.name") == name || text(o, "spec.workloadRef.name") == name
+	})
+}
+
 func (p *planner) stopped() bool {
 	return p.peer.GetAnnotations()[marker] != "" && (p.Peer.Kind == kindFlagger || p.peer.GetLabels()[argoInstanceLabel] == noArgoInstance)
 }
 
-// canary is Haldane's for the Deployment, or nil.
+// canary is Haldane's for the Deployment, or nil while that has none but one that the move replaces.
 func (p *planner) canary() *object {
-	return first(p.all(kindCanary), func(o *object) bool { return text(o, "spec.deployment") == p.Deployment })
+	return first(p.all(kindCanary), func(o *object) bool { return text(o, "spec.deployment") == p.Deployment && !p.replaces(o) })
+}
+
+// replaces tells a Canary that only observes the app, or that has no fields of its own, as when a ClusterCanaryPolicy has made it.
+func (p *planner) replaces(canary *object) bool {
+	observes := text(canary, "spec.mode") == string(v1alpha1.ModeObserve) && canary.GetName() == p.Name
+	return text(canary, "spec.deployment") == p.Deployment && (observes || len(at[fields](canary.Object, "spec")) == 1)
 }
 
 func (p *planner) deployment() *object { return p.get(kindDeployment, p.Deployment) }

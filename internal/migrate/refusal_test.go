@@ -9,10 +9,12 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/haldane-dev/haldane/lab/fakeapi"
+	"github.com/haldane-dev/haldane/rollout/controller/jobcall"
 )
 
 const (
-	byFlux = "{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: shop, " +
+	ourCanary = "{apiVersion: haldane.dev/v1alpha1, kind: Canary, metadata: {name: shop}, "
+	byFlux    = "{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: shop, " +
 		"labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: prod}}}\n---\n" +
 		"{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: apps}, "
 	byArgoCD    = "{apiVersion: v1, kind: Service, metadata: {name: shop, annotations: {argocd.argoproj.io/tracking-id: 'team_shop:/Service:prod/shop'}}}"
@@ -33,7 +35,8 @@ func TestRefusals(t *testing.T) {
 		"no route":       {"flagger", flaggerWith + "spec: {provider: traefik}}", "TraefikService shop, does not exist"},
 		"no history":     {"flagger", deploymentWith + "spec: {revisionHistoryLimit: 0}}", "revisionHistoryLimit is 0"},
 		"no template":    {"flagger", flaggerWith + "spec: {analysis: {metrics: [{name: a, templateRef: {name: a, namespace: b}}]}}}", "MetricTemplate b/a"},
-		"our Canary":     {"flagger", "{apiVersion: haldane.dev/v1alpha1, kind: Canary, metadata: {name: old}, spec: {deployment: shop}}", "has a Canary old already"},
+		"our Canary":     {"flagger", "{apiVersion: haldane.dev/v1alpha1, kind: Canary, metadata: {name: old}, spec: {deployment: shop, percentages: [5]}}", "has a Canary old already"},
+		"observe-only":   {"flagger", ourCanary + "unchecked: true, spec: {deployment: shop}}", "installed only to observe"},
 		"name taken":     {"flagger", "{apiVersion: v1, kind: Service, metadata: {name: shop-main}}", "Service shop-main has a name"},
 		"load balancer":  {"flagger", "{apiVersion: v1, kind: Service, metadata: {name: shop-canary}, spec: {type: LoadBalancer}}", "which is a load balancer"},
 		"preview route": {
@@ -98,6 +101,29 @@ func TestSuspendedGitOpsIsNoObstacle(t *testing.T) {
 	c.apply(byArgoCD)
 	c.options.GitOpsSuspended = true
 	c.finish()
+}
+
+func TestObservingCanaryIsReplaced(t *testing.T) {
+	c := newCluster(t, "flagger")
+	c.apply(ourCanary + "spec: {deployment: shop, mode: observe, controlUpTo: 0}}")
+	c.finish()
+	assert.Equal(t, "enforce", text(c.Get("Canary", "shop"), "spec.mode"))
+	assert.NotContains(t, c.Get("Canary", "shop").Object["spec"], "controlUpTo")
+}
+
+func TestAdoptionOfAFailedCanaryIsNoApproval(t *testing.T) {
+	c := newCluster(t, "flagger")
+	c.apply(deploymentWith + badRelease + "\n---\n" + ourCanary + "spec: {deployment: shop}}")
+	c.runDaemons()
+	c.Exchanges()
+	c.refuses("a version that Flagger has not approved")
+}
+
+func TestWebhookThatTheDaemonMayNotCall(t *testing.T) {
+	c := newCluster(t, "flagger")
+	c.apply(flaggerWith + "spec: {analysis: {webhooks: [{name: smoke, type: pre-rollout, url: 'http://tester.prod/'}]}}}")
+	c.options.JobURLs = &jobcall.Caller{}
+	c.refuses("--allow-job-url")
 }
 
 func TestMissingRightIsFoundBeforeTheFirstWrite(t *testing.T) {

@@ -21,7 +21,7 @@ func (p *planner) survey() {
 	} else {
 		p.surveyArgo()
 	}
-	if canary := first([]*object{p.canary(), p.get(kindCanary, p.Name)}, func(o *object) bool { return o != nil }); canary != nil {
+	if canary := first([]*object{p.canary(), p.get(kindCanary, p.Name)}, func(o *object) bool { return o != nil && !p.replaces(o) }); canary != nil {
 		p.refuse("Delete it with "+p.kubectl("delete canaries.haldane.dev %s", canary.GetName())+", or rename it if it is another app's.",
 			"Haldane has a Canary %s already, which is in the way of the one that the move creates.", canary.GetName())
 	}
@@ -90,11 +90,10 @@ func (p *planner) checkVersion() {
 			p.refuse("Delete it with "+p.kubectl("delete deployment %s", p.Deployment)+".",
 				"Someone else created Deployment %s during the move, so its version may not be the one that Argo approved.", p.Deployment)
 		}
-	case adopted:
-		if approval.Hash != p.Revision && p.servicesWait() {
-			p.refuse("Run "+p.kubectl("delete canaries.haldane.dev %s", p.Name)+", and apply the version that is live.",
-				"Haldane adopted Deployment %s with a pod template that is not the one that is live.", p.Deployment)
-		}
+	case adopted && approval.Hash != p.Revision && p.servicesWait():
+		p.refuse("Run "+p.kubectl("delete canaries.haldane.dev %s", p.Name)+", and apply the version that is live.",
+			"Haldane adopted Deployment %s with a pod template that is not the one that is live.", p.Deployment)
+	case adopted && p.canary() != nil:
 	case p.Peer.Kind == kindFlagger:
 		p.checkSameAsPrimary(d, old)
 	case workload.TemplateOf(source.Object).Hash() != p.Revision:

@@ -12,7 +12,7 @@ import (
 func adoptionScenarios() []scenario {
 	return []scenario{
 		adoptionRestartsNoPod, canaryMayComeBeforeItsDeployment, adoptionLetsARollingUpdateFinish, sharesAreShownBeforeTheStart,
-		helmHearsEachVerdict, helmHookHearsEachVerdict, wrongCanaryIsRefused, misfitIsExplained,
+		helmHearsEachVerdict, helmHookHearsEachVerdict, wrongCanaryIsRefused, misfitIsExplained, moveFromArgoDropsNothing,
 	}
 }
 
