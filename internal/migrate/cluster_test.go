@@ -57,10 +57,16 @@ func newCluster(t *testing.T, files string) *cluster {
 	c.argoSees()
 	c.RunControllers()
 	c.inUse = c.reached()
-	// Only the daemon sends updates.
+	// Only the daemon, with its webhook, sends updates.
 	c.Intercept = func(r fakeapi.Request, serve func() error) error {
+		before := c.Get("Deployment", "shop")
 		if err := serve(); err != nil || !r.Writes() || r.Verb == "update" {
 			return err
+		}
+		if r.Kind == "Deployment" && r.Verb == "patch" {
+			admitted := c.Get("Deployment", "shop").DeepCopy()
+			hold.Rule{}.Apply(before, admitted, "user")
+			require.NoError(t, c.client.Update(r.Context, admitted))
 		}
 		c.checkPromises()
 		if c.failAfter--; c.failAfter == 0 {
@@ -191,6 +197,9 @@ func (c *cluster) checkPromises() {
 	}
 	if d := c.Get("Deployment", "shop"); d != nil && replicasOf(d) > 0 {
 		assert.NotNil(c, c.Get("Canary", "shop"), "the Deployment has pods, and nothing guards it")
+	}
+	if text(c.Get("Service", "shop"), "spec.selector.pod-template-hash") != "" {
+		assert.NotEmpty(c, c.Get("Deployment", "shop").GetAnnotations()[hold.PausedBy], "a promotion would leave the Service with no pod")
 	}
 	if record := c.Get("ConfigMap", recordName("shop")); record != nil {
 		assert.NotRegexp(c, "hunter2|aHVudGVyMg", encode(record.Object))

@@ -116,16 +116,17 @@ func TestReleaseDuringAnInterruption(t *testing.T) {
 	for app, target := range map[string]string{flaggerGateway: deploymentWith, argoNginx: deploymentWith, argoGateway: rolloutWith} {
 		t.Run(app, func(t *testing.T) {
 			t.Parallel()
-			for _, step := range []string{"Record", "Suspend", "Create Haldane's Analysis", "Create Haldane's Canary", "Point Service"} {
+			for _, step := range []string{"Record", "Suspend", "Create Haldane's Canary", "Point Service"} {
 				c := newCluster(t, app)
 				c.interruptAfter(step)
 				c.runDaemons()
-				guarded := c.Get("Canary", "shop") != nil && c.Get("Deployment", "shop") != nil
+				// Argo's Services are pinned, which needs a pause that comes before the release.
+				goesOn := step == "Point Service" || app == flaggerGateway && c.Get("Canary", "shop") != nil
 				c.apply(target + badRelease)
 				c.RunControllers()
 				_, refusals, err := c.move()
 				require.NoError(t, err, step)
-				assert.Equal(t, guarded, len(refusals) == 0, "after %q: %v", step, refusals)
+				assert.Equal(t, goesOn, len(refusals) == 0, "after %q: %v", step, refusals)
 				c.checkPromises()
 			}
 		})

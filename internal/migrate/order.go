@@ -7,6 +7,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
 )
 
@@ -24,6 +25,7 @@ func (p *planner) play(recorded bool) {
 	}
 	if old := p.old(); old != nil {
 		p.startPods(replicasOf(old))
+		p.pauseReleases()
 		p.moveTraffic()
 		p.pauseBefore(p.DrainDelay, "until no request goes to the old pods", func() {
 			p.removeLeftovers(kindHPA, kindScaledObject)
@@ -100,6 +102,21 @@ func (p *planner) startPods(replicas int64) {
 	p.wait(status, "Wait until the pods of Deployment %s are available.", p.Deployment)
 }
 
+// pauseReleases is for a move that pins Services to one ReplicaSet. A promotion would leave those with no pod.
+func (p *planner) pauseReleases() {
+	switch d := p.deployment(); {
+	case !slices.ContainsFunc(p.Services, func(move serviceMove) bool { return move.Pin }) || d.GetAnnotations()[hold.PausedBy] != "":
+	case at[bool](d.Object, "spec.paused"):
+		p.refuse(fmt.Sprintf("Take it back with `haldane undo %s -n %s`, and release it after the move.", p.Name, p.namespace),
+			"A new version of Deployment %s was applied during the move, and Haldane is holding it.", p.Deployment)
+	default:
+		p.edit(d, func(d *object) {
+			put(d, true, "spec", "paused")
+			annotate(d, marker, pausedByMove)
+		}, "Pause Deployment %s, so that no release starts while the traffic moves.", p.Deployment)
+	}
+}
+
 func (p *planner) moveTraffic() {
 	p.prepareIstio()
 	p.repointServices()
@@ -137,8 +154,13 @@ func (p *planner) clearUp() {
 	p.unpinServices()
 	p.releaseAutoscaler()
 	p.removeLeftovers(kindHPA, kindScaledObject, kindIngress, kindService, kindDestinationRule, kindConfigMap, kindSecret)
-	if p.Creates {
-		p.edit(p.deployment(), func(d *object) { annotate(d, marker, nil) }, "Remove the move's annotation from Deployment %s.", p.Deployment)
+	if d := p.deployment(); d.GetAnnotations()[marker] == pausedByMove {
+		p.edit(d, func(d *object) {
+			put(d, nil, "spec", "paused")
+			annotate(d, marker, nil)
+		}, "Resume Deployment %s.", p.Deployment)
+	} else if d.GetAnnotations()[marker] != "" {
+		p.edit(d, func(d *object) { annotate(d, marker, nil) }, "Remove the move's annotation from Deployment %s.", p.Deployment)
 	}
 	canary := p.canary()
 	if state := v1alpha1.CanaryState(text(canary, "status.state")); state == "" || state == v1alpha1.StateBlocked {

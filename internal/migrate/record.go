@@ -12,6 +12,9 @@ import (
 // marker is the annotation on an object that a move has changed, and will change back or delete.
 const marker = "haldane.dev/migrating"
 
+// pausedByMove is the marker's value on a Deployment that the move must resume.
+const pausedByMove = "paused"
+
 const recordKey = "move.json"
 
 // record is what a move must still know once it has changed or deleted the objects that told it. It is kept in a
