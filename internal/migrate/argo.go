@@ -151,8 +151,3 @@ func withoutArgos(o *object) *object {
 	walk(o.Object["spec"], func(m fields) { delete(m, argoHash) })
 	return o
 }
-
-func encode(value any) string {
-	text, _ := json.Marshal(value) // plain data always encodes
-	return string(text)
-}

@@ -2,7 +2,6 @@ package migrate
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"reflect"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/haldane-dev/haldane/config/document"
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/convert"
+	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/traffic"
 )
@@ -65,6 +65,9 @@ func (p *planner) convert() (notes []Note) {
 	if p.Routing.Service != p.Deployment {
 		put(canary, p.Routing.Service, "spec", "service")
 	}
+	if p.Autoscaler != nil {
+		put(canary, nil, "spec", "overprovision")
+	}
 	if preview := text(canary, "spec.traffic.previewService"); slices.Contains(groupServices(p.Routing.Service), preview) {
 		put(canary, nil, "spec", "traffic", "previewService")
 	}
@@ -90,9 +93,6 @@ func (p *planner) conversionInput() (files []*document.File) {
 		} else {
 			p.refuse("Create it, or ask for the right to get it.", "%s names %s, which does not exist or may not be read.", p.Peer, r)
 		}
-	}
-	if p.Autoscaler != nil && p.find(p.Autoscaler.Ref) != nil {
-		input = append(input, p.find(p.Autoscaler.Ref))
 	}
 	for _, o := range input {
 		text, _ := yaml.Marshal(asWritten(o).Object) // plain data always encodes
@@ -122,14 +122,17 @@ func (p *planner) checkFit() {
 	}
 	var canary v1alpha1.Canary
 	var deployment appsv1.Deployment
-	from := func(o fields, into any) error { return json.Unmarshal([]byte(encode(o)), into) }
-	if err := errors.Join(from(p.convertedOf(kindCanary).Object, &canary), from(d.Object, &deployment)); err != nil {
+	if err := errors.Join(decode(p.convertedOf(kindCanary), &canary), decode(d, &deployment)); err != nil {
 		p.refuse("Change that field first.", "%s cannot be converted: %v.", p.Peer, err)
 		return
 	}
 	settings, _ := policy.ReadCanary(&canary) // the conversion has validated it
 	for _, misfit := range policy.Misfits(&canary, settings, policy.Workload{Deployment: &deployment.Spec}) {
 		p.refuse("Change the Deployment before the move.", "%s.", misfit.Message)
+	}
+	problem := policy.Resolve(&canary, settings, &deployment.Spec, p.template).Problem
+	if problem.Reason == rollout.ReasonTemplateNotFound && !slices.Contains(p.unread, kindClusterTemplate) {
+		p.refuse("Create it before the move.", "The Canary would lack a template: %s.", problem.Message)
 	}
 	for _, job := range canary.Spec.Jobs {
 		if job.Webhook != "" && p.JobURLs != nil && !p.JobURLs.Allows(p.namespace, job.Webhook) {
@@ -142,11 +145,25 @@ func (p *planner) checkFit() {
 		}
 	}
 	for _, template := range p.converted {
-		if has := p.find(refOf(template)); has != nil && kindOf(has) != kindDeployment && !contains(has.Object["spec"], template.Object["spec"]) {
+		if has := p.find(refOf(template)); has != nil && isTemplate(has) && !contains(has.Object["spec"], template.Object["spec"]) {
 			p.note(refOf(has), "Haldane has it already, and it differs from what the conversion gives; the Canary uses it as it is")
 		}
 	}
 }
+
+// template finds one of Haldane's that the move creates, or that exists.
+func (p *planner) template(name string) *v1alpha1.AnalysisTemplate {
+	found := first(slices.Concat(p.all(kindTemplate, kindClusterTemplate), p.converted), func(o *object) bool {
+		return o.GetName() == name && isTemplate(o)
+	})
+	template := &v1alpha1.AnalysisTemplate{}
+	if found == nil || decode(found, template) != nil {
+		return nil
+	}
+	return template
+}
+
+func isTemplate(o *object) bool { return kindOf(o) == kindTemplate || kindOf(o) == kindClusterTemplate }
 
 // contains tells whether a stored value is a written one, but for the defaults that the API server adds.
 func contains(stored, written any) bool {

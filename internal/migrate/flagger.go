@@ -30,10 +30,7 @@ func (p *planner) surveyFlagger() {
 		}
 	}
 	p.OldPods = podLabels(p.old())
-	p.Routing = routing{
-		Service: apex, Primary: apex + primary, Canary: apex + "-canary",
-		OneRule: at[any](p.peer.Object, "spec.analysis.match") != nil || at[any](p.peer.Object, "spec.analysis.sessionAffinity") != nil,
-	}
+	p.Routing = routing{Service: apex, Primary: apex + primary, Canary: apex + "-canary"}
 	for _, o := range p.all(kindService, kindIngress, kindDestinationRule, kindConfigMap, kindSecret) {
 		// A copy of config that another Canary owns too is still that one's.
 		owned := ownedBy(o, p.peer) && len(o.GetOwnerReferences()) == 1
@@ -46,13 +43,20 @@ func (p *planner) surveyFlagger() {
 	}
 	p.checkFlaggerAtRest()
 	switch provider, _, _ := strings.Cut(p.flaggerProvider(), ":"); provider {
-	case "gatewayapi", "istio", "traefik", "nginx", "kubernetes":
+	case "gatewayapi", "istio", "traefik":
+		p.Routing.Flaggers = flaggersRoutes()[provider]
+	case "nginx", "kubernetes":
 	case "":
-		p.refuse("Set spec.provider to the value of Flagger's own --mesh-provider.", "%s names no provider, and none of Flagger's routes was found.", p.Peer)
+		p.refuse("Set spec.provider to the value of Flagger's own --mesh-provider.", "%s names no provider, and owns no route.", p.Peer)
 	default:
 		p.refuse("Change the provider to gatewayapi, istio, traefik, nginx or kubernetes first, and delete the route that Flagger made for "+provider+".",
 			"%s has the provider %s, whose routes Haldane cannot take over.", p.Peer, provider)
 	}
+}
+
+// flaggersRoutes gives the kind of route that Flagger writes for a provider.
+func flaggersRoutes() map[string]kind {
+	return map[string]kind{"gatewayapi": kindHTTPRoute, "istio": kindVirtualService, "traefik": kindTraefikService}
 }
 
 // flaggerProvider goes by the route that Flagger made, where the Canary leaves the choice to the controller's flag.
@@ -60,9 +64,9 @@ func (p *planner) flaggerProvider() string {
 	if provider := text(p.peer, "spec.provider"); provider != "" {
 		return provider
 	}
-	for _, k := range []kind{kindVirtualService, kindHTTPRoute, kindTraefikService} {
-		if route := p.get(k, p.Routing.Service); route != nil && p.names(route, p.Routing.Primary, p.Routing.Service) {
-			return map[kind]string{kindVirtualService: "istio", kindHTTPRoute: "gatewayapi:v1", kindTraefikService: "traefik"}[k]
+	for _, provider := range sortedKeys(flaggersRoutes()) {
+		if route := p.get(flaggersRoutes()[provider], p.Routing.Service); route != nil && ownedBy(route, p.peer) {
+			return provider
 		}
 	}
 	if text(p.peer, "spec.ingressRef.name") != "" {

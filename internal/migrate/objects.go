@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -206,6 +207,13 @@ func podLabels(o *object) labels.Set { return labelsAt(o.Object, "spec.template.
 func selects(selector, pod labels.Set) bool {
 	return len(selector) > 0 && selector.AsSelector().Matches(pod)
 }
+
+func encode(value any) string {
+	text, _ := json.Marshal(value) // plain data always encodes
+	return string(text)
+}
+
+func decode(o *object, into any) error { return json.Unmarshal([]byte(encode(o.Object)), into) }
 
 func newObject(apiVersion, kind, namespace, name string) *object {
 	return &object{Object: fields{"apiVersion": apiVersion, "kind": kind, "metadata": fields{"namespace": namespace, "name": name}}}

@@ -59,7 +59,7 @@ func (p *planner) handOver() {
 	}
 	if p.canary() == nil {
 		for _, o := range p.converted {
-			if (kindOf(o) == kindTemplate || kindOf(o) == kindClusterTemplate) && p.find(refOf(o)) == nil {
+			if isTemplate(o) && p.find(refOf(o)) == nil {
 				p.create(o, "Create Haldane's %s.", refOf(o))
 			}
 		}

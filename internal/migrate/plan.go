@@ -67,7 +67,7 @@ type planner struct {
 	record
 	// peer is nil once the other tool's object is gone.
 	peer *object
-	// converted holds the Canary, its templates and any Deployment, while there is a peer.
+	// converted holds the Canary, its templates and any Deployment, until they have been created.
 	converted []*object
 	refusals  []Refusal
 	steps     []Step
@@ -93,7 +93,9 @@ func NewPlan(seen Observed, options Options) (Plan, error) {
 		p.survey()
 	} else if p.peer != nil {
 		p.checkAtRest()
-		p.convert()
+		if p.canary() == nil || p.deployment() == nil {
+			p.convert()
+		}
 	}
 	if len(p.refusals) == 0 {
 		p.checkVersion()

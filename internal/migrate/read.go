@@ -42,7 +42,7 @@ func (r reader) read(ctx context.Context, options Options) (Observed, error) {
 		return seen, errors.New("this cluster has no Haldane; install it first")
 	}
 	needed := []kind{kindCanary, kindTemplate, kindDeployment, kindReplicaSet, kindPod, kindService, kindConfigMap, kindHPA, kindNetwork}
-	optional := slices.Concat([]kind{kindRollout, kindFlagger, kindScaledObject, kindBudget, kindSecret}, editedRoutes(), otherRoutes(), servicePolicies())
+	optional := slices.Concat([]kind{kindRollout, kindFlagger, kindClusterTemplate, kindScaledObject, kindBudget, kindSecret}, editedRoutes(), otherRoutes(), servicePolicies())
 	for _, k := range slices.Concat(needed, optional) {
 		if err := r.list(ctx, seen, k, in); apierrors.IsForbidden(err) && slices.Contains(optional, k) {
 			seen.unread = append(seen.unread, k)
@@ -113,12 +113,7 @@ func unlessForbidden(err error) error {
 func (r reader) readTemplates(ctx context.Context, seen Observed, peer *object) error {
 	// Each template that is read may add to the list.
 	for i := 0; i < len(seen.templatesOf(peer)); i++ {
-		template := seen.templatesOf(peer)[i]
-		err := unlessForbidden(r.get(ctx, seen, template))
-		if err == nil && template.Kind == kindArgoClusterTemplate {
-			err = r.get(ctx, seen, ref{Kind: kindClusterTemplate, Name: template.Name})
-		}
-		if err != nil {
+		if err := unlessForbidden(r.get(ctx, seen, seen.templatesOf(peer)[i])); err != nil {
 			return err
 		}
 	}

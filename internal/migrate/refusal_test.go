@@ -64,8 +64,13 @@ func TestRefusals(t *testing.T) {
 			"argo", "{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: shop-0, ownerReferences: [OWNER]}, spec: {replicas: 1}}", "pods of another version",
 		},
 		"Deployment in the way": {"argo", deploymentWith + "spec: {replicas: 0}}", "Deployment shop exists already"},
-		"ping-pong":             {"argo", rolloutWith + "spec: {strategy: {canary: {pingPong: {pingService: a, pongService: b}}}}}", "uses pingPong"},
-		"other router":          {"argo", rolloutWith + "spec: {strategy: {canary: {trafficRouting: {smi: {}}}}}}", "the router smi"},
+		"lacking template": {
+			"argo", "{apiVersion: argoproj.io/v1alpha1, kind: AnalysisTemplate, metadata: {name: errors}, spec: {metrics: [{name: a, provider: {job: {spec: {template: {spec: " +
+				"{containers: [{name: a, image: haldane, command: [haldane], args: [verify, --template=ours]}]}}}}}}]}}",
+			"would lack a template",
+		},
+		"ping-pong":    {"argo", rolloutWith + "spec: {strategy: {canary: {pingPong: {pingService: a, pongService: b}}}}}", "uses pingPong"},
+		"other router": {"argo", rolloutWith + "spec: {strategy: {canary: {trafficRouting: {smi: {}}}}}}", "the router smi"},
 		"foreign route": {
 			"argo", rolloutWith + "spec: {strategy: {canary: {trafficRouting: {istio: {virtualService: {name: shop.edge}}}}}}}", "a route in namespace edge",
 		},

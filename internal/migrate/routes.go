@@ -20,8 +20,8 @@ type routing struct {
 	Subsets *subsetNames `json:"subsets,omitempty"`
 	// Managed names the rules that Argo adds for a header or a mirror.
 	Managed []string `json:"managed,omitempty"`
-	// OneRule is set where Flagger has added rules to its route, for an A/B test or for session affinity.
-	OneRule bool `json:"oneRule,omitempty"`
+	// Flaggers is the kind of route that Flagger writes, under the Service's name.
+	Flaggers kind `json:"flaggers,omitempty"`
 }
 
 type subsetNames struct {
@@ -205,7 +205,7 @@ func (p *planner) standBy(backends []any) []any {
 
 // rewrite leaves a route with the app's own Service as its backend.
 func (p *planner) rewrite(route *object) {
-	flaggers := p.Peer.Kind == kindFlagger && route.GetName() == p.Routing.Service && p.names(route, p.Routing.Primary)
+	flaggers := refOf(route) == ref{Kind: p.Routing.Flaggers, Name: p.Routing.Service} && p.names(route, p.Routing.Primary)
 	for _, key := range []string{"http", "rules"} {
 		rules := at[[]any](route.Object, "spec."+key)
 		if len(rules) == 0 || kindOf(route) == kindIngress {
@@ -215,7 +215,7 @@ func (p *planner) rewrite(route *object) {
 			name := at[string](rule.(fields), "name")
 			return name != "" && slices.Contains(p.Routing.Managed, name) && p.names(&object{Object: fields{"spec": rule}}, p.Routing.Canary, p.Routing.Service)
 		})
-		if flaggers && p.Routing.OneRule {
+		if flaggers {
 			rules = []any{plainRule(items(route.Object, "spec."+key))}
 		}
 		put(route, rules, "spec", key)
@@ -228,7 +228,7 @@ func (p *planner) rewrite(route *object) {
 	}
 }
 
-// plainRule picks the rule of Flagger's route that takes every request. The others match on more.
+// plainRule picks the rule of Flagger's route that takes every request. The others, for an A/B test or session affinity, match on more.
 func plainRule(rules []fields) fields {
 	rule := slices.MinFunc(rules, func(a, b fields) int {
 		return cmp.Compare(len(encode([]any{a["match"], a["matches"]})), len(encode([]any{b["match"], b["matches"]})))
