@@ -72,7 +72,7 @@ func (p *planner) convert() (notes []Note) {
 		put(canary, nil, "spec", "traffic", "previewService")
 	}
 	for _, note := range result.Notes {
-		if note.Level != convert.Skipped {
+		if note.Level != convert.Skipped && !note.Moving {
 			notes = append(notes, Note{string(note.Level), note.Object, note.At.Field, note.At.Message})
 		}
 	}
