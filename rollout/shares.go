@@ -129,6 +129,8 @@ func (f *facts) shortOfTraffic() string {
 			"Read the canary's logs; for such clients, use a router that balances each request"
 	case f.policy.Sticky:
 		return fact + ", since the router's sticky cookie keeps clients with main. Remove stickyCookie from the Canary, or wait for new clients"
+	case f.seen.Routes.Uneven != "":
+		return fact + ", since " + f.seen.Routes.Uneven + ". Change that, or wait for new clients"
 	case f.policy.Routed:
 		return fact + ", since most clients do not pass the route that the Canary names, and keep their connections to main's pods. " +
 			"Send them through that route, or add theirs to spec.traffic"

@@ -40,10 +40,11 @@ type forecast struct {
 	Cautions      []string        `json:"cautions,omitempty"`
 
 	// routers and features are what the text says of a router.
-	routers  []string
-	features traffic.Split
-	preview  string
-	named    bool
+	routers    []string
+	features   traffic.Split
+	nginx, alb bool
+	preview    string
+	named      bool
 }
 
 type forecastPhase struct {
@@ -141,6 +142,7 @@ func Peak(app validate.App) (phase string, pods int, err error) {
 
 func (f *forecast) route(spec *v1alpha1.Traffic) {
 	f.Switch, f.preview = spec.Switch, spec.PreviewService
+	f.nginx, f.alb = spec.Nginx != nil, spec.ALB != nil
 	f.features, _ = policy.ReadTraffic(spec)
 	var fields, titles []string
 	unable := map[string][]string{}
@@ -192,10 +194,17 @@ func (f *forecast) routerNotes() (notes [][]string) {
 	if f.preview != "" {
 		notes = append(notes, []string{"Preview:", "Service " + f.preview + " leads to the canary alone while there is one"})
 	}
-	if f.Phases[0].Percent == 0 && f.Phases[0].Weights != nil {
+	if f.nginx {
+		notes = append(notes, []string{"Services:", "in every phase they select only main's pods, and a canary Ingress takes the canary's and the control's share"})
+	} else if f.Phases[0].Percent == 0 && f.Phases[0].Weights != nil {
 		notes = append(notes, []string{"Services:", "at 0% they select only main's pods, so that none of their callers reaches the canary"})
 	}
-	if f.features.StickyCookie != "" {
+	if f.alb {
+		notes = append(notes, []string{"Start:", "the ALB first checks the new target groups, which takes two minutes or more"})
+	}
+	if f.features.StickyCookie != "" && f.alb {
+		notes = append(notes, []string{"Sticky:", "the ALB's cookie keeps each client with one group, so only new clients reach the canary"})
+	} else if f.features.StickyCookie != "" {
 		notes = append(notes, []string{"Sticky:", "a cookie keeps each client with one group for the length of a phase"})
 	}
 	if f.Switch {

@@ -66,6 +66,10 @@ func (v *reviewer) checkTemplates(canary config.Manifest[v1alpha1.Canary], analy
 				v.Warnings = append(v.Warnings, canary.Fault("spec.analysis.templates",
 					"the built-in traefik compares the groups' Services, which exist only with a router: set spec.traffic, or use http"))
 			}
+			if spec := canary.Object.Spec.Traffic; name == "ingress-nginx" && (spec == nil || spec.Nginx == nil) {
+				v.Warnings = append(v.Warnings, canary.Fault("spec.analysis.templates",
+					"the built-in ingress-nginx reads the requests of a canary Ingress, which exists only with spec.traffic.nginx: set that, or use http"))
+			}
 		}
 	}
 	try := func(templates []v1alpha1.AnalysisTemplate) error {

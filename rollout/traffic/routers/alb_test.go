@@ -109,6 +109,25 @@ func TestWhatAnALBCannotDoIsRefused(t *testing.T) {
 	}
 }
 
+func TestAnALBIsBehindUntilItsBindingsMatchTheAction(t *testing.T) {
+	r := ingressFor(t, "alb", "{}", "/ shop")
+	apply(t, r, splitOf("shop", traffic.Split{}, rollout.Split{Standby: rollout.MainService}))
+	for _, c := range []struct {
+		bound  map[string]bool
+		behind bool
+	}{
+		{nil, false},
+		{map[string]bool{"shop": true}, true},
+		{map[string]bool{"shop": true, "shop-main": false}, true},
+		{map[string]bool{"shop": true, "shop-main": true}, false},
+		{map[string]bool{"shop": true, "shop-main": true, "shop-canary": true}, true},
+	} {
+		split := zero("shop")
+		split.Bound = c.bound
+		assert.Equal(t, c.behind, routerOf(r).Traits(r, split).Behind, c.bound)
+	}
+}
+
 func TestASlowHealthCheckLengthensTheWarmUp(t *testing.T) {
 	r := ingressFor(t, "alb", "{"+albPrefix+`healthcheck-interval-seconds: "120"}`, "/ shop")
 	_, warmUp := routerOf(r).Traits(r, zero("shop")).Pace(15 * time.Second)
