@@ -4,6 +4,7 @@ package watch
 import (
 	"context"
 	"reflect"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,22 +20,27 @@ type Cache[T metav1.Object] struct {
 	requests cache.ListerWatcher
 	resource schema.GroupVersionResource
 	failure  *lastError
+	// reloads has, for each call of Reload, what is closed once its list is in.
+	reloads chan chan struct{}
 }
 
 // Wire is a type that the API server's JSON is decoded into.
 type Wire[Raw any] interface {
 	*Raw
+	GetNamespace() string
+	GetName() string
 	GetResourceVersion() string
 }
 
 // New returns a cache that has not started. Each object is decoded into a Raw and kept as trim returns it;
-// keys says under which keys ByKey finds it.
+// one for which that returns nil is left out. keys says under which keys ByKey finds it.
 func New[Raw any, P Wire[Raw], T metav1.Object](
 	client rest.Interface, query Query, trim func(P) T, keys func(T) []string,
 ) *Cache[T] {
-	from := source[Raw, P, T]{client, query, trim, &lastError{}}
+	held := newStore(keys)
+	from := source[Raw, P, T]{client, query, trim, &lastError{}, held.lastVersion}
 	requests := &cache.ListWatch{ListWithContextFunc: from.list, WatchFuncWithContext: from.watch}
-	return &Cache[T]{newStore(keys), cache.ToListWatcherWithWatchListSemantics(requests, from), query.Resource, from.failure}
+	return &Cache[T]{held, cache.ToListWatcherWithWatchListSemantics(requests, from), query.Resource, from.failure, make(chan chan struct{})}
 }
 
 // Metadata returns a cache of names, versions and annotations.
@@ -124,7 +130,36 @@ func (c *Cache[T]) LastError() error { return c.failure.get() }
 
 // Run implements Source.
 func (c *Cache[T]) Run(ctx context.Context) {
-	cache.NewReflectorWithOptions(c.requests, &kept{}, c.store, cache.ReflectorOptions{TypeDescription: c.resource.String()}).RunWithContext(ctx)
+	for ctx.Err() == nil {
+		watching, stop := context.WithCancel(ctx)
+		var reflecting sync.WaitGroup
+		reflecting.Go(func() {
+			cache.NewReflectorWithOptions(c.requests, &kept{}, c.store, cache.ReflectorOptions{TypeDescription: c.resource.String()}).RunWithContext(watching)
+		})
+		var listed chan struct{}
+		select {
+		case listed = <-c.reloads:
+		case <-ctx.Done():
+		}
+		stop()
+		reflecting.Wait()
+		c.store.closeAfterList(listed)
+	}
+}
+
+// Reload has every object listed and trimmed again, and waits for that. The cache can be read meanwhile.
+func (c *Cache[T]) Reload(ctx context.Context) error {
+	listed := make(chan struct{})
+	select {
+	case c.reloads <- listed:
+	case <-ctx.Done():
+	}
+	select {
+	case <-listed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Synced implements Source.

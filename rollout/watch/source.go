@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"reflect"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
@@ -56,6 +57,9 @@ type kept struct{ metav1.Object }
 func (*kept) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 func (k *kept) DeepCopyObject() runtime.Object { return k } // nothing changes one
 
+// leftOut stands for an object that trim has no use for.
+type leftOut struct{ *metav1.ObjectMeta }
+
 // source lists and watches. It decodes each object once, into just the fields that are read, where
 // client-go's own decoders would pass over it seven times.
 type source[Raw any, P Wire[Raw], T metav1.Object] struct {
@@ -63,6 +67,15 @@ type source[Raw any, P Wire[Raw], T metav1.Object] struct {
 	query   Query
 	trim    func(P) T
 	failure *lastError
+	// seen is the version that the cache has come to.
+	seen func() string
+}
+
+func (s source[Raw, P, T]) keep(raw P) *kept {
+	if trimmed := s.trim(raw); !reflect.ValueOf(trimmed).IsNil() {
+		return &kept{trimmed}
+	}
+	return &kept{leftOut{&metav1.ObjectMeta{Namespace: raw.GetNamespace(), Name: raw.GetName(), ResourceVersion: raw.GetResourceVersion()}}}
 }
 
 // lastError is written by the reflector's goroutines, and read by any.
@@ -87,6 +100,10 @@ func (s source[Raw, P, T]) open(ctx context.Context, options metav1.ListOptions,
 // list holds one whole object at a time, however many there are.
 func (s source[Raw, P, T]) list(ctx context.Context, options metav1.ListOptions) (_ runtime.Object, err error) {
 	defer func() { s.failure.set(err) }()
+	if seen := s.seen(); options.ResourceVersion == "0" && seen != "" {
+		// A reload must not go back in time. With a limit, the API server would read etcd in place of its own cache.
+		options.ResourceVersion, options.Limit = seen, 0
+	}
 	body, err := s.open(ctx, options, AcceptMetadata+"List")
 	if err != nil {
 		return nil, err
@@ -110,7 +127,7 @@ func (s source[Raw, P, T]) items(stream *jsontext.Decoder) (items []runtime.Obje
 	for _, err = stream.ReadToken(); err == nil && stream.PeekKind() == '{'; {
 		raw := P(new(Raw))
 		if err = json.UnmarshalDecode(stream, raw); err == nil {
-			items = append(items, &kept{s.trim(raw)})
+			items = append(items, s.keep(raw))
 		}
 	}
 	if err == nil {
@@ -164,7 +181,7 @@ func (e events[Raw, P, T]) Decode() (watch.EventType, runtime.Object, error) {
 	case kind == watch.Bookmark:
 		return kind, &kept{&metav1.ObjectMeta{ResourceVersion: object.GetResourceVersion()}}, nil
 	}
-	return kind, &kept{e.trim(object)}, nil
+	return kind, e.keep(object), nil
 }
 
 // ended gives the error by which a watch knows a stream that was cut from one that it cannot read.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -110,4 +111,38 @@ func TestASourceSaysWhatItWatchesAndWhyItHasNotSynced(t *testing.T) {
 	allowed.Store(true)
 	require.Eventually(t, things.Synced, time.Minute, time.Millisecond)
 	assert.NoError(t, things.LastError())
+}
+
+func TestAReloadBringsInWhatWasLeftOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lists := make(chan string, 2)
+		client, err := Client(&rest.Config{Host: "127.0.0.1", Transport: transport(func(r *http.Request) (int, string) {
+			switch version := r.URL.Query().Get("resourceVersion"); {
+			case !r.URL.Query().Has("watch"):
+				lists <- version
+				return http.StatusOK, `{"metadata": {"resourceVersion": "` + strconv.Itoa(2*len(lists)) + `"}, "items": [` + object("2", "a") + `]}`
+			case version == "2":
+				return http.StatusOK, `{"type": "MODIFIED", "object": ` + object("3", "a") + `}`
+			}
+			return http.StatusOK, ""
+		})})
+		require.NoError(t, err)
+		var wanted atomic.Bool
+		things := New(client, Query{Resource: schema.GroupVersionResource{Version: "v1", Resource: "things"}},
+			func(o *metav1.PartialObjectMetadata) *metav1.ObjectMeta {
+				if !wanted.Load() {
+					return nil
+				}
+				return &o.ObjectMeta
+			}, func(*metav1.ObjectMeta) []string { return []string{"key", "key"} })
+		go things.Run(t.Context())
+		synctest.Wait()
+		assert.Empty(t, things.All())
+		assert.True(t, things.HasSeen("3"))
+
+		wanted.Store(true)
+		require.NoError(t, things.Reload(t.Context()))
+		assert.Len(t, things.ByKey("key"), 1)
+		assert.Equal(t, []string{"0", "3"}, []string{<-lists, <-lists}, "the second list is no older than what was seen")
+	})
 }

@@ -17,6 +17,7 @@ type store[T metav1.Object] struct {
 	// feeding is held while a change is stored and told, so that handlers hear of changes in order.
 	feeding  sync.Mutex
 	handlers []handler[T]
+	awaiting []chan struct{}
 
 	mu      sync.RWMutex
 	objects map[types.NamespacedName]*slot[T]
@@ -70,7 +71,21 @@ func (s *store[T]) Replace(items []any, version string) error {
 		}
 	}, version)
 	s.listed.Store(true)
+	s.feeding.Lock()
+	defer s.feeding.Unlock()
+	for _, awaited := range s.awaiting {
+		close(awaited)
+	}
+	s.awaiting = nil
 	return nil
+}
+
+func (s *store[T]) closeAfterList(awaited chan struct{}) {
+	s.feeding.Lock()
+	defer s.feeding.Unlock()
+	if awaited != nil {
+		s.awaiting = append(s.awaiting, awaited)
+	}
 }
 
 func (s *store[T]) Resync() error { return nil }
@@ -103,6 +118,9 @@ func (s *store[T]) change(edit func(tell handler[T]), version string) {
 
 func (s *store[T]) put(object metav1.Object) (before, after *T) {
 	name := nameOf(object)
+	if _, skip := object.(leftOut); skip {
+		return s.remove(name), nil
+	}
 	after = new(object.(T))
 	held, keys := s.objects[name], s.keys(*after)
 	if held != nil && slices.Equal(s.keys(held.object), keys) {

@@ -190,6 +190,8 @@ type wireReplicaSet struct {
 	} `json:"status"`
 }
 
+func (r *wireReplicaSet) GetNamespace() string       { return r.Metadata.Namespace }
+func (r *wireReplicaSet) GetName() string            { return r.Metadata.Name }
 func (r *wireReplicaSet) GetResourceVersion() string { return r.Metadata.ResourceVersion }
 
 func (c *Cluster) trimReplicaSet(raw *wireReplicaSet) *ReplicaSet {
