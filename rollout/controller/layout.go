@@ -64,7 +64,7 @@ func (z *zoning) observe(ctx context.Context, a *cluster.App, state rollout.Stat
 // unevenService says why a Service that reaches the app does not spread requests evenly over its pods, if one does not.
 func unevenService(a *cluster.App) string {
 	versions := a.MainPodLabels()
-	for _, s := range cluster.ByAge(a.Cluster.Services.ByKey(cluster.OfNamespace(a.Namespace))) {
+	for _, s := range a.Nearby() {
 		selects := func(pod map[string]string) bool { return !cluster.Misses(s.Selector, pod) }
 		if s.MadeFor != "" || len(s.Selector) == 0 || !slices.ContainsFunc(versions, selects) {
 			continue

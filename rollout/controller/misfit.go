@@ -19,11 +19,12 @@ func (c *controller) resolve(a *cluster.App) policy.Resolved {
 	if a.Canary == nil || a.Invalid.Reason != "" {
 		return policy.Resolved{Policy: a.Settings.ForDeployment(&a.Main.Spec)}
 	}
-	resolved := policy.Resolve(a.Canary, a.Settings, &a.Main.Spec,
-		func(name string) *v1alpha1.AnalysisTemplate { return a.Cluster.Templates.Get(a.Namespace, name) },
-		func(name string) *v1alpha1.AnalysisTemplate { return a.Cluster.ClusterTemplates.Get("", name) })
-	for i, template := range resolved.Templates {
-		resolved.Templates[i].Confined = template.Confined || passesForAnother(a.Canary, a.Settings.Service, a.Cluster.Canaries.All())
+	resolved := a.Resolve()
+	if passesForAnother(a.Canary, a.Settings.Service, a.Cluster.CanariesOfService) {
+		resolved.Templates = slices.Clone(resolved.Templates)
+		for i := range resolved.Templates {
+			resolved.Templates[i].Confined = true
+		}
 	}
 	if c.Provider == nil && len(resolved.Templates) > 0 {
 		resolved.Fingerprint = ""
@@ -37,11 +38,15 @@ func (c *controller) resolve(a *cluster.App) policy.Resolved {
 
 // passesForAnother reports whether an older Canary's Service has the same name once it is joined to its namespace, as
 // ingress controllers join them: prod/pay-shop and prod-pay/shop. The series under that name are the older one's.
-func passesForAnother(canary *v1alpha1.Canary, service string, all []*cluster.Canary) bool {
-	return slices.ContainsFunc(all, func(other *cluster.Canary) bool {
-		return other.Namespace != canary.Namespace && !canary.CreationTimestamp.Before(&other.CreationTimestamp) &&
-			other.Namespace+"-"+other.Settings.Service == canary.Namespace+"-"+service
-	})
+func passesForAnother(canary *v1alpha1.Canary, service string, canariesOf func(namespace, service string) []*cluster.Canary) bool {
+	older := func(other *cluster.Canary) bool { return !canary.CreationTimestamp.Before(&other.CreationTimestamp) }
+	joined := canary.Namespace + "-" + service
+	for i, letter := range joined {
+		if letter == '-' && i != len(canary.Namespace) && slices.ContainsFunc(canariesOf(joined[:i], joined[i+1:]), older) {
+			return true
+		}
+	}
+	return false
 }
 
 // adopts reports whether the Canary is to take its Deployment over. One that does not fit does so too, or the next release

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,7 +18,10 @@ func TestTheOlderOfTwoCanariesWithOneJoinedNameKeepsItsSeries(t *testing.T) {
 		meta := metav1.ObjectMeta{Namespace: names[0], CreationTimestamp: metav1.Unix(int64(1+age), 0)}
 		all = append(all, &cluster.Canary{Canary: &v1alpha1.Canary{ObjectMeta: meta}, Settings: policy.Settings{Service: names[1]}})
 	}
+	canariesOf := func(namespace, service string) []*cluster.Canary {
+		return slices.DeleteFunc(slices.Clone(all), func(c *cluster.Canary) bool { return c.Namespace != namespace || c.Settings.Service != service })
+	}
 	for i, want := range []bool{false, true, false} {
-		assert.Equal(t, want, passesForAnother(all[i].Canary, all[i].Settings.Service, all), i)
+		assert.Equal(t, want, passesForAnother(all[i].Canary, all[i].Settings.Service, canariesOf), i)
 	}
 }

@@ -31,6 +31,7 @@ const catchUpRetry = 250 * time.Millisecond
 // memory is what the parts keep about one Deployment between steps. All of it can be lost.
 type memory struct {
 	client   *cluster.Client
+	memo     cluster.Memo
 	defaults approval.Defaults
 	snapshot approval.Snapshot
 	refusals groups.Refusals
@@ -66,7 +67,12 @@ func (c *controller) reconcile(ctx context.Context, t task) error {
 		return nil
 	}
 	m.client.Forget()
-	a := c.cluster.Gather(t.NamespacedName, host{c, t}, m.client)
+	a := c.cluster.Gather(t.NamespacedName, host{c, t}, m.client, &m.memo)
+	defer func() {
+		if last := a.Latest(); !m.client.Wrote() && (last == nil || !last.Status.EndedAt.IsZero()) {
+			m.memo.Forget()
+		}
+	}()
 	if c.runs(a.Canary) {
 		if end, err := canaries.Provide(ctx, a, c.Shard); end || err != nil {
 			return err

@@ -43,7 +43,7 @@ func (r Routing) String() string {
 
 // Split adds the Services' names and the Canary's features to the weights.
 func (r Routing) Split(weights rollout.Split) traffic.Split {
-	s, _ := ReadTraffic(&r.Traffic)
+	s := new(canaryReader).features(nil, &r.Traffic)
 	s.Split, s.Service = weights, r.Service
 	s.Services.Main = workload.GroupName(r.Service, "main")
 	s.Services.Canary = workload.GroupName(r.Service, string(rollout.Canary))

@@ -32,11 +32,13 @@ func ReadTraffic(spec *v1alpha1.Traffic) (features traffic.Split, drainDelay tim
 	if spec == nil {
 		return features, 0
 	}
-	return new(canaryReader).features(field.NewPath("spec", "traffic"), spec)
+	r := &canaryReader{}
+	return r.features(nil, spec), r.drainDelay(nil, spec)
 }
 
 func (r *canaryReader) traffic(path *field.Path, spec *v1alpha1.Traffic, percentages []rollout.Percent) {
-	features, _ := r.features(path, spec)
+	r.drainDelay(path, spec)
+	features := r.features(path, spec)
 	routers := traffic.Routers(spec)
 	switch {
 	case len(routers) > 0:
@@ -107,11 +109,15 @@ func (r *canaryReader) routes(path *field.Path, kinds []traffic.RouteFields) {
 	}
 }
 
-func (r *canaryReader) features(path *field.Path, spec *v1alpha1.Traffic) (features traffic.Split, drainDelay time.Duration) {
-	drainDelay = r.duration(path.Child("drainDelay"), cmp.Or(spec.DrainDelay, "15s"), 0)
+func (r *canaryReader) drainDelay(path *field.Path, spec *v1alpha1.Traffic) time.Duration {
+	drainDelay := r.duration(path.Child("drainDelay"), cmp.Or(spec.DrainDelay, "15s"), 0)
 	if drainDelay > maxDrainDelay {
 		r.invalid(path.Child("drainDelay"), spec.DrainDelay, "must be at most 30m; give the longest that the router takes to act on a change")
 	}
+	return drainDelay
+}
+
+func (r *canaryReader) features(path *field.Path, spec *v1alpha1.Traffic) (features traffic.Split) {
 	if spec.Header != nil {
 		features.Header = r.match(path.Child("header"), spec.Header, "header")
 		if value := spec.Header.Value; value != strings.TrimSpace(value) || strings.ContainsFunc(value, unicode.IsControl) {
@@ -131,7 +137,7 @@ func (r *canaryReader) features(path *field.Path, spec *v1alpha1.Traffic) (featu
 	if features.StickyCookie = spec.StickyCookie; spec.StickyCookie != "" {
 		r.token(path.Child("stickyCookie"), spec.StickyCookie, "cookie")
 	}
-	return features, drainDelay
+	return features
 }
 
 func (r *canaryReader) match(path *field.Path, match *v1alpha1.Match, kind string) traffic.Match {

@@ -157,10 +157,9 @@ func causeOf(note *bridge.Note, ofSelector rollout.Reason) rollout.Cause {
 
 // candidates are the Services that are the app's, or could be.
 func candidates(a *cluster.App) []*cluster.Service {
-	return cluster.ByAge(slices.DeleteFunc(a.Cluster.Services.ByKey(cluster.OfNamespace(a.Namespace)), func(s *cluster.Service) bool {
-		mayReach := a.Main != nil && a.Management() == rollout.Managed && bridge.MaySelect(s.Selector, a.Main.Spec.Selector.MatchLabels)
-		return !mayReach && !slices.Contains(s.Apps(), a.Name)
-	}))
+	return slices.DeleteFunc(slices.Clone(a.Nearby()), func(s *cluster.Service) bool {
+		return a.Management() != rollout.Managed && !slices.Contains(s.Apps(), a.Name)
+	})
 }
 
 // decide asks for other workloads' pods only where a bridge is about to be made or changed.

@@ -87,12 +87,16 @@ type App struct {
 	// Pins are what the saved state asks of the user's Services, and Routed names those that are split. Both are set by the chore for bridges.
 	Pins   rollout.Pins
 	Routed []string
+
+	memo *Memo
+	// nearby is nil until Nearby is called.
+	nearby []*Service
 }
 
 // Gather reads an app from the caches, all but its Deployment.
-func (c *Cluster) Gather(name types.NamespacedName, host Host, writer *Client) *App {
+func (c *Cluster) Gather(name types.NamespacedName, host Host, writer *Client, memo *Memo) *App {
 	key := OfDeployment(name.Namespace, name.Name)
-	a := &App{NamespacedName: name, Host: host, Cluster: c, Client: writer, Now: time.Now().Truncate(time.Second)}
+	a := &App{NamespacedName: name, Host: host, Cluster: c, Client: writer, Now: time.Now().Truncate(time.Second), memo: memo}
 	a.Rollouts = slices.SortedFunc(slices.Values(c.Rollouts.ByKey(key)), func(x, y *v1alpha1.Rollout) int {
 		return cmp.Compare(x.Spec.Attempt, y.Spec.Attempt)
 	})
@@ -256,14 +260,14 @@ func (a *App) MainPodLabels() (versions []map[string]string) {
 		versions = append(versions, r.PodLabels)
 	}
 	if len(versions) == 0 && a.Adopted {
-		versions = append(versions, a.Approved.Labels())
+		versions = append(versions, a.versionOf(a.Approved).Labels)
 	}
 	return versions
 }
 
 // AllPodLabels adds those of the Deployment's own template to MainPodLabels.
 func (a *App) AllPodLabels() []map[string]string {
-	return append(a.MainPodLabels(), a.Main.Template.Labels())
+	return append(a.MainPodLabels(), a.versionOf(a.Main.Template).Labels)
 }
 
 // Autoscaler returns main's, or nil.

@@ -18,7 +18,7 @@ import (
 // Versions describes the app as its Services see it.
 func (a *App) Versions() bridge.App {
 	app := bridge.App{
-		Name: a.Name, Selector: a.Main.Spec.Selector.MatchLabels, Next: bridge.VersionOf(a.Wanted()), Coming: a.comingServices(),
+		Name: a.Name, Selector: a.Main.Spec.Selector.MatchLabels, Next: a.versionOf(a.Wanted()), Coming: a.comingServices(),
 		Routed: a.Routed, Pins: a.Pins, Preview: a.PreviewService(), SharedLabel: a.Settings.PodSelectorLabel,
 		Managed: a.Management() == rollout.Managed, Released: !a.Adopted && a.Canary == nil,
 		Rolling: !a.Main.Spec.Paused || (a.Latest() != nil && rollout.Stage(a.Latest().Status.Stage).Active()),
@@ -41,12 +41,21 @@ func (a *App) PreviewService() string {
 	return a.Canary.Spec.Traffic.PreviewService
 }
 
+// Nearby returns the user's Services that are guarded for the app or could be meant for its pods, oldest first.
+func (a *App) Nearby() []*Service {
+	if a.nearby == nil {
+		a.nearby = append([]*Service{}, ByAge(a.Cluster.Services.Where(OfNamespace(a.Namespace), func(s *Service) bool {
+			return (a.Main != nil && bridge.MaySelect(s.Selector, a.Main.Spec.Selector.MatchLabels)) || slices.Contains(s.Apps(), a.Name)
+		}))...)
+	}
+	return a.nearby
+}
+
 // ServicesOfMain names the user's Services that select main's pods, or did until the Deployment went.
 func (a *App) ServicesOfMain() (names []string) {
-	for _, s := range a.Cluster.Services.ByKey(OfNamespace(a.Namespace)) {
+	for _, s := range a.Nearby() {
 		selects := func(pod map[string]string) bool { return !Misses(s.Selector, pod) }
-		if slices.Contains(s.Apps(), a.Name) ||
-			(a.Main != nil && bridge.MaySelect(s.Selector, a.Main.Spec.Selector.MatchLabels) && slices.ContainsFunc(a.AllPodLabels(), selects)) {
+		if slices.Contains(s.Apps(), a.Name) || slices.ContainsFunc(a.AllPodLabels(), selects) {
 			names = append(names, s.Name)
 		}
 	}
@@ -114,7 +123,7 @@ func (a *App) PortsFor(s *Service, role rollout.Role) []corev1.ServicePort {
 	case rollout.Canary:
 		version = app.Next
 	case rollout.Control:
-		version = bridge.VersionOf(a.Approved)
+		version = a.versionOf(a.Approved)
 	}
 	return bridge.PortsFor(s.Bridge, s.Ports, app, version)
 }

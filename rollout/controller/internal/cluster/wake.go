@@ -81,6 +81,9 @@ func (c *Cluster) wakeReached(s *Service) {
 	for _, deployment := range s.Apps() {
 		c.wake(s.Namespace, deployment)
 	}
+	if s.MadeFor != "" {
+		return
+	}
 	for _, canary := range c.Canaries.ByKey(OfNamespace(s.Namespace)) {
 		main := c.Deployments.Get(s.Namespace, canary.Spec.Deployment)
 		if main != nil && main.Details != nil && bridge.MaySelect(s.Selector, main.Spec.Selector.MatchLabels) {

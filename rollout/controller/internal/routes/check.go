@@ -2,12 +2,14 @@ package routes
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/bridge"
+	"github.com/haldane-dev/haldane/rollout/traffic"
 )
 
 // Misfit says why the routes cannot be used for the Canary's phases. Once they are edited, the state machine follows the router's word.
@@ -38,11 +40,10 @@ func (s Set) Unusable(edited bool, split rollout.Split, phases ...rollout.Phase)
 		if r.stored == nil {
 			return r.problem
 		}
-		object := r.stored.Object()
-		if err := s.try(r, object, split, phases); err != nil {
+		if err := s.try(r, split, phases); err != nil {
 			return rollout.Because(rollout.ReasonRouteUnusable, "%s: %s", r.Route, rollout.Clip(err.Error()))
 		}
-		if said := r.router.Status(object); said.Answer == rollout.RouterRefused && !edited {
+		if said := s.status(r); said.Answer == rollout.RouterRefused && !edited {
 			return rollout.Because(rollout.ReasonRouteRefused, "%s: the router refuses it as it is: %s", r.Route, rollout.Clip(said.Message))
 		}
 	}
@@ -50,21 +51,24 @@ func (s Set) Unusable(edited bool, split rollout.Split, phases ...rollout.Phase)
 }
 
 // try splits the Services together, as a rollout will, since their weights may share a rule.
-func (s Set) try(r route, object *unstructured.Unstructured, split rollout.Split, phases []rollout.Phase) error {
+func (s Set) try(r route, weights rollout.Split, phases []rollout.Phase) error {
 	for _, service := range r.services {
 		if users := s.app.Cluster.Services.Get(s.app.Namespace, service); r.Router == "nginx" && users != nil && users.Bridge.Unpinnable {
 			return fmt.Errorf("nginx sends main's share to Service %s, which must be pinned to main's pods for that; remove its annotation %s", service, bridge.PinAnnotation)
 		}
-		if err := r.router.Check(object, s.splitFor(r, service, split)); err != nil {
-			return err
+	}
+	err := ask(s, r, "check", weights, func(object *unstructured.Unstructured, splits []traffic.Split) (err error) {
+		for _, split := range splits {
+			err = cmp.Or(err, r.router.Check(object, split))
 		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	for _, phase := range phases {
-		edited, weights := object.DeepCopy(), rollout.Split{Pinned: true, Canary: true, Control: phase.Pods.Control > 0, Percent: phase.Percent}
-		for _, service := range r.services {
-			if err := r.router.Apply(edited, s.splitFor(r, service, weights)); err != nil {
-				return fmt.Errorf("in %s: %w", phase.Name, err)
-			}
+		if _, err := s.edited(r, rollout.Split{Pinned: true, Canary: true, Control: phase.Pods.Control > 0, Percent: phase.Percent}); err != nil {
+			return fmt.Errorf("in %s: %w", phase.Name, errors.Unwrap(err))
 		}
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/traffic"
@@ -55,14 +57,16 @@ func (s Set) naming(names backend.Services) (found []*backend.Policy) {
 // traits are those of each route, for each Service that it leads to.
 func (s Set) traits() (all []traffic.Traits) {
 	for _, r := range s.existing() {
-		object := r.stored.Object()
-		for _, service := range r.services {
-			traits := r.router.Traits(object, s.splitFor(r, service, rollout.Split{}))
-			if traits.Uneven != "" {
-				traits.Uneven = r.String() + " " + traits.Uneven
+		all = append(all, ask(s, r, "traits", rollout.Split{}, func(object *unstructured.Unstructured, splits []traffic.Split) (each []traffic.Traits) {
+			for _, split := range splits {
+				traits := r.router.Traits(object, split)
+				if traits.Uneven != "" {
+					traits.Uneven = r.String() + " " + traits.Uneven
+				}
+				each = append(each, traits)
 			}
-			all = append(all, traits)
-		}
+			return each
+		})...)
 	}
 	return all
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -127,12 +126,11 @@ func (s Set) Observe(split rollout.Split) rollout.Routes {
 		seen.Status.Answer = rollout.RouterSilent
 	}
 	for _, r := range s.existing() {
-		object := r.stored.Object()
 		// A route that cannot carry the split is an obstacle, and is not fought over.
 		if edited, _ := s.edited(r, split); edited != nil {
 			seen.InSync, seen.Writer = false, r.stored.Writer
 		}
-		if said := r.router.Status(object); said.Answer > seen.Status.Answer {
+		if said := s.status(r); said.Answer > seen.Status.Answer {
 			seen.Status = rollout.RouterStatus{Answer: said.Answer, Message: rollout.Clip(fmt.Sprintf("%s: %s", r.Route, said.Message))}
 		}
 	}
@@ -146,21 +144,6 @@ func (s Set) Observe(split rollout.Split) rollout.Routes {
 	}
 	seen.Undone = !seen.InSync && s.written.router == s.routing.String() && s.written.split == split
 	return s.Services.Observe(seen, split)
-}
-
-// edited returns a copy of the route that carries the split, or nil if it already does.
-func (s Set) edited(r route, split rollout.Split) (*unstructured.Unstructured, error) {
-	object := r.stored.Object()
-	edited := object.DeepCopy()
-	for _, service := range r.services {
-		if err := r.router.Apply(edited, s.splitFor(r, service, split)); err != nil {
-			return nil, fmt.Errorf("%s: %w", r.Route, err)
-		}
-	}
-	if reflect.DeepEqual(object, edited) {
-		return nil, nil
-	}
-	return edited, nil
 }
 
 // Write makes each route carry the split.
@@ -188,7 +171,7 @@ func (s Set) write(ctx context.Context, r route, split rollout.Split) error {
 	if edited == nil {
 		return err
 	}
-	patch, err := r.patchTo(edited, r.stored.Object().GetAnnotations())
+	patch, err := r.patchTo(edited.DeepCopy(), r.stored.Object().GetAnnotations())
 	switch {
 	case err != nil:
 		return err
