@@ -113,14 +113,14 @@ func newController(lifetime context.Context, options Options) *controller {
 	context.AfterFunc(lifetime, c.queue.ShutDown)
 	wake := func(app types.NamespacedName) { c.queue.Add(task{NamespacedName: app}) }
 	c.slots, c.finder = newSlots(options.MaxRollouts, wake), canaries.NewFinder(options.Provider)
-	c.cluster = cluster.New(lifetime, cluster.Options{API: options.Client, Watcher: options.Watcher, Namespace: options.Namespace, Wake: wake})
+	c.cluster = cluster.New(lifetime, cluster.Options{API: options.Client, Watcher: options.Watcher, Namespace: options.Namespace, Shard: options.Shard, Wake: wake})
 	c.cluster.OnFleetChange(c.takeCensus)
 	c.cluster.Templates.OnChange(func(o *v1alpha1.AnalysisTemplate) {
 		c.queue.Add(task{NamespacedName: client.ObjectKeyFromObject(o), template: true})
 	})
 	c.cluster.Canaries.OnChange(func(o *cluster.Canary) {
 		now := c.cluster.Canaries.Get(o.Namespace, o.Name)
-		c.Listener.Tracking(client.ObjectKeyFromObject(o.Canary), now != nil && c.runs(now.Canary))
+		c.Listener.Tracking(client.ObjectKeyFromObject(o.Canary), now != nil && !now.Foreign)
 	})
 	return c
 }
@@ -134,7 +134,7 @@ func (c *controller) start() error {
 	}
 	for _, saved := range c.cluster.Rollouts.All() {
 		canary := cluster.Oldest(c.cluster.Canaries.ByKey(cluster.OfDeployment(saved.Namespace, saved.Spec.Deployment)))
-		if state := record.Load(saved); state.Stage.Active() && canary != nil && c.runs(canary.Canary) {
+		if state := record.Load(saved); state.Stage.Active() && canary != nil && !canary.Foreign {
 			c.slots.settle(types.NamespacedName{Namespace: saved.Namespace, Name: saved.Spec.Deployment}, state)
 		}
 	}
@@ -144,11 +144,6 @@ func (c *controller) start() error {
 func (c *controller) wait() {
 	c.background.Wait()
 	c.cluster.Wait()
-}
-
-// runs reports whether a Canary is this shard's. An app with none is every shard's to clear up.
-func (c *controller) runs(canary *v1alpha1.Canary) bool {
-	return canary == nil || c.Shard == nil || c.Shard.Matches(labels.Set(canary.Labels))
 }
 
 func (c *controller) work() {

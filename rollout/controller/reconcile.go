@@ -67,21 +67,26 @@ func (c *controller) reconcile(ctx context.Context, t task) error {
 		return nil
 	}
 	m.client.Forget()
+	ours, err := c.cluster.Claim(t.NamespacedName)
+	if err != nil {
+		return err
+	}
 	a := c.cluster.Gather(t.NamespacedName, host{c, t}, m.client, &m.memo)
 	defer func() {
 		if last := a.Latest(); !m.client.Wrote() && (last == nil || !last.Status.EndedAt.IsZero()) {
 			m.memo.Forget()
 		}
 	}()
-	if c.runs(a.Canary) {
+	if ours = ours && !a.Foreign; ours {
 		if end, err := canaries.Provide(ctx, a, c.Shard); end || err != nil {
 			return err
 		}
 	}
-	if !c.runs(a.Canary) || (a.Untouched() && !m.routed.Edited()) {
+	if !ours || (a.Untouched() && !m.routed.Edited()) {
 		c.standDown(a, m)
 		m.judging.stopped()
 		c.memories.Delete(t)
+		c.cluster.Disclaim(t.NamespacedName)
 		return nil
 	}
 	if err := a.ReadIncoming(ctx); err != nil {

@@ -99,6 +99,8 @@ func (w *world) befall(what, rest string) {
 		w.pass(rest)
 	case "upgrade-kubernetes":
 		w.api.AddPodDefault("newField", "its default")
+	case "shard", "team", "cached":
+		w.shardEvent(event[0], rest)
 	case "restart":
 		w.stop()
 		w.controller = nil

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/yaml"
@@ -117,6 +118,7 @@ type world struct {
 	reasons map[string]string
 	// started has the colour that each pod read as it started.
 	started map[string]string
+	shard   labels.Selector
 	// podLists counts the requests for pods.
 	podLists atomic.Int32
 }
@@ -164,7 +166,7 @@ func (w *world) intercept(r fakeapi.Request, serve func() error) error {
 func (w *world) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	options := optionsFor(w.t, w.api, &w.listener)
-	options.Provider = &w.store
+	options.Provider, options.Shard = &w.store, w.shard
 	c := newController(ctx, options)
 	w.controller, w.failures = c, 0
 	w.stop = func() {

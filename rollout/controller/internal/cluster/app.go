@@ -59,6 +59,8 @@ type App struct {
 	Rivals []*Canary
 	// Observed says that the app has a Canary which only observes, and that Canary is nil so that enforcement ends.
 	Observed bool
+	// Foreign says that the Canary is another shard's.
+	Foreign bool
 	// Written is the Canary without what it inherits.
 	Written fleet.Written
 	// Incoming are the writes that the Canary has been marked for, and that this step does not see yet.
@@ -107,7 +109,7 @@ func (c *Cluster) Gather(name types.NamespacedName, host Host, writer *Client, m
 func (a App) NamedBy(canaries ...*Canary) *App {
 	if len(canaries) > 0 {
 		a.Canary, a.Settings, a.Invalid, a.Rivals = canaries[0].Canary, canaries[0].Settings, canaries[0].Invalid, canaries[1:]
-		a.Written = canaries[0].Written
+		a.Written, a.Foreign = canaries[0].Written, canaries[0].Foreign
 	} else {
 		a.Canary, a.Invalid, a.Rivals, a.Written = nil, rollout.Cause{}, nil, fleet.Written{}
 		a.Settings, _ = policy.ReadCanary(&v1alpha1.Canary{}) // withdrawing the groups needs only the defaults

@@ -220,7 +220,7 @@ func (c *Client) KindOf(resource schema.GroupVersionResource) (schema.GroupVersi
 
 // Outdated reports whether a write failed only because the cluster had moved on.
 func Outdated(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) ||
+	return errors.Is(err, errReloading) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) ||
 		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 

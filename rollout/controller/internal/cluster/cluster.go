@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -68,6 +69,7 @@ type Cluster struct {
 	sources      sync.Map
 	routes       map[string]*routeKind
 	policies     policyKinds
+	shard        *shard
 	allEndpoints func() Kind[*EndpointSlice]
 }
 
@@ -77,6 +79,8 @@ type Options struct {
 	Watcher rest.Interface
 	// Namespace is empty for all.
 	Namespace string
+	// Shard, if set, picks the Canaries to run by their labels.
+	Shard labels.Selector
 	// Wake is called with each Deployment that a change bears on.
 	Wake func(types.NamespacedName)
 }
@@ -96,7 +100,7 @@ type source struct {
 func New(lifetime context.Context, options Options) *Cluster {
 	ours := schema.GroupVersion{Group: v1alpha1.Group, Version: v1alpha1.Version}
 	apps, core := appsv1.SchemeGroupVersion, corev1.SchemeGroupVersion
-	c := &Cluster{Options: options, lifetime: lifetime, Config: map[string]Kind[*metav1.ObjectMeta]{}, routes: newRouteKinds()}
+	c := &Cluster{Options: options, lifetime: lifetime, Config: map[string]Kind[*metav1.ObjectMeta]{}, routes: newRouteKinds(), shard: newShard()}
 	all := func(resource schema.GroupVersionResource) watch.Query {
 		return watch.Query{Resource: resource, Namespace: c.Namespace}
 	}
@@ -105,8 +109,8 @@ func New(lifetime context.Context, options Options) *Cluster {
 	}
 	clusterWide := func(resource string) watch.Query { return watch.Query{Resource: ours.WithResource(resource)} }
 
-	c.Canaries = add(c, "Canary", all(ours.WithResource("canaries")), trimCanary, canaryKeys)
-	c.Rollouts = add(c, "Rollout", all(ours.WithResource("rollouts")), trimRollout, rolloutKeys)
+	c.Canaries = add(c, "Canary", all(ours.WithResource("canaries")), c.trimCanary, canaryKeys)
+	c.Rollouts = add(c, "Rollout", all(ours.WithResource("rollouts")), c.trimRollout, rolloutKeys)
 	c.Releases = add(c, "Release", all(ours.WithResource("releases")), whole[*v1alpha1.Release], releaseKeys)
 	c.Commands = add(c, "Command", all(ours.WithResource("commands")), whole[*v1alpha1.Command], commandKeys)
 	c.Templates = add(c, "AnalysisTemplate", all(ours.WithResource("analysistemplates")), whole[*v1alpha1.AnalysisTemplate], noKeys)
@@ -134,6 +138,7 @@ func New(lifetime context.Context, options Options) *Cluster {
 	c.watchRecords()
 	c.watchFleet(ours)
 	c.wakeOnChange()
+	c.shard.caches = []func(context.Context) error{c.Deployments.Reload, c.ReplicaSets.Reload, c.Rollouts.Reload}
 	return c
 }
 
@@ -168,10 +173,19 @@ func (c *Cluster) Start(ctx context.Context) error {
 	if secrets {
 		c.watchConfig(podconfig.Secret)
 	}
+	c.run(c.Canaries)
+	if c.Shard != nil {
+		// They say what the other caches leave out.
+		if err := awaitSync(ctx, c.Canaries); err != nil {
+			return err
+		}
+		c.running.Go(c.reloadOnDemand)
+	}
 	var all []watch.Source
 	for _, s := range c.sources.Range {
-		all = append(all, s.(*source))
-		c.run(s.(*source))
+		if all = append(all, s.(*source)); s.(*source).Source != c.Canaries.Cache {
+			c.run(s.(*source))
+		}
 	}
 	return awaitSync(ctx, all...)
 }

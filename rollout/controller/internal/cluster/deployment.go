@@ -44,7 +44,7 @@ type Deployment struct {
 	Pipeline *PipelineGroup
 	// Traits are what a ClusterCanaryPolicy goes by.
 	Traits fleet.Traits
-	// Details is nil for one that has nothing of Haldane's, which is most of them.
+	// Details is nil for one that has nothing of Haldane's, which is most of them, and for another shard's.
 	*Details
 }
 
@@ -79,7 +79,8 @@ func (d *Details) Replicas() int { return int(ptr.Deref(d.Spec.Replicas, 1)) }
 
 func (c *Cluster) trimDeployment(raw *wireDeployment) *Deployment {
 	d := &Deployment{ObjectMeta: identity(raw)}
-	if raw.Labels[hold.Label]+raw.Annotations[hold.ApprovalKey]+raw.Annotations[hold.State]+raw.Annotations[workload.PipelineAnnotation] != "" {
+	marked := raw.Labels[hold.Label]+raw.Annotations[hold.ApprovalKey]+raw.Annotations[hold.State]+raw.Annotations[workload.PipelineAnnotation] != ""
+	if marked && !c.leavesOut(OfDeployment(raw.Namespace, raw.Name)) {
 		d = c.detailedDeployment(raw)
 	}
 	d.Pipeline = trimPipelineGroup(raw)
@@ -221,6 +222,10 @@ func (c *Cluster) trimReplicaSet(raw *wireReplicaSet) *ReplicaSet {
 	r.Lagging = repointed != "" && raw.Status.ObservedGeneration < raw.Metadata.Generation
 	if r.Idle {
 		r.PodLabels, r.Ports = nil, nil
+	}
+	// A copy of config that apps share stays for as long as any of them needs it.
+	if len(r.Uses) == 0 && c.leavesOut(OfDeployment(r.Namespace, r.owner.Name)) {
+		return nil
 	}
 	return r
 }

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"cmp"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-dev/haldane/analysis/template"
@@ -33,7 +35,10 @@ func ofRoute(namespace string, r traffic.Route) string {
 func holdingIn(namespace string) string { return "holding/" + namespace }
 
 func canaryKeys(c *Canary) []string {
-	keys := []string{OfDeployment(c.Namespace, c.Spec.Deployment), ofService(c.Namespace, c.Settings.Service), OfNamespace(c.Namespace)}
+	keys := append(routeKeys(c.Namespace, c.Spec.Traffic), OfDeployment(c.Namespace, c.Spec.Deployment), ofService(c.Namespace, cmp.Or(c.Spec.Service, c.Spec.Deployment)))
+	if c.Foreign {
+		return keys
+	}
 	if c.Status.Revision != c.Status.Approved && c.Status.State != v1alpha1.StateObserving {
 		keys = append(keys, holdingIn(c.Namespace), holdingIn(metav1.NamespaceAll))
 	}
@@ -45,7 +50,7 @@ func canaryKeys(c *Canary) []string {
 			keys = append(keys, ofTemplate(c.Namespace, name), ofTemplate("", name))
 		}
 	}
-	return append(keys, routeKeys(c.Namespace, c.Spec.Traffic)...)
+	return append(keys, OfNamespace(c.Namespace))
 }
 
 // RestoredFor is the key of a Deployment's Rollouts and Releases that came from a backup. They have no other.

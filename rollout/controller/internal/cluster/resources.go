@@ -5,6 +5,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
@@ -16,22 +17,33 @@ import (
 // Canary is one with its spec read. That spec includes what it inherits from policies.
 type Canary struct {
 	*v1alpha1.Canary
+	*Reading
+}
+
+// Reading is what a Canary's spec comes to.
+type Reading struct {
+	// Foreign says that it is another shard's. Little else of it is then kept.
+	Foreign  bool
 	Written  fleet.Written
 	Settings policy.Settings
 	// Invalid is set where it is wrong in itself.
 	Invalid rollout.Cause
 }
 
-func trimCanary(full *v1alpha1.Canary) *Canary {
+func (c *Cluster) trimCanary(full *v1alpha1.Canary) *Canary {
 	written := fleet.WrittenOf(full)
-	return ReadCanary(whole(full), written)
+	canary := ReadCanary(whole(full), written)
+	if c.Shard != nil && !c.Shard.Matches(labels.Set(full.Labels)) {
+		return c.shard.abridge(canary)
+	}
+	return canary
 }
 
 // ReadCanary takes one with the spec that its author wrote.
 func ReadCanary(stored *v1alpha1.Canary, written fleet.Written) *Canary {
 	effective := policy.Effective(stored)
 	settings, errs := policy.ReadCanary(effective)
-	c := &Canary{Canary: effective, Written: written, Settings: settings}
+	c := &Canary{effective, &Reading{Written: written, Settings: settings}}
 	if len(errs) > 0 {
 		c.Invalid = rollout.Cause{Reason: rollout.ReasonInvalidCanary, Message: rollout.Clip(errs.ToAggregate().Error())}
 	}
@@ -39,7 +51,11 @@ func ReadCanary(stored *v1alpha1.Canary, written fleet.Written) *Canary {
 }
 
 // trimRollout leaves the evidence, the templates and the changes out of an attempt that has ended. They are most of it, and no step reads them.
-func trimRollout(r *v1alpha1.Rollout) *v1alpha1.Rollout {
+func (c *Cluster) trimRollout(r *v1alpha1.Rollout) *v1alpha1.Rollout {
+	// Another app may wait for a Release's, where they share config.
+	if r.Spec.Release == "" && c.leavesOut(OfDeployment(r.Namespace, r.Spec.Deployment)) {
+		return nil
+	}
 	if stage := rollout.Stage(r.Status.Stage); !stage.Active() && stage != rollout.StageObserving {
 		if r.Status.Observation != nil {
 			r.Status.Observation.Caveats = nil

@@ -68,7 +68,13 @@ func (c *Cluster) watchRoutes(ctx context.Context, router traffic.Router) (Kind[
 		k.refusedAt = time.Now()
 	}
 	if k.refusal == nil {
-		k.routes = add(c, router.Kind(), query, func(raw *wireRoute) *Route { return trimRoute(raw, router) }, keysOfRoute)
+		k.routes = add(c, router.Kind(), query, func(raw *wireRoute) *Route {
+			if c.leavesOut(ofRoute(raw.Namespace, traffic.Route{Kind: router.Kind(), Name: raw.Name})) {
+				return nil
+			}
+			return trimRoute(raw, router)
+		}, keysOfRoute)
+		c.shard.reloads(k.routes.Reload)
 		k.routes.OnChange(func(r *Route) { c.wakeForRoute(router.Kind(), r) })
 		c.run(k.routes)
 	}

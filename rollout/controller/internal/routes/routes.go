@@ -73,7 +73,10 @@ func Find(ctx context.Context, a *cluster.App, routing policy.Routing, written *
 		case err != nil:
 			return Set{}, err
 		default:
-			r.all, r.stored = all, all.Get(a.Namespace, named.Name)
+			if r.stored, err = a.Route(all, named); err != nil {
+				return Set{}, err
+			}
+			r.all = all
 			r.problem = rollout.Because(rollout.ReasonRouteNotFound,
 				"spec.traffic: there is no %s in namespace %s; create it, or mend the name", named, a.Namespace)
 		}
