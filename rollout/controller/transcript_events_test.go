@@ -100,7 +100,7 @@ func (w *world) befall(what, rest string) {
 	case "upgrade-kubernetes":
 		w.api.AddPodDefault("newField", "its default")
 	case "shard", "team", "cached":
-		w.shardEvent(event[0], rest)
+		w.shardEvent(what, rest)
 	case "restart":
 		w.stop()
 		w.controller = nil
