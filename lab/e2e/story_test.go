@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -167,8 +168,10 @@ func changeOfConfigIsToldAfterAnUndo(a *app) {
 	assert.Contains(a, page, "changed, value hidden")
 	assert.Contains(a, a.haldane(0, "explain", "--rollout=shop-2", outsider), "ConfigMap settings, SHOP_ERROR_RATE: changed, value hidden")
 
-	a.apply(canary(analysed))
-	a.runs("2 main v1")
+	// The kept pod gives way when main needs its room.
+	a.quota("pods=3")
+	a.scale(3)
+	a.runs("3 main v1")
 }
 
 func pushedReleaseSaysWhatItChanged(a *app) {
@@ -188,6 +191,7 @@ func pushedReleaseSaysWhatItChanged(a *app) {
 
 	require.Len(a, a.keptPods(), 1)
 	assert.Contains(a, a.kubectl("get", "configmaps", "--output=name"), "settings-canary-", "the kept pod reads this copy")
-	a.kubectl("delete", "pod", a.keptPods()[0], "--wait=false")
+	a.kubectl("annotate", "pod", a.keptPods()[0], "--overwrite", "haldane.dev/kept-until="+time.Now().Add(2*time.Second).Format(time.RFC3339))
+	a.runs("2 main v1")
 	a.noCopyIsLeft()
 }

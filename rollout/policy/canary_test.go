@@ -90,6 +90,7 @@ func TestReadCanaryNamesTheFieldAndTheCure(t *testing.T) {
 		{"overprovision: false, " + byRouter, "overprovision", "only to traffic by pod count"},
 		{"traffic: {gatewayAPI: {}}", "traffic.gatewayAPI.httpRoute", "name the HTTPRoute"},
 		{"drain: 11m", "drain", "preStop"},
+		{"keepFailedPod: 2d", "keepFailedPod", "at most 1d"},
 		{"gateDeadline: 0s", "gateDeadline", "at least 1s"},
 		{"progressDeadline: soon", "progressDeadline", "soon"},
 		{"analysis: {templates: [a, a]}", "analysis.templates[1]", "Duplicate"},
