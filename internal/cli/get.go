@@ -219,19 +219,15 @@ func (l lister) table(cmd *cobra.Command, w io.Writer, s session, what string, r
 		Say(cmd.ErrOrStderr(), "No %s in %s.", what, where)
 		return
 	}
-	// The columns NOTE and CHANGES are left out where they are empty.
-	for j, heading := range slices.Backward(slices.Clone(rows[0])) {
-		if (heading == "NOTE" || heading == "CHANGES") && !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[j] != "" }) {
-			for i := range rows {
-				rows[i] = slices.Delete(rows[i], j, j+1)
-			}
-		}
-	}
+	noted := slices.ContainsFunc(rows[1:], func(row []string) bool { return row[len(row)-1] != "" })
 	for i, row := range rows {
+		if !noted {
+			row = row[:len(row)-1]
+		}
 		for j := range row {
 			row[j] = cmp.Or(row[j], "-")
 		}
-		if !*l.everywhere {
+		if rows[i] = row; !*l.everywhere {
 			rows[i] = row[1:]
 		}
 	}

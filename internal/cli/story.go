@@ -176,7 +176,7 @@ func (s storyWriter) writeLog(w io.Writer, saved status.SavedLog) {
 			kind = "Init container"
 		}
 		Say(w, "  %s", strings.TrimSuffix(fmt.Sprintf("%s %s: %s: %s", kind, c.Name, status.ContainerState(c), c.Message), ": "))
-		// The bar keeps a line from passing for one of Haldane's, or for a command to the CI system.
+		// The bar keeps a line from passing for one of Haldane's.
 		for _, line := range c.Log[max(0, len(c.Log)-s.lines):] {
 			Say(w, "    | %s", line)
 		}

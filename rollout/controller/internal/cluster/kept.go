@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"slices"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -16,7 +14,7 @@ const KeptRole rollout.Role = workload.KeptGroup
 
 // PodsOf returns the app's pods of one role that have not been deleted, oldest first.
 func (a *App) PodsOf(role rollout.Role) []*Pod {
-	return slices.DeleteFunc(ByAge(a.Cluster.Pods.ByKey(a.Key())), func(p *Pod) bool { return p.Role != role || p.DeletionTimestamp != nil })
+	return ByAge(a.Cluster.Pods.Where(a.Key(), func(p *Pod) bool { return p.Role == role && p.DeletionTimestamp == nil }))
 }
 
 // KeepsPodOf names the Rollout of the pod that is kept, or of the canary's pods while one may yet be. It is empty for none.
