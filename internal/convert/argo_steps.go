@@ -33,7 +33,7 @@ func (t *argoTimeline) readCanary(canary *document.Value) {
 		t.readPause(step)
 		t.readPreview(step)
 		if analysis := step.Get("analysis"); analysis.Exists() {
-			t.current(analysis).absorb(t.readAnalysis(analysis))
+			t.readAnalysisStep(analysis)
 		}
 		if plugin := step.Get("plugin"); plugin.Exists() {
 			t.current(plugin).lostCheck = true
@@ -55,6 +55,19 @@ func (t *argoTimeline) readCanary(canary *document.Value) {
 			p.absorb(checks)
 		}
 	}
+}
+
+// readAnalysisStep keeps a job that follows a manual pause from running before a person has said so.
+func (t *argoTimeline) readAnalysisStep(analysis *document.Value) {
+	p, checks := t.current(analysis), t.readAnalysis(analysis)
+	switch {
+	case p.manual && len(checks.verify) > 0:
+		t.afterGate, checks.verify = appendOnce(t.afterGate, checks.verify...), nil
+		t.note(Changed, analysis, "follows a manual pause, so its jobs run once the gate is open, as the next phase's predeploy")
+	case p.manual || p.wait > 0:
+		t.note(Changed, analysis, "now starts with its phase, and the pause before it comes after it")
+	}
+	p.absorb(checks)
 }
 
 func (t *argoTimeline) readPause(step *document.Value) {
@@ -144,7 +157,9 @@ func matchesAll(rule *document.Value) bool {
 
 func (t *argoTimeline) readBlueGreen(strategy *document.Value) {
 	t.blueGreen, t.traffic().Switch = true, true
-	if preview := strategy.Get("previewService"); preview.Exists() {
+	if preview := strategy.Get("previewService"); preview.Text() == t.groupService("canary") {
+		t.moving(Changed, preview, "Haldane makes a Service of this name for the canary, while there is one. Delete yours")
+	} else if preview.Exists() {
 		t.traffic().PreviewService = readName(preview)
 		t.moving(Check, preview, hashAdvice)
 	}

@@ -71,6 +71,8 @@ func TestArgosStepsKeepTheirGuards(t *testing.T) {
 		"steps: [{analysis: {templateName: smoke}}, {setWeight: 20}, {analysis: {templateName: smoke}}]":                            "20% before=smoke verify=smoke",
 		istio + "steps: [{setCanaryScale: {replicas: 1}}, {analysis: {templateName: smoke}}, {pause: {}}, {setWeight: 20}]":         "0% verify=smoke manual, 20% automatic",
 		istio + "steps: [{experiment: {duration: 1h, templates: [{name: c, specRef: canary, weight: 5}]}}, {setWeight: 20}]":        "5% 1h, 20% automatic",
+		"steps: [{setWeight: 5}, {pause: {}}, {analysis: {templateName: smoke}}, {setWeight: 20}]":                                  "5% manual, 20% before=smoke automatic",
+		"steps: [{setWeight: 5}, {pause: {}}, {analysis: {templateName: smoke}}]":                                                   "5% manual, 100% before=smoke",
 		"steps: []": "",
 		// What cannot be carried over leaves a person in its place.
 		"steps: [{setWeight: 5}, {analysis: {templateName: apm}}, {setWeight: 20}]":  "5% manual, 20% automatic",

@@ -99,6 +99,7 @@ func (b *templateBuilder) keepThreshold(from theirMetric, q *query, s shape, d *
 		return
 	}
 	names, several := splitsBy(q.expr)
+	bare := several && len(names) == 0 && !from.datadog
 	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(q.removed, name) })
 	why := d.unkept
 	switch {
@@ -107,6 +108,8 @@ func (b *templateBuilder) keepThreshold(from theirMetric, q *query, s shape, d *
 		why = "the threshold is on the highest or the lowest value, and a limit is on the mean"
 	case from.everySeries && (several && !from.datadog || q.splitByTags):
 		why = "the threshold is on every series, and a limit is on all of them together"
+	case bare:
+		why = "the threshold is on a single series, and a limit is on the mean of them all"
 	case len(names) > 0:
 		b.note(Changed, from.at, "the query has a series for each %s, of which the threshold was on one. The limit is on all of them together", strings.Join(names, " and "))
 		return

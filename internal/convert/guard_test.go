@@ -19,6 +19,7 @@ func TestAThresholdThatNoMeanCanHoldGetsAGuard(t *testing.T) {
 		{"sum(restarts)", "result[0] <= 3", "sum(restarts) to 3"},
 		{"sum(rate(r_total[1m]))", "result[0] > 10", "sum(rate(r_total[1m])) to 10"},
 		{"avg(depth)", "result[0] >= 10 && result[0] <= 20", "avg(depth) to 20; avg(depth) to 10"},
+		{"restarts", "result[0] <= 2", "max(restarts) to 2"},
 		{"avg(memory)", "all(result, # < 500)", ""},
 		{byRoute, "result[0] < 0.05", ""},
 	} {

@@ -92,6 +92,7 @@ func TestAQueryThatCannotCarryOverIsListed(t *testing.T) {
 	for query, why := range map[string]string{
 		``:                                       "is empty",
 		`sum(rate(x{code~"5"}[1m]))`:             "is not valid PromQL",
+		`sum(x) / sum(x)`:                        "the same on both sides",
 		`vector(1)`:                              "cannot be judged pod by pod",
 		`x > {{args.route}}`:                     "outside quotes",
 		`x{zone="${ZONE}"}`:                      "render the file first",

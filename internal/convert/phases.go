@@ -45,6 +45,8 @@ type timeline struct {
 	*object
 	phases []*phase
 	stable phase
+	// afterGate are jobs for the start of the next phase.
+	afterGate []string
 	// blueGreen says that no user may reach the new version before it is promoted.
 	blueGreen bool
 }
@@ -69,7 +71,7 @@ func (t *timeline) rise(percent float64, at *document.Value) {
 	case percent < reached:
 		t.note(Changed, at, "phases only rise, so the canary stays at %g%%. The steps that follow belong to that phase", reached)
 	case percent > reached:
-		t.phases = append(t.phases, &phase{percent: percent, at: at})
+		t.phases, t.afterGate = append(t.phases, &phase{percent: percent, at: at, predeploy: t.afterGate}), nil
 	}
 }
 
@@ -107,7 +109,7 @@ func (t *timeline) finish(at *document.Value) {
 			standIns = append(standIns, written.Name)
 		}
 	}
-	stable := v1alpha1.Phase{Name: rollout.StablePhase, Percent: "100", Verify: t.stable.verify, Postdeploy: t.stable.postdeploy}
+	stable := v1alpha1.Phase{Name: rollout.StablePhase, Percent: "100", Predeploy: t.afterGate, Verify: t.stable.verify, Postdeploy: t.stable.postdeploy}
 	spec.Phases = append(spec.Phases, stable)
 	if len(standIns) > 0 {
 		t.note(Changed, at, "a check does not carry over, so a person must decide in its place, at the manual gate of %s. Replace the check before you remove that gate",

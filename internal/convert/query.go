@@ -105,6 +105,9 @@ func (q *query) parsePromQL(text string) error {
 		problem, _, _ := strings.Cut(err.Error(), ` "`)
 		return fmt.Errorf("is not valid PromQL (%.200s)", problem)
 	}
+	if comparesWithItself(q.expr) {
+		return errors.New("has the same on both sides of a division or a comparison, so its result says nothing")
+	}
 	q.expr = q.withoutFloor(q.expr)
 	parser.Inspect(q.expr, func(node parser.Node, _ []parser.Node) error {
 		if selector, ok := node.(*parser.VectorSelector); ok {

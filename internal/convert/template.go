@@ -105,6 +105,9 @@ func (b *templateBuilder) tryQuery(from theirMetric, text string, lookUp variabl
 		return err
 	}
 	b.explain(from.at, q, from.builtIn)
+	if s.versus != 0 {
+		b.note(Changed, from.at, "its query compared two versions, so it now reads one, and its threshold is the tolerance. Haldane compares the canary with the control")
+	}
 	b.keepThreshold(from, q, s, d)
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 func releaseScenarios() []scenario {
 	return []scenario{
 		pipelineTakesAReleaseThroughTwoStages, badConfigNeverReachesMain, sharedConfigHoldsThePromotion, rotatedSecretOutlivesItsCopy,
-		phaseAppliesItsOwnManifests, invalidReleaseChangesNothing, releaseHoldsBackWhatActsOnMain,
+		phaseAppliesItsOwnManifests, invalidReleaseChangesNothing, releaseHoldsBackWhatActsOnMain, helmHooksAreTreatedAsHelmWould,
 	}
 }
 
