@@ -95,7 +95,7 @@ func (in *invocation) connectionFlags(words []string) (flags string) {
 		if name == "namespace" {
 			spelt, present = "-n", present || slices.Contains(words, "-n") || slices.Contains(words, "-A")
 		}
-		if flag.Value.String() != "" && !present {
+		if flag != nil && flag.Value.String() != "" && !present {
 			flags += " " + spelt + " " + shellWord(flag.Value.String())
 		}
 	}
