@@ -30,9 +30,10 @@ func (p *provider) FetchAll(ctx context.Context, queries []providers.Query) []pr
 		}
 	}
 	p.readAll(ctx, coverAll(slices.Concat(needs...)), len(queries) > 1)
+	compiled := promql.Compiled{}
 	for i := range queries {
 		if needs[i] != nil {
-			results[i] = p.answer(&queries[i], needs[i])
+			results[i] = p.answer(&queries[i], needs[i], compiled)
 		}
 	}
 	for at, err := range providers.Each(len(computed), func(at int) (err error) {
@@ -201,11 +202,11 @@ func (p *provider) readSummed(ctx context.Context, c *cover) error {
 }
 
 // answer makes a query's series of what was read for its needs.
-func (p *provider) answer(query *providers.Query, needs []*need) (result providers.Result) {
+func (p *provider) answer(query *providers.Query, needs []*need, compiled promql.Compiled) (result providers.Result) {
 	forms := make([][]stream, len(needs))
 	for i, n := range needs {
 		var err error
-		if forms[i], err = n.streams(); i == 0 || len(forms[i]) > 0 || err != nil {
+		if forms[i], err = n.streams(compiled); i == 0 || len(forms[i]) > 0 || err != nil {
 			result.Sent = append(result.Sent, n.cover.sent)
 		}
 		if query.MaxSeries > 0 && errors.Is(err, providers.ErrTooLarge) {

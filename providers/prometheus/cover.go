@@ -108,11 +108,11 @@ func (c *cover) take(n *need, own promql.Selector) bool {
 }
 
 // streams returns a need's own part of what its cover has read.
-func (n *need) streams() ([]stream, error) {
+func (n *need) streams(compiled promql.Compiled) ([]stream, error) {
 	if n.cover.err != nil || len(n.cover.streams) == 0 {
 		return nil, n.cover.err
 	}
-	selects, err := n.selector().Beyond(n.cover.selector()).Filter()
+	selects, err := n.selector().Beyond(n.cover.selector()).Filter(compiled)
 	if err != nil {
 		return nil, err
 	}

@@ -94,14 +94,22 @@ func (s Selector) Labels() (names []string) {
 	return names
 }
 
+// Compiled has the matchers that have been compiled, since a pattern costs more to compile than to use.
+type Compiled map[labels.Matcher]*labels.Matcher
+
 // Filter returns a test of a series' labels.
-func (s Selector) Filter() (func(model.Metric) bool, error) {
+func (s Selector) Filter(known Compiled) (func(model.Metric) bool, error) {
 	compiled := make(Selector, len(s))
 	for i, m := range s {
-		var err error
-		if compiled[i], err = labels.NewMatcher(m.Type, m.Name, m.Value); err != nil {
-			return nil, fmt.Errorf("the matcher on %s: %w", m.Name, err)
+		key := labels.Matcher{Type: m.Type, Name: m.Name, Value: m.Value}
+		if known[key] == nil {
+			matcher, err := labels.NewMatcher(m.Type, m.Name, m.Value)
+			if err != nil {
+				return nil, fmt.Errorf("the matcher on %s: %w", m.Name, err)
+			}
+			known[key] = matcher
 		}
+		compiled[i] = known[key]
 	}
 	return func(series model.Metric) bool {
 		return !slices.ContainsFunc(compiled, func(m *labels.Matcher) bool { return !m.Matches(string(series[model.LabelName(m.Name)])) })

@@ -157,6 +157,10 @@ func (c *Client) send(ctx context.Context, request Request, probe bool) (respons
 	}
 	sent.Header.Set("User-Agent", "haldane")
 	sent.Header.Set("Accept", "application/json")
+	if address.Scheme == "http" {
+		// A store with no TLS is close by, where compression costs both ends more than it saves.
+		sent.Header.Set("Accept-Encoding", "identity")
+	}
 	sent.Header["Idempotency-Key"] = nil // not sent; lets net/http retry on a connection that was closed while idle
 	maps.Copy(sent.Header, request.Header)
 	if c.user != nil {

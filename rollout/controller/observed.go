@@ -31,7 +31,7 @@ func (c *controller) stepObserved(ctx context.Context, a *cluster.App, m *memory
 		removed := a.NamedBy()
 		removed.Observed = true
 		if err = c.stepEnforced(ctx, removed, m); a.Client.Wrote() {
-			a.Host.WakeAfter(catchUpRetry)
+			m.retry.Reset(catchUpRetry)
 			return err
 		}
 	}

@@ -30,7 +30,9 @@ const catchUpRetry = 250 * time.Millisecond
 
 // memory is what the parts keep about one Deployment between steps. All of it can be lost.
 type memory struct {
-	client   *cluster.Client
+	client *cluster.Client
+	// retry brings the next step where no watch does.
+	retry    *time.Timer
 	memo     cluster.Memo
 	defaults approval.Defaults
 	snapshot approval.Snapshot
@@ -54,6 +56,7 @@ func (c *controller) memoryOf(t task) *memory {
 		return known.(*memory)
 	}
 	m := &memory{client: c.cluster.NewClient(t.Namespace), refusals: groups.Refusals{}, jobs: jobs.Runner{Caller: c.JobCaller}}
+	m.retry = time.AfterFunc(catchUpRetry, func() { c.queue.Add(t) })
 	m.failures.Logs = c.Logs
 	c.memories.Store(t, m)
 	return m
@@ -63,9 +66,10 @@ func (c *controller) memoryOf(t task) *memory {
 func (c *controller) reconcile(ctx context.Context, t task) error {
 	m := c.memoryOf(t)
 	if !m.client.CaughtUp() {
-		c.queue.AddAfter(t, catchUpRetry)
+		m.retry.Reset(catchUpRetry)
 		return nil
 	}
+	m.retry.Stop()
 	m.client.Forget()
 	ours, err := c.cluster.Claim(t.NamespacedName)
 	if err != nil {
@@ -73,7 +77,7 @@ func (c *controller) reconcile(ctx context.Context, t task) error {
 	}
 	a := c.cluster.Gather(t.NamespacedName, host{c, t}, m.client, &m.memo)
 	defer func() {
-		if last := a.Latest(); !m.client.Wrote() && (last == nil || !last.Status.EndedAt.IsZero()) {
+		if !m.client.Wrote() && (a.Canary == nil || a.Canary.Status.State != v1alpha1.StateProgressing) {
 			m.memo.Forget()
 		}
 	}()

@@ -46,7 +46,7 @@ func (c *controller) stepRollout(ctx context.Context, a *cluster.App, m *memory)
 			return err
 		}
 		if a.Client.Wrote() {
-			a.Host.WakeAfter(catchUpRetry)
+			m.retry.Reset(catchUpRetry)
 			return nil
 		}
 		if s.config.Exposed {

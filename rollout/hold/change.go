@@ -22,10 +22,15 @@ type Deployment struct {
 	Content podconfig.Snapshot
 	// ReplicaSets are oldest first.
 	ReplicaSets []ReplicaSet
+	// InForce, if set, is what Approval has found to be in force, and saves reading it again.
+	InForce *Approval
 }
 
 // Approval returns the Deployment's, and whether it is in force. One that is bypassed may still have one.
 func (d Deployment) Approval() (approval Approval, adopted bool) {
+	if d.InForce != nil {
+		return *d.InForce, true
+	}
 	return inForce(d.UID, d.Label, d.Annotations, d.Template, d.Paused)
 }
 

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/golang/snappy"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -87,7 +88,8 @@ func (t Template) Fields() map[string]any {
 
 // Hash is long enough that nobody can craft a template to match an approved one.
 func (t Template) Hash() string {
-	sum := sha256.Sum256([]byte(t))
+	// A step asks for it many times, and a copy of the text would cost more than the sum.
+	sum := sha256.Sum256(unsafe.Slice(unsafe.StringData(string(t)), len(t)))
 	return hex.EncodeToString(sum[:16])
 }
 

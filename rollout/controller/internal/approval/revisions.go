@@ -31,14 +31,14 @@ type Revisions struct {
 func (d *Defaults) Observe(ctx context.Context, a *cluster.App, restartAnnotations []string) (seen Revisions, err error) {
 	annotations, applied := a.Main.Annotations, a.Main.Template
 	if a.Approval.Hash != "" {
-		seen.Approved = rollout.Revision{Name: annotations[hold.Approved], HashWithoutRestarts: a.Approved.HashWithoutRestarts(restartAnnotations)}
+		seen.Approved = rollout.Revision{Name: annotations[hold.Approved], HashWithoutRestarts: a.HashWithoutRestarts(a.Approved, restartAnnotations)}
 	}
 	seen.Template = seen.Approved
 	if applied.Hash() != a.Approval.Hash {
 		if applied, err = d.asApplied(ctx, a); err != nil {
 			return seen, err
 		}
-		seen.Template = rollout.Revision{Name: applied.Name(), HashWithoutRestarts: applied.HashWithoutRestarts(restartAnnotations)}
+		seen.Template = rollout.Revision{Name: applied.Name(), HashWithoutRestarts: a.HashWithoutRestarts(applied, restartAnnotations)}
 		if seen.Template.Name == seen.Approved.Name {
 			// Names are short; only the whole hash can make a template the approved one.
 			seen.Template.Name = applied.Hash()

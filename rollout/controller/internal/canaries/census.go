@@ -18,7 +18,7 @@ const CensusDelay = time.Second
 
 // ReportPolicies writes the status of each policy. Every shard watches every app, and so comes to the same counts.
 func ReportPolicies(ctx context.Context, c *cluster.Cluster) error {
-	policies, censuses := c.CanaryPolicies.All(), map[*fleet.Policy]*fleet.Census{}
+	policies, censuses := cluster.ByAge(c.CanaryPolicies.All()), map[*fleet.Policy]*fleet.Census{}
 	if len(policies) == 0 {
 		return nil
 	}

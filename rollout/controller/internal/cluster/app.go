@@ -202,6 +202,10 @@ func (a *App) Held() hold.Deployment {
 		Name: a.Name, UID: a.Main.UID, Label: a.Main.Label, Annotations: a.Main.Annotations,
 		Template: a.Main.Template, Paused: a.Main.Spec.Paused, Replicas: a.Main.Replicas(), Content: a.Content,
 	}
+	if a.Adopted {
+		d.InForce = &a.Approval
+	}
+	d.ReplicaSets = make([]hold.ReplicaSet, 0, len(a.ReplicaSets))
 	for _, r := range a.ReplicaSets {
 		d.ReplicaSets = append(d.ReplicaSets, hold.ReplicaSet{
 			Name: r.Name, Hash: r.Hash, Created: r.CreationTimestamp.Time, Idle: r.Idle, Replicas: r.Replicas, Available: r.Available,

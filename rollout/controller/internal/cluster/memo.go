@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/haldane-dev/haldane/rollout/bridge"
+	"github.com/haldane-dev/haldane/rollout/podconfig"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
@@ -33,4 +34,14 @@ func Recall[K comparable, V any](a *App, key K, inputs any, compute func() V) V 
 // versionOf has a template's labels and ports.
 func (a *App) versionOf(template workload.Template) bridge.Version {
 	return Recall(a, template, nil, func() bridge.Version { return bridge.VersionOf(template) })
+}
+
+// ApprovedUses is the config that the approved template names.
+func (a *App) ApprovedUses() podconfig.Uses {
+	return Recall(a, "uses", a.Approved, func() podconfig.Uses { return podconfig.UsesOf(a.Approved.Fields()["spec"]) })
+}
+
+// HashWithoutRestarts is the template's.
+func (a *App) HashWithoutRestarts(template workload.Template, restartAnnotations []string) string {
+	return Recall(a, [1]workload.Template{template}, restartAnnotations, func() string { return template.HashWithoutRestarts(restartAnnotations) })
 }

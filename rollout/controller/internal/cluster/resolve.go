@@ -17,11 +17,13 @@ func (a *App) Resolve() policy.Resolved {
 			templates = append(templates, sources[0](name), sources[1](name))
 		}
 	}
-	// The rest of the status changes at every other step, and has no say.
-	canary := *a.Canary
-	canary.ResourceVersion, canary.Status = "", v1alpha1.CanaryStatus{FilledIn: canary.Status.FilledIn}
-	return Recall(a, "policy", []any{&canary, a.Settings, &a.Main.Spec, templates}, func() policy.Resolved {
-		return policy.Resolve(&canary, a.Settings, &a.Main.Spec, sources...)
+	return Recall(a, "policy of these objects", []any{a.Canary, a.Main, templates}, func() policy.Resolved {
+		// The rest of the status changes at every other step, and has no say.
+		canary := *a.Canary
+		canary.ResourceVersion, canary.Status = "", v1alpha1.CanaryStatus{FilledIn: canary.Status.FilledIn}
+		return Recall(a, "policy", []any{&canary, a.Settings, &a.Main.Spec, templates}, func() policy.Resolved {
+			return policy.Resolve(&canary, a.Settings, &a.Main.Spec, sources...)
+		})
 	})
 }
 

@@ -43,8 +43,8 @@ func observeApproval(a *cluster.App, seen *podconfig.Observed, last rollout.Stat
 	seen.Ledger, seen.Approved, seen.Hotfix = a.Approval.Config, a.Main.Uses, a.Main.Annotations[hold.HotfixCovers]
 	seen.Judged = a.Canary != nil && a.Settings.Judged()
 	if a.Approved != a.Main.Template {
-		seen.Approved, seen.Template = podconfig.UsesOf(a.Approved.Fields()["spec"]), podconfig.Changed
-		if a.Approved.HashWithoutRestarts(restartAnnotations) == a.Main.Template.HashWithoutRestarts(restartAnnotations) {
+		seen.Approved, seen.Template = a.ApprovedUses(), podconfig.Changed
+		if a.HashWithoutRestarts(a.Approved, restartAnnotations) == a.HashWithoutRestarts(a.Main.Template, restartAnnotations) {
 			seen.Template = podconfig.Restarted
 		}
 	}

@@ -40,7 +40,7 @@ func Observe(ctx context.Context, a *cluster.App, digests *Digests, latest rollo
 	r.seen = release.Observed{
 		Deployment: a.Name, Management: a.Management(), Misfit: misfit, Latest: latest, Config: configOf(a, all),
 		Adopting: len(a.Approval.History) == 0 && a.Main.Replicas() == 0,
-		Edited:   a.Main.Template.HashWithoutRestarts(restartAnnotations) != a.Approved.HashWithoutRestarts(restartAnnotations),
+		Edited:   a.HashWithoutRestarts(a.Main.Template, restartAnnotations) != a.HashWithoutRestarts(a.Approved, restartAnnotations),
 	}
 	r.seen.CanaryOf = a.KeepsPodOf()
 	if canary := groups.Find(a, rollout.Canary); canary != nil {
