@@ -90,7 +90,7 @@ func (p *planner) startPods(replicas int64) {
 		p.edit(d, func(d *object) { put(d, replicas, "spec", "replicas") }, "Scale Deployment %s to %d.", p.Deployment, replicas)
 	}
 	available := at[int64](d.Object, "status.availableReplicas")
-	if available >= replicasOf(d) && at[int64](d.Object, "status.observedGeneration") >= d.GetGeneration() && len(p.activeReplicaSets(d)) <= 1 {
+	if available >= replicasOf(d) && len(p.activeReplicaSets(d)) <= 1 {
 		return
 	}
 	status := fmt.Sprintf("%d of %d pods are available", available, replicasOf(d))
@@ -138,7 +138,7 @@ func (p *planner) moveTraffic() {
 	})
 	p.removeLeftovers(kindIngress)
 	for _, route := range routes {
-		if status := statusOf(route); status.Answer >= rollout.RouterPending {
+		if status := statusOf(route); status.Answer >= rollout.RouterPending && slices.Contains(p.Kept, refOf(route)) {
 			p.wait(status.Message, "Wait until the router has accepted %s.", refOf(route))
 		}
 	}

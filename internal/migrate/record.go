@@ -39,7 +39,7 @@ type record struct {
 
 	Notes []Note   `json:"notes,omitempty"`
 	Git   []string `json:"git,omitempty"`
-	// Kept are the objects that the user must put in Git.
+	// Kept are the objects that the move creates or changes, and that the user must put in Git.
 	Kept []ref `json:"kept,omitempty"`
 }
 

@@ -106,7 +106,7 @@ func (p *planner) adviseGit(after Observed) {
 	advise := func(advice string, args ...any) { p.Git = append(p.Git, fmt.Sprintf(advice, args...)) }
 	advise("Remove %s. If it is applied again, it takes the app back.", p.Peer)
 	if p.Creates {
-		advise("Add Deployment %s. `haldane convert` writes it from the Rollout's file.", p.Deployment)
+		advise("Add Deployment %s. `haldane convert FILE` writes it from the Rollout's file.", p.Deployment)
 	} else if p.Autoscaler == nil {
 		advise("Set the replicas of Deployment %s to %d. A lower number would now take pods from the app.", p.Deployment, replicasOf(p.old()))
 	} else {
