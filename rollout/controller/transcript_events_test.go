@@ -79,6 +79,8 @@ func (w *world) Happen(event []string) {
 		w.api.Restore("shop", args...)
 	case "job":
 		require.Positive(w.t, w.api.EndJobs(rest == "succeeds"), "no job runs")
+	case "changes":
+		w.tellChanges()
 	case "undo-to":
 		w.run()
 		w.say("an undo would restore %q", typed[v1alpha1.Canary](w.api.Get("Canary", "shop")).Status.UndoTo)
