@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
@@ -73,7 +74,7 @@ func (k *keeping) keep(ctx context.Context, api *cluster.Client, pod *corev1.Pod
 	case err != nil:
 	case pod != nil && pod.Spec.NodeName == "":
 		err = errors.New("the canary's pod was never scheduled, so there is nothing in it to look at")
-	case pod != nil && !mayHaveClients(pod) && !reachedWhileUnready(ctx, api, pod) && k.detach(ctx, api, pod) == nil:
+	case pod != nil && !mayHaveClients(pod) && !reachedWhileUnready(ctx, api, pod) && k.detach(ctx, api, pod.Name) == nil:
 		name = pod.Name
 	default:
 		err = k.startCopy(ctx, api)
@@ -108,11 +109,21 @@ func reachedWhileUnready(ctx context.Context, api *cluster.Client, pod *corev1.P
 	})
 }
 
-// detach takes the pod from its ReplicaSet. It fails if the pod has changed since it was read, and so may have become ready.
-func (k *keeping) detach(ctx context.Context, api *cluster.Client, pod *corev1.Pod) error {
-	if pod.DeletionTimestamp != nil {
-		return errors.New("it is being deleted")
-	}
+// detach takes the pod from its ReplicaSet. It looks again if the pod has changed since it was read, and so may have become ready.
+func (k *keeping) detach(ctx context.Context, api *cluster.Client, name string) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		var pod corev1.Pod
+		if err := api.Get(ctx, name, &pod); err != nil {
+			return err
+		}
+		if pod.DeletionTimestamp != nil || mayHaveClients(&pod) {
+			return errors.New("it is being deleted, or may have clients")
+		}
+		return k.relabel(ctx, api, &pod)
+	})
+}
+
+func (k *keeping) relabel(ctx context.Context, api *cluster.Client, pod *corev1.Pod) error {
 	started := pod.CreationTimestamp
 	if pod.Status.StartTime != nil {
 		started = *pod.Status.StartTime
