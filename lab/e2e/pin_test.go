@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"strings"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -36,17 +35,7 @@ func servicesAreSwitchedWithNoRouter(a *app) {
 	preview := a.second("preview", sample.Ingress)
 	found := a.service("shop").Spec
 	a.manage("percentages: [0], traffic: {switch: true, previewService: preview, drainDelay: 2s}")
-	var firstNew, lastOld time.Time
-	requests := a.shop.Requests(a.lab.Cluster)
-	requests.Rate, requests.Observe = 40, func(r load.Request) {
-		if r.Version == "v2" && firstNew.IsZero() {
-			firstNew = r.Ended
-		}
-		if r.Version == "v1" && r.Sent.After(lastOld) {
-			lastOld = r.Sent
-		}
-	}
-	a.traffic = load.Start(a.Context(), requests)
+	switchedAtOnce := a.loadForSwitch()
 	a.release("v2")
 	a.atGate("canary-0")
 	assert.Equal(a, []string{"v2"}, a.versionsAt(preview))
@@ -62,9 +51,8 @@ func servicesAreSwitchedWithNoRouter(a *app) {
 	a.until("the Service is as it was applied", func() bool { return !strings.Contains(a.document(a.service("shop")), "haldane.dev/bridge") })
 	a.runs("2 main v2")
 	a.noRequestFailed()
-	a.traffic.Stop()
 	assert.Equal(a, found, a.service("shop").Spec)
-	assert.True(a, lastOld.Before(firstNew), "v1 answered a request sent %s after v2's first answer", lastOld.Sub(firstNew))
+	switchedAtOnce()
 }
 
 func everyServiceIsSplitOrPinned(a *app) {

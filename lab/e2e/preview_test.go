@@ -91,10 +91,8 @@ func stickyClientsStayWithTheirGroup(a *app) {
 	assert.Equal(a, "v1", visit(clients["v2"]))
 }
 
-func blueGreenNeverShowsTheOldVersionAgain(a *app) {
-	a.shop.Env["SHOP_READY_AFTER"] = "500ms"
-	a.managed(a.routed("percentages: [0]", "switch: true"))
-	found := a.route()
+// loadForSwitch returns a check that ends the load, and finds that v1 never answered once v2 had.
+func (a *app) loadForSwitch() (check func()) {
 	var firstNew, lastOld time.Time
 	requests := a.shop.Requests(a.lab.Cluster)
 	requests.Rate, requests.Observe = 40, func(r load.Request) {
@@ -106,6 +104,17 @@ func blueGreenNeverShowsTheOldVersionAgain(a *app) {
 		}
 	}
 	a.traffic = load.Start(a.Context(), requests)
+	return func() {
+		a.traffic.Stop()
+		assert.True(a, lastOld.Before(firstNew), "v1 answered a request sent %s after v2's first answer", lastOld.Sub(firstNew))
+	}
+}
+
+func blueGreenNeverShowsTheOldVersionAgain(a *app) {
+	a.shop.Env["SHOP_READY_AFTER"] = "500ms"
+	a.managed(a.routed("percentages: [0]", "switch: true"))
+	found := a.route()
+	switchedAtOnce := a.loadForSwitch()
 	a.release("v2")
 	a.atGate("canary-0")
 	assert.Zero(a, a.traffic.Snapshot().ByVersion["v2"])
@@ -115,7 +124,6 @@ func blueGreenNeverShowsTheOldVersionAgain(a *app) {
 	a.leavesNoTrace(found)
 	a.noRequestFailed()
 
-	a.traffic.Stop()
 	assert.Equal(a, 2, a.pods.ever("canary v2"))
-	assert.True(a, lastOld.Before(firstNew), "v1 answered a request sent %s after v2's first answer", lastOld.Sub(firstNew))
+	switchedAtOnce()
 }

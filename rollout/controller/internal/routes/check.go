@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -41,6 +42,10 @@ func (s Set) Unusable(edited bool, split rollout.Split, phases ...rollout.Phase)
 			return r.problem
 		}
 		if err := s.try(r, split, phases); err != nil {
+			if i := slices.IndexFunc(s.shared, func(service string) bool { return s.leads(r, service) }); i >= 0 && errors.Is(err, traffic.ErrLeadsElsewhere) {
+				err = fmt.Errorf("it leads to Service %s, which also selects pods of another workload, and so cannot be split; "+
+					"narrow that Service's selector, or take the route out of spec.traffic", s.shared[i])
+			}
 			return rollout.Because(rollout.ReasonRouteUnusable, "%s: %s", r.Route, rollout.Clip(err.Error()))
 		}
 		if said := s.status(r); said.Answer == rollout.RouterRefused && !edited {

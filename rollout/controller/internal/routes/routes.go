@@ -40,7 +40,9 @@ type Set struct {
 	written *Written
 	// Services are the groups', which the routes may lead to.
 	Services groups.Backends
-	warmUp   time.Duration
+	// shared are the user's Services that are not split, since they lead to another workload too.
+	shared []string
+	warmUp time.Duration
 	// kinds are those that the routers' facts come from.
 	kinds []cluster.PolicyKind
 	// behaviour has the traits of each route, for each of its Services.
@@ -83,10 +85,11 @@ func Find(ctx context.Context, a *cluster.App, routing policy.Routing, written *
 		set.routes = append(set.routes, r)
 	}
 	set.kinds = set.consulted(ctx)
-	names, err := set.findServices(ctx, stage)
+	names, shared, err := set.findServices(ctx, stage)
 	if err != nil {
 		return Set{}, err
 	}
+	set.shared = shared
 	for i, r := range set.routes {
 		set.routes[i].services = set.servicesOf(r, names)
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/groups"
@@ -36,51 +38,54 @@ func StageOf(split rollout.Split, wanted bool) Stage {
 }
 
 // findServices names the user's Services that are split: the Canary's own, and each other that reaches main and that a route leads to.
-func (s Set) findServices(ctx context.Context, stage Stage) ([]string, error) {
-	names := []string{s.routing.Service}
+// It names apart those that are left out for being shared with another workload.
+func (s Set) findServices(ctx context.Context, stage Stage) (split, shared []string, err error) {
+	split = []string{s.routing.Service}
 	if len(s.routes) == 0 {
-		return names, nil
+		return split, nil, nil
 	}
 	served := groups.Served(s.app)
-	others := slices.Concat(served, s.app.ServicesOfMain(), s.written.services)
+	others := slices.Concat(served, s.app.ServicesOfMain())
+	if stage == Split {
+		others = append(others, s.written.services...)
+	}
 	slices.Sort(others)
 	for _, name := range slices.Compact(others) {
-		joins := slices.Contains(served, name)
-		if name == s.routing.Service || (!joins && !s.mayJoin(name, stage)) {
+		isNew, isShared := !slices.Contains(served, name), false
+		if name == s.routing.Service || (isNew && !s.mayJoin(name, stage)) {
 			continue
 		}
-		if !joins && stage == Starting {
-			shared, err := s.app.Shared(ctx, name)
-			if err != nil {
-				return nil, err
-			}
-			if shared {
-				continue
+		if isNew && stage == Starting {
+			if isShared, err = s.app.Shared(ctx, name); err != nil {
+				return nil, nil, err
 			}
 		}
-		names = append(names, name)
+		if isShared {
+			shared = append(shared, name)
+		} else {
+			split = append(split, name)
+		}
 	}
-	return names, nil
+	return split, shared, nil
 }
 
 // mayJoin is asked of a Service that has none of Haldane's yet, or no longer.
 func (s Set) mayJoin(name string, stage Stage) bool {
-	stale := stage != Split && !slices.Contains(s.app.ServicesOfMain(), name)
-	if stale || name == s.app.PreviewService() || groups.ServicesOf(s.app, s.routing.For(name)).OfAnotherApp() {
+	if name == s.app.PreviewService() || groups.ServicesOf(s.app, s.routing.For(name)).OfAnotherApp() {
 		return false
 	}
-	return slices.ContainsFunc(s.existing(), func(r route) bool {
-		if stage != Split {
-			return s.leads(r, name)
-		}
+	isSplit := func(r route) bool {
 		restored, _ := s.edited(r.to(name), rollout.Split{})
-		return restored != nil && s.leads(r, name)
-	})
+		return restored != nil
+	}
+	return slices.ContainsFunc(s.existing(), func(r route) bool { return s.leads(r, name) && (stage != Split || isSplit(r)) })
 }
 
 // leads reports whether a route sends requests to a Service of the user's, or to those that stand in for it.
 func (s Set) leads(r route, service string) bool {
-	return !errors.Is(r.router.Apply(r.stored.Object(), s.splitFor(r, service, rollout.Split{Pinned: true})), traffic.ErrLeadsElsewhere)
+	return ask(s, r.to(service), "leads to "+service, rollout.Split{Pinned: true}, func(object *unstructured.Unstructured, splits []traffic.Split) bool {
+		return !errors.Is(r.router.Apply(object, splits[0]), traffic.ErrLeadsElsewhere)
+	})
 }
 
 // servicesOf picks those that one route leads to. A route that leads to none is held to the Canary's own, for the error.
