@@ -39,7 +39,7 @@ func TestThePlainManifestIsCurrent(t *testing.T) {
 	assert.True(t, want == string(got), "haldane.yaml is not what the chart renders; run `make generate`")
 }
 
-type rule struct{ Resources, ResourceNames, Verbs []string }
+type rule struct{ APIGroups, Resources, ResourceNames, Verbs []string }
 
 type object struct {
 	Kind     string
@@ -92,6 +92,24 @@ func TestSecretsAreReadOnlyWhereNeeded(t *testing.T) {
 	releasing := objects(t, "releases.enabled=true,releases.extraRules[0].apiGroups={keda.sh},releases.extraRules[0].resources={scaledobjects},releases.extraRules[0].verbs={get}")
 	assert.Equal(t, []string{"/", own, "webhook in /"}, access(releasing, "secrets"))
 	assert.Equal(t, []string{"/"}, access(releasing, "scaledobjects"))
+}
+
+func TestObservingAloneWritesNoWorkloadAndHasNoWebhook(t *testing.T) {
+	all := objects(t, "observeOnly=true")
+	assert.Empty(t, access(all, "secrets"))
+	assert.Equal(t, []string{"/"}, access(all, "deployments"))
+	for _, o := range all {
+		assert.Empty(t, o.Webhooks)
+		assert.NotEqual(t, "Job", o.Kind)
+		if !strings.HasPrefix(o.Metadata.Name, "haldane-daemon") || o.Metadata.Namespace != "" {
+			continue
+		}
+		for _, r := range o.Rules {
+			if !strings.HasSuffix(r.APIGroups[0], "haldane.dev") && r.Resources[0] != "events" {
+				assert.Subset(t, []string{"get", "list", "watch"}, r.Verbs, "%v", r.Resources)
+			}
+		}
+	}
 }
 
 func TestOneNamespaceBoundsRightsAndWebhooks(t *testing.T) {

@@ -4715,6 +4715,23 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata: {name: haldane, labels: {app.kubernetes.io/name: haldane}}
 webhooks:
+# An object that was written with no webhook loses its mark as it is applied again. This comes first, so that the others see it go.
+- name: unchecked.haldane.dev
+  clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /drop-unchecked}}
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  rules:
+  - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [canaries, clustercanarypolicies, analysistemplates, clusteranalysistemplates, clusterschedules], scope: "*"}
+  matchConditions:
+  - name: not-the-daemon
+    expression: request.userInfo.username != 'system:serviceaccount:haldane-system:haldane'
+  - name: applied-again
+    expression: >-
+      object.?unchecked.orValue(false) && (oldObject == null || object.spec != oldObject.spec ||
+      request.options.?fieldManager.orValue('') == 'kubectl-client-side-apply' || request.options.?fieldManager.orValue('').startsWith('helm') ||
+      object.metadata.?managedFields.orValue([]).exists(m, m.operation == 'Apply' && m.manager == request.options.?fieldManager.orValue('')))
 # While the daemon is down, a managed Deployment can be scaled and annotated, and takes no new template.
 - name: hold.haldane.dev
   clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /hold}}
@@ -4872,7 +4889,8 @@ webhooks:
   # An owner that does not exist would have the object deleted.
   - name: matters
     expression: >-
-      request.operation != 'UPDATE' || object.spec != oldObject.spec || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences ||
+      request.operation != 'UPDATE' || object.spec != oldObject.spec || object.?unchecked != oldObject.?unchecked ||
+      object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences ||
       object.metadata.?annotations[?'haldane.dev/only-for'] != oldObject.metadata.?annotations[?'haldane.dev/only-for']
   - name: may-not-steer-or-takes-it-over
     expression: >-
@@ -5007,7 +5025,7 @@ webhooks:
   - name: not-the-daemon
     expression: request.userInfo.username != 'system:serviceaccount:haldane-system:haldane'
   - name: spec-changed
-    expression: oldObject == null || object.spec != oldObject.spec
+    expression: oldObject == null || object.spec != oldObject.spec || object.?unchecked != oldObject.?unchecked
 - name: policy.haldane.dev
   clientConfig: {service: {namespace: "haldane-system", name: haldane, path: /check-policy}}
   admissionReviewVersions: [v1]
@@ -5073,9 +5091,9 @@ webhooks:
   failurePolicy: Fail
   rules:
   - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [rollouts, releases/status, commands/status, canaries/status], scope: Namespaced}
-  - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [releases], scope: Namespaced}
+  - {apiGroups: [haldane.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [releases, commands], scope: Namespaced}
   matchConditions:
   - name: not-the-daemon
     expression: request.userInfo.username != 'system:serviceaccount:haldane-system:haldane'
   - name: more-than-metadata
-    expression: oldObject == null || object.spec != oldObject.spec || object.?status != oldObject.?status
+    expression: oldObject == null || object.spec != oldObject.spec || object.?status != oldObject.?status || object.?unchecked != oldObject.?unchecked

@@ -15,6 +15,9 @@ providers: {}
 # The Secrets that those providers name, each as {namespace, name}. The daemon is given the right to get each.
 providerSecrets: []
 
+# Only judge releases, and hold none: no webhook, and no right to write a workload or to read a Secret. See docs/observe.md.
+observeOnly: false
+
 # Manage only this namespace, with no rights in any other but the daemon's own. By default, all.
 watchNamespace: ""
 

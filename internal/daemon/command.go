@@ -21,7 +21,7 @@ type options struct {
 	webhookListen             string
 	healthListen              string
 	metricsListen             string
-	leaderElect               bool
+	leaderElect, observeOnly  bool
 	restartAnnotations        []string
 	notifications, consoleURL string
 	jobURLs                   []string
@@ -65,6 +65,7 @@ The namespace is the daemon's own, where its lease and certificate are kept.`,
 	flags.StringVarP(&overrides.Context.Namespace, "namespace", "n", "", "The daemon's own namespace")
 	flags.StringVar(&o.watchNamespace, "watch-namespace", "", "Manage only this namespace; by default, all")
 	flags.StringVar(&o.shard, "shard", "", "Run only the Canaries that this label `SELECTOR` picks, under a lease of their own")
+	flags.BoolVar(&o.observeOnly, "observe-only", false, "Judge releases and hold none, whatever a Canary says; serve no webhook")
 	flags.IntVar(&o.maxRollouts, "max-rollouts", 0, "How many canaries may run at once, in this shard; 0 for no limit")
 	o.metrics.AddFlags(flags)
 	flags.StringVar(&o.webhookListen, "webhook-listen", ":9443", "Address to serve the admission webhooks on")

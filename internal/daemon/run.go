@@ -57,16 +57,23 @@ func run(ctx context.Context, kubeconfig clientcmd.ClientConfig, o options, log 
 		return err
 	}
 	control.Client, control.Watcher, control.Logs = cluster.client, cluster.watcher, cluster.openLog
-	keeper := &certificate.Keeper{Client: cluster.client, Watcher: cluster.watcher, Namespace: cluster.namespace, Log: log}
-	counts.Certificate(keeper.Expiry)
-	rule := hold.Rule{RestartAnnotations: o.restartAnnotations}
-	webhooks := admission.Webhooks{Client: cluster.client, Daemon: cluster.user, Rule: rule}
 
-	parts := []part{keeper.Start}
+	var parts []part
 	add := func(p part, failure error) { parts, err = append(parts, p), errors.Join(err, failure) }
+	ready := func() error { return nil }
+	if !o.observeOnly {
+		keeper := &certificate.Keeper{Client: cluster.client, Watcher: cluster.watcher, Namespace: cluster.namespace, Log: log}
+		counts.Certificate(keeper.Expiry)
+		webhooks := admission.Webhooks{Client: cluster.client, Daemon: cluster.user, Rule: hold.Rule{RestartAnnotations: o.restartAnnotations}}
+		add(keeper.Start, nil)
+		add(webhookServer(o.webhookListen, webhooks, keeper, counts, log))
+		ready = func() error {
+			_, err := keeper.GetCertificate(nil)
+			return err
+		}
+	}
 	add(lead(cluster, control, notifier, o))
-	add(webhookServer(o.webhookListen, webhooks, keeper, counts, log))
-	add(healthServer(o.healthListen, keeper, log))
+	add(healthServer(o.healthListen, ready, log))
 	add(metricsServer(o.metricsListen, registry, log))
 	add(openAPI(o, cluster, providers, log))
 	if err != nil {
@@ -88,7 +95,7 @@ func configure(ctx context.Context, kubeconfig clientcmd.ClientConfig, o options
 	counts *telemetry.Metrics,
 ) (control controller.Options, providers *registry.Set, err error) {
 	control = controller.Options{Log: log, Namespace: o.watchNamespace, RestartAnnotations: o.restartAnnotations}
-	control.MaxRollouts = o.maxRollouts
+	control.MaxRollouts, control.ObserveOnly = o.maxRollouts, o.observeOnly
 	if o.maxRollouts < 0 {
 		return control, nil, errors.New("--max-rollouts must not be negative; 0 is no limit")
 	}

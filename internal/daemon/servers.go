@@ -65,11 +65,11 @@ func webhookServer(address string, webhooks admission.Webhooks, keeper *certific
 
 // healthServer is ready once the webhooks can be called. Neither probe depends on the rollouts: a replica that is
 // restarted or unready leaves the webhooks' Service, and a fault in the cluster would take them all out at once.
-func healthServer(address string, keeper *certificate.Keeper, log *zap.Logger) (part, error) {
+func healthServer(address string, ready func() error, log *zap.Logger) (part, error) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok")) })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if _, err := keeper.GetCertificate(nil); err != nil {
+		if err := ready(); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}

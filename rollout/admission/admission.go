@@ -31,6 +31,7 @@ func (w Webhooks) Routes() map[string]Handler {
 		"/guard-copy":      guardCopy,
 		"/check-canary":    decoding(w.checkCanary),
 		"/check-policy":    decoding(w.checkPolicy),
+		"/drop-unchecked":  decoding(dropUnchecked),
 		"/advise-removal":  adviseRemoval,
 		"/check-template":  decoding(checkTemplate),
 		"/authorise-rules": w.authoriseRules,

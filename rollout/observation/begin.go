@@ -1,7 +1,6 @@
 package observation
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,9 +47,22 @@ func (a App) Replaced() (replaced ReplicaSet) {
 }
 
 // Reused reports whether the current ReplicaSet has run before, so that its age says nothing of the release.
-func (a App) Reused() bool {
-	current, others := a.Current()
-	return slices.ContainsFunc(others, func(r ReplicaSet) bool { return r.Created.After(current.Created) })
+func (s Seen) Reused() bool {
+	current, _ := s.Current()
+	return current.Created.Before(s.notBefore()) || slices.ContainsFunc(s.History, func(earlier State) bool { return earlier.New == current.Name })
+}
+
+// notBefore is the earliest that the present release can have begun.
+func (s Seen) notBefore() time.Time {
+	times := []time.Time{s.Since.Add(-sameApply)}
+	_, others := s.Current()
+	for _, r := range others {
+		times = append(times, r.Created)
+	}
+	for _, earlier := range s.History {
+		times = append(times, earlier.StartedAt)
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
 }
 
 func begin(last State, seen Seen, now time.Time) Decision {
@@ -60,7 +72,10 @@ func begin(last State, seen Seen, now time.Time) Decision {
 		New: current.Name, ConfigMaps: seen.Change.ConfigMaps, StartedAt: current.Created, Outcome: v1alpha1.Judging,
 	}
 	if seen.Reused() {
-		s.StartedAt = cmp.Or(seen.Change.FirstPod, now)
+		// Its oldest pod may be from its earlier run too.
+		if s.StartedAt = seen.Change.FirstPod; s.StartedAt.Before(seen.notBefore()) {
+			s.StartedAt = now
+		}
 	}
 	suspect := last.Suspect && s.StartedAt.Sub(last.BeforeUntil) < longestMemory
 	if replaced := seen.Replaced(); suspect && last.Old != "" {

@@ -3,6 +3,7 @@
 {{- range $path, $_ := .Files.Glob "definitions/*.yaml" }}
 {{- $definition := $.Files.Get $path | fromYaml }}
 {{- $_ := set $definition.metadata.annotations "helm.sh/resource-policy" "keep" }}
+{{- if $.Values.observeOnly }}{{ include "haldane.markUnchecked" $definition }}{{ end }}
 ---
 {{ toYaml $definition }}
 {{- end }}

@@ -5,6 +5,9 @@
 {{- if and $api.tokenSecret $api.allowAnonymous }}
 {{- fail "api.allowAnonymous would make the token useless: drop it, or api.tokenSecret" }}
 {{- end }}
+{{- if and .Values.observeOnly .Values.releases.enabled }}
+{{- fail "releases.enabled needs the right to write workloads: drop it, or observeOnly" }}
+{{- end }}
 {{- $env := .Values.env }}
 {{- $volumes := .Values.volumes }}
 {{- $mounts := .Values.volumeMounts }}
@@ -22,7 +25,7 @@
 {{- /* The file is read once, so a change to it must replace the pods. */}}
 {{- $_ := set $annotations "checksum/providers" (toYaml . | sha256sum) }}
 {{- end }}
-{{- if or .Values.keepPrunedSecrets .Values.releases.enabled }}
+{{- if and (not .Values.observeOnly) (or .Values.keepPrunedSecrets .Values.releases.enabled) }}
 {{- /* The daemon asks only as it starts whether it may watch Secrets. */}}
 {{- $_ := set $annotations "haldane.dev/secrets" "watched" }}
 {{- end }}
@@ -63,7 +66,7 @@ spec:
         {{- include "haldane.container" . | nindent 8 }}
         args:
         - daemon
-        - --webhook-listen=:9443
+        - {{ ternary "--observe-only=true" "--webhook-listen=:9443" .Values.observeOnly }}
         - --health-listen=:8081
         - --metrics-listen=:8080
         - --listen={{ ternary "" "127.0.0.1" $api.expose }}:8090
@@ -98,7 +101,9 @@ spec:
         {{- end }}
         {{- end }}
         ports:
+        {{- if not .Values.observeOnly }}
         - {name: webhook, containerPort: 9443}
+        {{- end }}
         - {name: health, containerPort: 8081}
         - {name: metrics, containerPort: 8080}
         - {name: api, containerPort: 8090}
@@ -119,7 +124,9 @@ metadata:
 spec:
   selector: {app.kubernetes.io/name: haldane}
   ports:
+  {{- if not .Values.observeOnly }}
   - {name: webhook, port: 443, targetPort: webhook}
+  {{- end }}
   - {name: metrics, port: 8080, targetPort: metrics}
   - {name: api, port: 8090, targetPort: api}
 {{- if gt (int .Values.replicas) 1 }}

@@ -115,9 +115,9 @@ metadata:
   {{- with .Values.serviceAccountAnnotations }}
   annotations: {{ toJson . }}
   {{- end }}
-{{- include "haldane.grant" (dict "root" . "name" "haldane-daemon" "rules" (include "haldane.rules.cluster" .)) }}
-{{- include "haldane.grant" (dict "root" . "name" "haldane-daemon" "namespace" .Release.Namespace "rules" (include "haldane.rules.own" .)) }}
-{{- include "haldane.grant" (dict "root" . "name" "haldane-daemon-apps" "namespace" .Values.watchNamespace "rules" (include "haldane.rules.apps" .)) }}
+{{- include "haldane.grant" (dict "root" . "name" "haldane-daemon" "rules" (include "haldane.rules.granted" (dict "root" . "rules" (include "haldane.rules.cluster" .)))) }}
+{{- include "haldane.grant" (dict "root" . "name" "haldane-daemon" "namespace" .Release.Namespace "rules" (include "haldane.rules.granted" (dict "root" . "own" true "rules" (include "haldane.rules.own" .)))) }}
+{{- include "haldane.grant" (dict "root" . "name" "haldane-daemon-apps" "namespace" .Values.watchNamespace "rules" (include "haldane.rules.granted" (dict "root" . "rules" (include "haldane.rules.apps" .)))) }}
 {{- range .Values.providerSecrets }}
 {{- $rule := printf `- {apiGroups: [""], resources: [secrets], resourceNames: [%q], verbs: [get]}` .name }}
 {{- include "haldane.grant" (dict "root" $ "name" (print "haldane-secret-" .name) "namespace" (.namespace | default $.Release.Namespace) "rules" $rule) }}

@@ -1,4 +1,4 @@
-{{- if .Values.withdrawOnUninstall }}
+{{- if and .Values.withdrawOnUninstall (not .Values.observeOnly) }}
 {{- /* These exist only while Helm uninstalls. It makes them in order of weight. */}}
 {{- $hook := dict "helm.sh/hook" "pre-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" -}}
 apiVersion: v1

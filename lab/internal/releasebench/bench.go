@@ -76,6 +76,8 @@ type Options struct {
 	Seed uint64
 	// Only leaves out the kinds whose names lack this text.
 	Only string
+	// Observed plays rolling updates that are only observed, in place of canaries.
+	Observed bool
 }
 
 type bench struct {
@@ -92,7 +94,12 @@ func Run(ctx context.Context, w io.Writer, options Options) error {
 		return err
 	}
 	b := &bench{Options: options, resolved: resolved, table: tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)}
-	if err := errors.Join(b.healthy(ctx), b.broken(ctx), b.table.Flush()); err != nil || !b.missed {
+	if options.Observed {
+		err = b.observed(ctx)
+	} else {
+		err = errors.Join(b.healthy(ctx), b.broken(ctx))
+	}
+	if err := errors.Join(err, b.table.Flush()); err != nil || !b.missed {
 		return err
 	}
 	return ErrMissed

@@ -73,7 +73,7 @@ type release struct {
 func play(ctx context.Context, resolved policy.Resolved, rate float64, f fault, random *rand.Rand) (outcome, error) {
 	r := &release{
 		World: simulation.NewWorld(&simulation.Catalog{}, resolved.Policy, size()), rate: rate, fault: f,
-		service: &service{random: random, bounds: defaultBuckets(), pods: map[string][]*pod{}, selections: map[string][]map[string]string{}},
+		service: newService(random, scrapeInterval),
 		readyAt: map[rollout.Role]time.Time{},
 	}
 	r.stored.Spec.Templates, r.Given.Main.ReplicaSets = resolved.Templates, []string{mainSet}
@@ -129,7 +129,7 @@ func (r *release) tick() {
 	r.Now = r.Now.Add(time.Second)
 	serve := func(pods []*pod, weight rollout.Percent) {
 		r.service.serve(pods, r.rate*weight.Float()/100)
-		scrape(pods, r.Now)
+		r.service.scrape(pods, r.Now)
 	}
 	main, canary, control := r.Served().Weights()
 	serve(r.service.pods[mainSet], main)

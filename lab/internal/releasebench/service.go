@@ -48,9 +48,11 @@ type counters struct {
 }
 
 type pod struct {
-	name       string
-	fault      fault
-	speed      float64
+	name  string
+	fault fault
+	speed float64
+	// strain is how many times as slow it is at present, for a cold start or for load.
+	strain     float64
 	started    time.Time
 	nextScrape time.Time
 	now        counters
@@ -59,8 +61,9 @@ type pod struct {
 
 // service is the app's pods, and the metrics store that scrapes them.
 type service struct {
-	random *rand.Rand
-	bounds []float64
+	random   *rand.Rand
+	bounds   []float64
+	interval time.Duration
 	// pods are by ReplicaSet.
 	pods map[string][]*pod
 	// selections remembers what each expression selects.
@@ -69,12 +72,16 @@ type service struct {
 	harmed int
 }
 
+func newService(random *rand.Rand, interval time.Duration) *service {
+	return &service{random: random, bounds: defaultBuckets(), interval: interval, pods: map[string][]*pod{}, selections: map[string][]map[string]string{}}
+}
+
 // ready returns so many pods of a ReplicaSet, and starts those that are new.
 func (s *service) ready(replicaSet string, count int, f fault, now time.Time) []*pod {
 	for i := len(s.pods[replicaSet]); i < count; i++ {
 		s.pods[replicaSet] = append(s.pods[replicaSet], &pod{
 			name: fmt.Sprintf("%s-%05d", replicaSet, i), fault: f, speed: math.Exp(podSpread * s.random.NormFloat64()),
-			started: now, nextScrape: now.Add(time.Duration(s.random.Int64N(int64(scrapeInterval)))),
+			strain: 1, started: now, nextScrape: now.Add(time.Duration(s.random.Int64N(int64(s.interval)))),
 			now: counters{buckets: make([]float64, len(s.bounds)+1)},
 		})
 	}
@@ -85,7 +92,7 @@ func (s *service) ready(replicaSet string, count int, f fault, now time.Time) []
 func (s *service) serve(pods []*pod, rate float64) {
 	for at := s.random.ExpFloat64(); len(pods) > 0 && at < rate; at += s.random.ExpFloat64() {
 		p, luck := pods[s.random.IntN(len(pods))], s.random.Float64()
-		latency := medianLatency * p.speed * (1 + p.fault.slower) * math.Exp(latencySigma*s.random.NormFloat64())
+		latency := medianLatency * p.speed * p.strain * (1 + p.fault.slower) * math.Exp(latencySigma*s.random.NormFloat64())
 		p.now.total, p.now.seconds = p.now.total+1, p.now.seconds+latency
 		for i := sort.SearchFloat64s(s.bounds, latency); i < len(p.now.buckets); i++ {
 			p.now.buckets[i]++
@@ -101,12 +108,12 @@ func (s *service) serve(pods []*pod, rate float64) {
 	}
 }
 
-func scrape(pods []*pod, now time.Time) {
+func (s *service) scrape(pods []*pod, now time.Time) {
 	for _, p := range pods {
 		if !now.Before(p.nextScrape) {
 			scraped := p.now
 			scraped.at, scraped.buckets = p.nextScrape, slices.Clone(scraped.buckets)
-			p.scrapes, p.nextScrape = append(p.scrapes, scraped), p.nextScrape.Add(scrapeInterval)
+			p.scrapes, p.nextScrape = append(p.scrapes, scraped), p.nextScrape.Add(s.interval)
 		}
 	}
 }
@@ -184,8 +191,8 @@ func (s *service) series(kind providers.Kind, p *pod, with map[string]string, sc
 }
 
 // Interval implements providers.Provider.
-func (*service) Interval(context.Context, providers.Query) (time.Duration, error) {
-	return scrapeInterval, nil
+func (s *service) Interval(context.Context, providers.Query) (time.Duration, error) {
+	return s.interval, nil
 }
 
 // Missing implements providers.Provider.
