@@ -18,7 +18,7 @@ func (f *facts) checkOutdated() ruling {
 		}
 		// Only a new revision ends this stall, and with no Canary none would ever be approved.
 		if seen.Management == Removed && state.Stage == DemotionStalled && state.Substage == RevertingMain {
-			return supersession{Overtaken, Because(ReasonCanaryRemoved, "the Canary was deleted while main could not go back to the last stable revision")}
+			return supersession{Overtaken, Because(ReasonCanaryRemoved, "%s while main could not go back to the last stable revision", seen.removal("was deleted"))}
 		}
 	case seen.Management == Unmanaged:
 		return supersession{Overtaken, Because(ReasonBypassed, "Haldane was bypassed, and no longer manages the Deployment")}
@@ -27,7 +27,7 @@ func (f *facts) checkOutdated() ruling {
 	case replaced:
 		return supersession{Overtaken, Because(ReasonNewRevision, "revision %s was applied", seen.Template.Name)}
 	case seen.Management == Removed && seen.held():
-		return demotion{CanaryRemoved, Because(ReasonCanaryRemoved, "the Canary was deleted")}
+		return demotion{CanaryRemoved, Cause{ReasonCanaryRemoved, seen.removal("was deleted")}}
 	case state.Stage.testing() && !seen.held():
 		return supersession{Overtaken, Because(ReasonReadopted, "the revision was already running when the Deployment was adopted again")}
 	case state.Stage.testing() && f.policy.Fingerprint != "" && f.policy.Fingerprint != state.Fingerprint:
@@ -35,6 +35,14 @@ func (f *facts) checkOutdated() ruling {
 			"the phases or their analysis changed, so the revision starts again")}
 	}
 	return nil
+}
+
+// removal says how the Canary stopped managing the Deployment.
+func (o *Observed) removal(gone string) string {
+	if o.Observing {
+		return "the Canary stopped enforcing"
+	}
+	return "the Canary " + gone
 }
 
 // supersession ends the attempt at once, with no verdict on its revision.

@@ -152,7 +152,7 @@ func (f *facts) health() (Health, string) {
 	case state.Stage.Stalled():
 		return HealthStalled, state.Wait.Message
 	case f.seen.Management == Removed && f.atRest() && !f.seen.hasRelease():
-		return HealthOrphaned, "the Canary is gone, and revision " + f.seen.Template.Name +
+		return HealthOrphaned, f.seen.removal("is gone") + ", and revision " + f.seen.Template.Name +
 			" was never approved: it stays held until the pod template changes" + wayOut
 	case state.Restoring && state.Stage.demoting():
 		return HealthRolledBack, state.Result.Message

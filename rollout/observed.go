@@ -6,6 +6,8 @@ import "time"
 type Observed struct {
 	Names      Names
 	Management Management
+	// Observing says that Removed means a Canary which now only observes.
+	Observing bool
 	// Template is the revision that the Deployment asks for.
 	Template Revision
 	Release  Release

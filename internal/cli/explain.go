@@ -20,13 +20,14 @@ import (
 
 // explanation is the output of explain.
 type explanation struct {
-	Rollout  string           `json:"rollout"`
-	Revision string           `json:"revision"`
-	Images   []string         `json:"images,omitempty"`
-	Stage    string           `json:"stage"`
-	Result   *v1alpha1.Cause  `json:"result,omitempty"`
-	Phases   []explainedPhase `json:"phases"`
-	Story    status.Story     `json:"story,omitzero"`
+	Rollout     string                `json:"rollout"`
+	Revision    string                `json:"revision"`
+	Images      []string              `json:"images,omitempty"`
+	Stage       string                `json:"stage"`
+	Result      *v1alpha1.Cause       `json:"result,omitempty"`
+	Observation *v1alpha1.Observation `json:"observation,omitempty"`
+	Phases      []explainedPhase      `json:"phases"`
+	Story       status.Story          `json:"story,omitzero"`
 }
 
 type explainedPhase struct {
@@ -87,7 +88,7 @@ The phase is the last that was judged, unless --phase names another.`,
 		if *file != "" {
 			return exportRecording(cmd, r, phases, &metrics, *file)
 		}
-		e := explanation{r.Name, r.Spec.Revision, r.Spec.Images, r.Status.Stage, r.Status.Result, []explainedPhase{}, s.storyOfEarlier(cmd.Context(), r)}
+		e := explanation{r.Name, r.Spec.Revision, r.Spec.Images, r.Status.Stage, r.Status.Result, r.Status.Observation, []explainedPhase{}, s.storyOfEarlier(cmd.Context(), r)}
 		for _, i := range phases {
 			result, _ := status.ResultOf(r.Status.Phases[i])
 			e.Phases = append(e.Phases, explainedPhase{r.Status.Phases[i], result, unit.Of(record.Request(r, i).Templates)})
@@ -147,6 +148,9 @@ func (e explanation) write(w io.Writer, r *v1alpha1.Rollout, story storyWriter) 
 	if e.Result != nil {
 		Say(w, "  %s", e.Result.Message)
 	}
+	if record.IsObserved(r) {
+		Table(w, "  ", observationRows(r, now))
+	}
 	story.write(w, r, e.Story)
 	if len(e.Phases) == 0 {
 		Say(w, "")
@@ -182,10 +186,10 @@ func (p explainedPhase) facts(now time.Time) [][]string {
 	if status.CarriesOn(p.PhaseStatus) {
 		judged += " with the earlier phases, from " + moment(p.EvidenceFrom.Time, now)
 	}
-	rows = append(rows,
-		[]string{"Traffic:", status.Shares(p.PhaseStatus) + ": " + podCounts(p.PhaseStatus)},
-		[]string{"Judged:", judged + ", up to " + moment(p.Evidence.At.Time, now)},
-	)
+	if p.Main+p.Canary > 0 {
+		rows = append(rows, []string{"Traffic:", status.Shares(p.PhaseStatus) + ": " + podCounts(p.PhaseStatus)})
+	}
+	rows = append(rows, []string{"Judged:", judged + ", up to " + moment(p.Evidence.At.Time, now)})
 	if p.result.Remaining > 0 && !p.ProvenLater {
 		rows = append(rows, []string{"Remaining:", "about " + status.Span(time.Duration(p.result.Remaining))})
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
@@ -115,6 +116,8 @@ func noteOn(app status.App, o status.Overview) string {
 	switch {
 	case o.Stale != nil:
 		return "out of date"
+	case o.Reason == rollout.ReasonWouldRollBack:
+		return "judged bad, and still running"
 	case o.LastRolledBack():
 		return "last release rolled back"
 	case o.State == v1alpha1.StateProgressing && status.WaitFor(o.Reason).EndedBy != status.Haldane:
@@ -174,6 +177,9 @@ func tidy(r *v1alpha1.Rollout) {
 // sequelNote says who retried or undid an attempt. The history is of any number of apps, oldest first.
 func sequelNote(history []v1alpha1.Rollout, i int) string {
 	r, end := &history[i], i+1
+	if record.IsObserved(r) {
+		return observedNote(r.Status.Observation)
+	}
 	for end < len(history) && history[end].Namespace == r.Namespace && history[end].Spec.Deployment == r.Spec.Deployment {
 		end++
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
@@ -62,7 +63,10 @@ func (n *narrator) tell(app status.App, pending string, now time.Time) {
 	n.staleSince = time.Time{}
 	r := app.Rollout
 	running := r != nil && rollout.Stage(r.Status.Stage).Active()
-	if app.Fresh() && r != nil && (running || r.Name == n.attempt) {
+	if record.IsObserved(r) {
+		running = record.LoadObservation(r).Open()
+		n.tellObservation(r)
+	} else if app.Fresh() && r != nil && (running || r.Name == n.attempt) {
 		n.tellAttempt(app)
 	}
 	if !running && pending != "" && (app.Canary == nil || app.Canary.Status.State != v1alpha1.StateProgressing || n.attempt == "") {

@@ -152,7 +152,7 @@ func (r report) write(w io.Writer, app status.App, story storyWriter) {
 	}
 	add("Canary:", r.Name)
 	add("Deployment:", deploymentLine(app))
-	if r.Approved == r.Revision || (app.Piped() && r.Approved == "") {
+	if r.Approved == r.Revision || ((app.Piped() || app.Observed()) && r.Approved == "") {
 		add("Revision:", status.WithImages(r.Revision, r.Images))
 	} else {
 		add("New:", status.WithImages(r.Revision, r.Images))
@@ -197,7 +197,7 @@ func moment(t, now time.Time) string {
 }
 
 func attemptHeading(r *v1alpha1.Rollout, now time.Time) string {
-	text := fmt.Sprintf("Rollout %s of %s: %s", r.Name, status.Describe(r), r.Status.Stage)
+	text := fmt.Sprintf("Rollout %s of %s: %s", r.Name, status.Describe(r), stageWords(r))
 	if !r.Status.EndedAt.IsZero() {
 		return text + " at " + moment(r.Status.EndedAt.Time, now)
 	}
@@ -215,6 +215,10 @@ func writeAttempt(w io.Writer, app status.App, now time.Time) {
 		if link != nil {
 			Say(w, "  %s", link.Message)
 		}
+	}
+	if record.IsObserved(r) {
+		writeObservation(w, r, now)
+		return
 	}
 	if r.Status.ControlDropped {
 		Say(w, "  the control could not run, so the canary is compared with main")

@@ -150,6 +150,8 @@ func (e *errand) send(ctx context.Context, f *follower) (done bool, err error) {
 			app.Canary.Name, e.spec.Action)
 	case !app.Fresh():
 		return false, nil
+	case app.Observed():
+		return true, fmt.Errorf("%s was refused: %s", status.CommandWords(rollout.Verb(e.spec.Action)), status.NothingToSteer(app.Canary))
 	}
 	o, spec := app.Overview(), e.spec
 	spec.Canary, spec.Rollout, spec.Phase = o.Name, app.Canary.Status.Rollout, o.Phase

@@ -21,11 +21,11 @@ type waitResult struct {
 
 func exitCodeOf(end *status.Ending) int {
 	switch outcome := end.Outcome; {
-	case outcome == v1alpha1.StateStable:
+	case outcome == v1alpha1.StateStable || outcome == status.OutcomeWouldPromote:
 		return exitDone
-	case outcome == v1alpha1.StateRolledBack && end.Reason == string(rollout.ReasonInconclusive):
+	case outcome == v1alpha1.StateRolledBack && end.Reason == string(rollout.ReasonInconclusive), outcome == status.OutcomeUndecided:
 		return exitInconclusive
-	case outcome == v1alpha1.StateRolledBack || outcome == v1alpha1.StateStalled:
+	case outcome == v1alpha1.StateRolledBack || outcome == v1alpha1.StateStalled || outcome == status.OutcomeWouldRollBack:
 		return exitFailed
 	case outcome == status.OutcomeSuperseded:
 		return exitSuperseded
@@ -49,7 +49,9 @@ Exit codes:
     2  blocked, bypassed, deleted or interrupted
     3  rolled back as inconclusive
     4  replaced by another revision
-  124  timed out; the rollout goes on`,
+  124  timed out; the rollout goes on
+
+For an app that is only observed, 0 and 1 say what Haldane would have done, and 3 that there is no verdict.`,
 		Example: `  kubectl set image deployment/shop shop=shop:v2
   haldane wait shop --timeout 30m`,
 	})

@@ -31,9 +31,13 @@ func (l listener) Stepped(outcome controller.Outcome, took time.Duration) {
 
 func (l listener) Noticed(canary *v1alpha1.Canary, latest *v1alpha1.Rollout, notice rollout.Notice) rollout.Cause {
 	// An adoption is recorded as a rollout, but changes nothing.
-	if status := latest.Status; string(notice.Reason) == status.Stage && latest.Spec.Trigger != string(rollout.FirstDeployment) {
+	status, result := latest.Status, latest.Status.Stage
+	if status.Observation != nil {
+		result = string(status.Observation.Outcome)
+	}
+	if string(notice.Reason) == result && latest.Spec.Trigger != string(rollout.FirstDeployment) {
 		name := types.NamespacedName{Namespace: canary.Namespace, Name: canary.Name}
-		l.metrics.Fleet.Ended(name, rollout.Stage(status.Stage), status.EndedAt.Sub(status.StartedAt.Time))
+		l.metrics.Fleet.Ended(name, rollout.Stage(result), status.EndedAt.Sub(status.StartedAt.Time))
 	}
 	event, due := notify.OfNotice(canary, latest, notice)
 	if !due {

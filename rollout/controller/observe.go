@@ -27,7 +27,7 @@ func (s *step) observe(ctx context.Context, problem rollout.Cause) (seen rollout
 		return seen, err
 	}
 	seen = rollout.Observed{
-		Names: namesOf(a), Management: a.Management(), Template: revisions.Template, Hotfix: revisions.Hotfix, PausedBy: a.Main.Annotations[hold.PausedBy],
+		Names: namesOf(a), Management: a.Management(), Observing: a.Observed, Template: revisions.Template, Hotfix: revisions.Hotfix, PausedBy: a.Main.Annotations[hold.PausedBy],
 		Main: observeMain(a), Canary: groups.Observe(a, rollout.Canary, m.refusals), Control: groups.Observe(a, rollout.Control, m.refusals),
 		Routes: set.Observe(s.state.Traffic.Split), Jobs: m.jobs.Observe(a), JobsStopping: jobs.Stopping(a),
 		Command: pendingCommand(a), Closure: closure(a, s.state), Service: s.services, Obstacle: cmp.Or(s.misfit, problem),

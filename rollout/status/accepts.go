@@ -15,7 +15,7 @@ const undoEcho = 10 * time.Minute
 // Accepts reports whether the daemon would carry the command out now. It asks the state machine, so the rules have no second copy.
 // What only the daemon can see, such as schedules and keyed digests, comes from the Canary's status.
 func (a App) Accepts(verb rollout.Verb, now time.Time) bool {
-	managed := a.Fresh() && !a.Piped() && a.Canary.Status.State != v1alpha1.StateBypassed
+	managed := a.Fresh() && !a.Piped() && !a.Observed() && a.Canary.Status.State != v1alpha1.StateBypassed
 	if !managed || a.Rollout == nil || len(a.Rollout.Status.Phases) == 0 {
 		return false
 	}

@@ -72,6 +72,8 @@ func (a App) Advice(now time.Time) []Advice {
 	case state == StatePending:
 		c.run("status --watch", "wait for the daemon to report")
 		c.run("check", "test the installation, if this state stays")
+	case state == v1alpha1.StateObserving:
+		c.observed()
 	case state == v1alpha1.StateBlocked:
 		c.fix()
 	case a.Piped():

@@ -23,7 +23,7 @@ type Link struct {
 func Origin(history []v1alpha1.Rollout, r *v1alpha1.Rollout) *Link {
 	at := indexOf(history, r)
 	earlier := history[at+1:]
-	if at < 0 || len(earlier) == 0 {
+	if at < 0 || len(earlier) == 0 || r.Status.Observation != nil {
 		return nil
 	}
 	last := &earlier[0]
@@ -43,7 +43,7 @@ func Origin(history []v1alpha1.Rollout, r *v1alpha1.Rollout) *Link {
 // Sequel returns the retry or undo of an attempt, or nil. The history has the newest attempt first.
 func Sequel(history []v1alpha1.Rollout, r *v1alpha1.Rollout) *Link {
 	at := indexOf(history, r)
-	if at > 0 && rollout.Trigger(history[at-1].Spec.Trigger) == rollout.Retry {
+	if at > 0 && history[at-1].Status.Observation == nil && rollout.Trigger(history[at-1].Spec.Trigger) == rollout.Retry {
 		next, receipt := &history[at-1], applied(r, rollout.VerbRetry, "")
 		return &Link{rollout.VerbRetry, next, receipt, "tried again as rollout " + next.Name + credit(receipt, ", asked for by ", "")}
 	}

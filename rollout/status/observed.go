@@ -64,6 +64,9 @@ func (o Observing) Summarise() v1alpha1.CanaryStatus {
 	if current {
 		summary.Rollout = o.Latest.Name
 	}
+	if current && (last.Open() || last.Outcome == v1alpha1.WouldRollBack) {
+		summary.Changes = ChangeSummary(o.Latest)
+	}
 	return summary
 }
 
@@ -74,8 +77,8 @@ func (a App) Observed() bool {
 
 // NothingToSteer is the answer to a command for an observed Canary.
 func NothingToSteer(canary *v1alpha1.Canary) string {
-	return "Canary " + canary.Name + " only observes, so Haldane holds no release that could be steered; to go back to an earlier version, run: " +
-		"kubectl rollout history deployment/" + canary.Spec.Deployment + " -n " + canary.Namespace + ", and then kubectl rollout undo with its revision"
+	return "Canary " + canary.Name + " only observes, so Haldane holds no release that could be steered; " +
+		"after a bad release, `haldane status " + canary.Name + " -n " + canary.Namespace + "` shows the command that undoes it"
 }
 
 // The outcomes of a wait for an observed release.

@@ -47,6 +47,9 @@ func (c *checker) app(ctx context.Context, canary *v1alpha1.Canary) (found []fin
 	}
 	filled, findings := c.fillIn(ctx, s)
 	s, canary, found = filled, filled.canary, append(found, findings...)
+	if policy.Observes(canary) || c.observesOnly() {
+		return slices.Concat(found, c.observing(canary), c.analyses(ctx, s)), nil
+	}
 	switch s.Deployment.Labels[hold.Label] {
 	case hold.Managed:
 		found = append(found, c.hold(ctx, s.Deployment))

@@ -66,7 +66,7 @@ func (c *checker) leader(shard survey.Daemon, alone bool) finding {
 		return failed(check, "no replica holds the lease in namespace "+shard.Namespace+", so no rollout runs", lookAt(shard))
 	case elects && held.Annotations[status.LeaseIdleSince] != "":
 		return passed(check, "a replica has just taken the lease, and is starting")
-	case ready == 1 && alone:
+	case ready == 1 && alone && !c.observesOnly():
 		return warned(check, "one replica is ready; whenever it is down, managed Deployments take no new template", "run two, as the chart does by default")
 	case ready <= 1:
 		return passed(check, "it holds its lease")
@@ -85,6 +85,9 @@ func (c *checker) shard(canary *v1alpha1.Canary) []finding {
 // webhook sends a dry run of a Canary that only the daemon can tell is wrong.
 func (c *checker) webhook(ctx context.Context) finding {
 	const check = "webhook"
+	if c.observesOnly() {
+		return passed(check, "there is none, since Haldane is installed only to observe")
+	}
 	err := c.Create(ctx, &v1alpha1.Canary{
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, GenerateName: "check-"},
 		Spec:       v1alpha1.CanarySpec{Deployment: "check", Percentages: []v1alpha1.Number{"50", "25"}},
@@ -98,6 +101,18 @@ func (c *checker) webhook(ctx context.Context) finding {
 		return c.unreachable(check, err)
 	}
 	return unchecked(check, err)
+}
+
+func (c *checker) observesOnly() bool { return c.daemon.Flag("observe-only") == "true" }
+
+// observing warns of a Canary that is meant to enforce, and does not.
+func (c *checker) observing(canary *v1alpha1.Canary) []finding {
+	const check = "mode"
+	if why := (status.Observing{Canary: canary, ObserveOnly: c.observesOnly()}).Warning(); !why.IsZero() {
+		message, cure, _ := strings.Cut(why.Message, "; ")
+		return []finding{warned(check, message, cure)}
+	}
+	return []finding{passed(check, "releases are judged, and not held")}
 }
 
 func (c *checker) unwatched(check, message string) finding {

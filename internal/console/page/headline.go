@@ -19,6 +19,8 @@ func appMark(app status.App) (Mark, string) {
 		return Mark{Idle, string(o.State)}, "the daemon has not reported on the latest change yet"
 	case o.State == v1alpha1.StateProgressing:
 		return waitMark(o.Reason), ofPhase(o.Phase, o.Message)
+	case o.State == v1alpha1.StateObserving:
+		return observingMark(o.Reason), o.Message
 	case o.LastRolledBack():
 		return Mark{Bad, "Rolled back"}, o.Warning.Message
 	case o.Warning != nil:
@@ -79,6 +81,9 @@ func waitMark(reason rollout.Reason) Mark {
 
 // headline says in a line what became of an attempt, and in a sentence why.
 func headline(r *v1alpha1.Rollout) (Mark, string) {
+	if record.IsObserved(r) {
+		return observedHeadline(r)
+	}
 	state, phase := record.Load(r), r.Status.Phase
 	wait, result := state.Wait, state.Result
 	switch stage := state.Stage; stage {
@@ -142,6 +147,8 @@ func culprits(r *v1alpha1.Rollout) string {
 // consequence says what the latest attempt means for the app's users now.
 func consequence(r *v1alpha1.Rollout, held bool) string {
 	switch stage := rollout.Stage(r.Status.Stage); {
+	case record.IsObserved(r):
+		return observedConsequence(r)
 	case r.Status.Restoring && stage == rollout.RolledBack:
 		return "This version had already reached the Deployment's pods, so Haldane put the last stable version back."
 	case r.Status.Restoring && (stage == rollout.Demoting || stage == rollout.DemotionStalled):

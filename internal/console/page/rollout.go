@@ -86,6 +86,9 @@ func RolloutOf(r *v1alpha1.Rollout, app status.App) Rollout {
 	if status.Undone(app.History, r) {
 		p.Mark, p.Message = undoneMark(), "this version reached the Deployment's pods, and was later taken back"
 	}
+	if record.IsObserved(r) {
+		p.Phases, p.Traffic, p.Timeline, p.Consequence = nil, nil, observedTimeline(r), observedConsequence(r)
+	}
 	p.sayWhoReachesZero(app.Canary, false)
 	p.Tell(app.Findings(r).For(status.Nobody))
 	return p
@@ -101,8 +104,8 @@ func kinOf(link *status.Link) kin {
 }
 
 func (p *Rollout) sayWhoReachesZero(canary *v1alpha1.Canary, values bool) {
-	for i, phase := range p.Attempt.Status.Phases {
-		p.Phases[i].AtZero = status.AtZero(canary, phase, values)
+	for i := range p.Phases {
+		p.Phases[i].AtZero = status.AtZero(canary, p.Attempt.Status.Phases[i], values)
 	}
 }
 
@@ -170,6 +173,9 @@ func (p *Rollout) addHistory(history []v1alpha1.Rollout) {
 		r := &history[i]
 		link := Link{r.Name, p.URL + "?rollout=" + url.QueryEscape(r.Name), p.Attempt != nil && r.Name == p.Attempt.Name}
 		mark := markOf(r.Status.Stage)
+		if record.IsObserved(r) {
+			mark = observedMark(r.Status.Observation.Outcome)
+		}
 		switch {
 		case status.Undone(history, r):
 			mark = undoneMark()
@@ -205,7 +211,12 @@ func (p *Rollout) AddEvidence(index int, t trace.Trace) {
 	if status.Cleared(phase) != "" {
 		e.Mark = clearedMark()
 	}
-	p.Evidence, p.Phases[index].Shown = append(p.Evidence, e), true
+	if record.IsObserved(p.Attempt) {
+		e.Title = "Evidence: the new pods (canary) against the old ones (main)"
+	} else {
+		p.Phases[index].Shown = true
+	}
+	p.Evidence = append(p.Evidence, e)
 }
 
 func took(from, to time.Time) string {

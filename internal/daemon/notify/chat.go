@@ -17,6 +17,9 @@ func (e Event) paragraphs() []string {
 	if e.Sentence != "" && !strings.Contains(e.Message, e.Sentence) {
 		texts = append(texts, "The judge: "+e.Sentence)
 	}
+	if e.Undo != "" && !strings.HasSuffix(e.Message, e.Undo) {
+		texts = append(texts, "To undo it, run: "+e.Undo)
+	}
 	if e.Contributors != "" {
 		texts = append(texts, e.Contributors)
 	}
@@ -85,6 +88,7 @@ func teams(e Event) object {
 	}
 	colour := cmp.Or(map[Kind]string{
 		Promoted: "good", Waiting: "warning", Bypassed: "warning", RolledBack: "attention", Stalled: "attention", Blocked: "attention",
+		WouldRollBack: "attention",
 	}[e.Kind], "default")
 	body := []object{line(e.title(), object{"size": "medium", "weight": "bolder", "color": colour})}
 	for _, text := range e.paragraphs() {

@@ -32,9 +32,9 @@ const (
 )
 
 func usualKinds() []Kind {
-	return []Kind{Started, Waiting, Promoted, RolledBack, Stalled, Blocked, Bypassed}
+	return []Kind{Started, Waiting, Promoted, RolledBack, Stalled, Blocked, Bypassed, WouldRollBack}
 }
-func allKinds() []Kind { return append(usualKinds(), Advanced, Superseded) }
+func allKinds() []Kind { return append(usualKinds(), Advanced, Superseded, WouldPromote, Undecided) }
 
 // Event is one thing to tell of. A webhook gets it as it is.
 type Event struct {
@@ -57,7 +57,10 @@ type Event struct {
 	Contributors string `json:"contributors,omitempty"`
 	// Details is the command that shows more of a failure, such as the log, which is never sent.
 	Details string `json:"details,omitempty"`
-	Link    string `json:"link,omitempty"`
+	// Confidence and Undo are for a release that was only observed. Undo is a command.
+	Confidence v1alpha1.Confidence `json:"confidence,omitempty"`
+	Undo       string              `json:"undo,omitempty"`
+	Link       string              `json:"link,omitempty"`
 
 	at time.Time
 	// subject tells the Canary or Rollout from an earlier one of the same name.
@@ -77,6 +80,9 @@ func OfNotice(canary *v1alpha1.Canary, latest *v1alpha1.Rollout, notice rollout.
 		return Event{}, false
 	}
 	e := describe(canary, latest, notice.Cause)
+	if o := latest.Status.Observation; o != nil {
+		return ofObservation(e, o, notice)
+	}
 	switch notice.Reason {
 	case rollout.ReasonStarted:
 		e.Kind = Started
@@ -162,6 +168,7 @@ func (e Event) title() string {
 	return e.Namespace + "/" + e.Canary + " " + cmp.Or(map[Kind]string{
 		Started: "has started a canary", Advanced: "has finished " + e.Phase, Waiting: "needs a decision",
 		Stalled: "is stalled", Blocked: "is blocked", RolledBack: "was rolled back",
+		WouldRollBack: "has a bad release, which is still running", WouldPromote: "has a release that would have passed", Undecided: "has a release with no verdict",
 	}[e.Kind], "was "+string(e.Kind))
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
@@ -60,12 +61,17 @@ func (s canaryScrape) collect(reported v1alpha1.CanaryStatus, latest *v1alpha1.R
 		s.gauge(s.state, 1, string(reported.State), reported.Reason)
 	}
 	for i, result := range results() {
-		s.put(s.rollouts, prometheus.CounterValue, float64(counts[i]), string(result))
+		if observed := i >= enforcedResults; observed == (reported.State == v1alpha1.StateObserving) || counts[i] > 0 {
+			s.put(s.rollouts, prometheus.CounterValue, float64(counts[i]), string(result))
+		}
 	}
 	if reported.Pipeline != nil {
 		s.shares(reported.Pipeline.Percent, reported.Pipeline.Achieved, "")
 	} else if latest != nil && rollout.Stage(latest.Status.Stage).Active() {
 		s.running(latest.Status)
+	} else if record.LoadObservation(latest).Open() {
+		s.gauge(s.started, float64(latest.Status.StartedAt.Unix()))
+		s.evidence(latest.Status.Phases[0])
 	}
 }
 

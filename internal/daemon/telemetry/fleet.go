@@ -10,16 +10,24 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller"
 )
 
-func results() [3]rollout.Stage {
-	return [...]rollout.Stage{rollout.Promoted, rollout.RolledBack, rollout.Superseded}
+// results are the stages that rollouts end in, and then the verdicts on releases that are only observed.
+func results() [6]rollout.Stage {
+	return [...]rollout.Stage{
+		rollout.Promoted, rollout.RolledBack, rollout.Superseded,
+		rollout.Stage(v1alpha1.WouldPromote), rollout.Stage(v1alpha1.WouldRollBack), rollout.Stage(v1alpha1.Undecided),
+	}
 }
 
+// enforcedResults is how many of them are stages.
+const enforcedResults = 3
+
 // endings counts one Canary's rollouts, in the order of results.
-type endings [3]int
+type endings [6]int
 
 // Fleet reports on every Canary. It keeps only their counts, and reads the rest from the controller at each scrape.
 type Fleet struct {
@@ -42,7 +50,8 @@ func newFleet(factory promauto.Factory) *Fleet {
 			Buckets: []float64{15, 60, 120, 300, 600, 1200, 1800, 3600, 4 * 3600, 24 * 3600},
 		}, []string{"result"}),
 	}
-	for _, result := range results() {
+	all := results()
+	for _, result := range all[:enforcedResults] {
 		f.durations.WithLabelValues(string(result))
 	}
 	return f

@@ -61,8 +61,8 @@ func (c *Cluster) trimRollout(r *v1alpha1.Rollout) *v1alpha1.Rollout {
 			r.Status.Observation.Caveats = nil
 		}
 		r.Spec.Templates, r.Status.Shares, r.Status.Zones = nil, nil, nil
-		if r.Status.Stage != string(rollout.RolledBack) {
-			r.Spec.Changes = nil // the Canary's status names those of a revision that stays held
+		if o := r.Status.Observation; r.Status.Stage != string(rollout.RolledBack) && (o == nil || o.Outcome != v1alpha1.WouldRollBack) {
+			r.Spec.Changes = nil // the Canary's status names those of a bad revision
 		}
 		for i := range r.Status.Phases {
 			r.Status.Phases[i].Evidence = nil
