@@ -17,6 +17,10 @@ func (r Result) Stopped() Result {
 
 // withoutForecast drops the clauses that tell of time still to come. One that only counts the requests needed stays true.
 func withoutForecast(sentence string) string {
+	sentence = strings.NewReplacer(
+		"waiting for the first step", "the analysis stopped before its first step",
+		"nothing has been observed yet", "nothing was observed",
+	).Replace(sentence)
 	return strings.Join(slices.DeleteFunc(strings.Split(sentence, "; "), func(clause string) bool {
 		timed := strings.HasPrefix(clause, "a verdict would take") && strings.Contains(clause, " more")
 		return timed || strings.Contains(clause, "a verdict may have to wait")

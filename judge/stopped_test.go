@@ -17,4 +17,5 @@ func TestAStoppedAnalysisForecastsNoVerdict(t *testing.T) {
 		assert.Equal(t, Result{Summary: evidenceSoFar, Metrics: []MetricResult{{Sentence: evidenceSoFar}}}, running.Stopped())
 		assert.Equal(t, sentence, running.Metrics[0].Sentence)
 	}
+	assert.NotContains(t, Result{Summary: "waiting for the first step"}.Stopped().Summary, "waiting")
 }

@@ -15,6 +15,7 @@ func (d demotion) apply(m *machine) {
 	if d.ending == Rejected {
 		outcome = Failed
 	}
+	d.Message = m.afterRollback(d.Message)
 	m.endPhase(outcome)
 	approved := state.Stage.promoting() && !m.seen.held()
 	state.Ending, state.Result, state.PausedBy = d.ending, d.Cause, ""

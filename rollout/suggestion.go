@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -59,6 +60,18 @@ func EditCommands(message string, edit func(command string) string) string {
 	}
 	return strings.Join(parts, "`")
 }
+
+// afterRollback takes out of a message the commands that would be refused once the canary is gone.
+func (f *facts) afterRollback(message string) string {
+	if f.state.Release != "" {
+		message = strings.ReplaceAll(message, "run `haldane retry`", "create the release again")
+	}
+	clauses := strings.Split(message, "; ")
+	rest := slices.DeleteFunc(clauses[1:], steersCanary.MatchString)
+	return strings.Join(clauses[:1+len(rest)], "; ")
+}
+
+var steersCanary = regexp.MustCompile("`(haldane) (advance|promote|resume|override|abort|job (retry|ignore|terminate))")
 
 // completeMessages names the app in every message that the step may have written.
 func (m *machine) completeMessages() {

@@ -71,6 +71,7 @@ func AppFlags(cmd *cobra.Command) func(args []string) (App, error) {
 
 // Follow calls look at each change, until it is done. It fails where there is no Canary.
 func (a App) Follow(ctx context.Context, look func(status.App) (done bool, err error)) error {
+	story := newNarrator(a.progress)
 	return a.follow(ctx, a.progress, func(ctx context.Context, f *follower) (bool, error) {
 		app, err := f.look(ctx, a.target)
 		switch {
@@ -79,6 +80,8 @@ func (a App) Follow(ctx context.Context, look func(status.App) (done bool, err e
 		case app.Canary == nil:
 			return true, errors.New(app.Absence())
 		}
+		story.now = a.now()
+		story.tellDaemon(app)
 		return look(app)
 	})
 }

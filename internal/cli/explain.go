@@ -14,6 +14,7 @@ import (
 	"github.com/haldane-dev/haldane/internal/console/unit"
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/providers/registry"
+	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
@@ -82,6 +83,13 @@ The phase is the last that was judged, unless --phase names another.`,
 		if err != nil {
 			return err
 		}
+		var stale *status.Stale
+		if rollout.Stage(r.Status.Stage).Active() {
+			stale = status.ReadStale(cmd.Context(), s, s.namespace, r.Spec.Deployment, c.now)
+		}
+		if stale != nil {
+			Say(cmd.ErrOrStderr(), "warning: %s", StaleLine(stale, c.now()))
+		}
 		if *html != "" {
 			return exportPage(cmd, s, r, phases, &metrics, *html)
 		}
@@ -91,6 +99,9 @@ The phase is the last that was judged, unless --phase names another.`,
 		e := explanation{r.Name, r.Spec.Revision, r.Spec.Images, r.Status.Stage, r.Status.Result, r.Status.Observation, []explainedPhase{}, s.storyOfEarlier(cmd.Context(), r)}
 		for _, i := range phases {
 			result, _ := status.ResultOf(r.Status.Phases[i])
+			if stale != nil {
+				result = result.Stopped()
+			}
 			e.Phases = append(e.Phases, explainedPhase{r.Status.Phases[i], result, unit.Of(record.Request(r, i).Templates)})
 		}
 		return output.print(cmd.OutOrStdout(), e, func(w io.Writer) { e.write(w, r, storyWriter{inFull, c.now(), cmd}) })

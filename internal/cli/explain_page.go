@@ -28,6 +28,8 @@ func exportPage(cmd *cobra.Command, s session, r *v1alpha1.Rollout, phases []int
 	defer cancel()
 	app, err := s.read(ctx, status.Target{Deployment: r.Spec.Deployment})
 	err = errors.Join(err, app.ReadReplicaSets(ctx, s))
+	_ = app.ReadHistory(ctx, s) // it only says who retried or undid the attempt
+	app.Daemons = s.readDaemons(ctx, "")
 	p := page.RolloutOf(r, app)
 	if err != nil && !p.Story.Compared {
 		Say(cmd.ErrOrStderr(), "warning: the change to the template is left out: %v", err)

@@ -100,7 +100,7 @@ func (l lister) canaries(ctx context.Context, cmd *cobra.Command, s session, t s
 			rollout.ClipTo(o.Changes, widestChanges),
 		})
 		if o.Stale != nil {
-			warnings = append(warnings, staleLine(o.Stale, daemons.At))
+			warnings = append(warnings, StaleLine(o.Stale, daemons.At))
 		}
 	}
 	return l.output.print(cmd.OutOrStdout(), all, func(w io.Writer) {
@@ -215,7 +215,7 @@ func rolloutRow(r *v1alpha1.Rollout, now time.Time) []string {
 	}
 }
 
-// table prints rows whose first column is the namespace. The last has notes, and is left out if there are none.
+// table leaves out the namespace where there is only one, and the notes and changes where there are none.
 func (l lister) table(cmd *cobra.Command, w io.Writer, s session, what string, rows [][]string) {
 	if len(rows) == 1 {
 		where := "namespace " + s.namespace
@@ -225,16 +225,14 @@ func (l lister) table(cmd *cobra.Command, w io.Writer, s session, what string, r
 		Say(cmd.ErrOrStderr(), "No %s in %s.", what, where)
 		return
 	}
-	noted := slices.ContainsFunc(rows[1:], func(row []string) bool { return row[len(row)-1] != "" })
-	for i, row := range rows {
-		if !noted {
-			row = row[:len(row)-1]
-		}
-		for j := range row {
-			row[j] = cmp.Or(row[j], "-")
-		}
-		if rows[i] = row; !*l.everywhere {
-			rows[i] = row[1:]
+	for j := len(rows[0]) - 1; j >= 0; j-- {
+		heading := rows[0][j]
+		empty := !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[j] != "" })
+		dropped := (heading == "NAMESPACE" && !*l.everywhere) || (empty && (heading == "NOTE" || heading == "CHANGES"))
+		for i, row := range rows {
+			if row[j] = cmp.Or(row[j], "-"); dropped {
+				rows[i] = slices.Delete(row, j, j+1)
+			}
 		}
 	}
 	Table(w, "", rows)

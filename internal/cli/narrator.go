@@ -82,7 +82,7 @@ func (n *narrator) tellDaemon(app status.App) (down bool) {
 		n.write(n.now, "", "the Haldane daemon is working again")
 	case stale != nil && stale.Message != n.daemon:
 		n.daemon = stale.Message
-		n.write(n.now, "", "warning: "+staleLine(stale, n.now.Add(app.Daemons.Skew))+"; to see its pods, run `"+app.Daemons.Inspect()+"`")
+		n.write(n.now, "", "warning: "+StaleLine(stale, n.now.Add(app.Daemons.Skew))+"; to see its pods, run `"+app.Daemons.Inspect()+"`")
 	}
 	return n.daemon != ""
 }

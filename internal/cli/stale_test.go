@@ -4,10 +4,12 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,9 +26,14 @@ func leaseRenewedAt(at int) *coordinationv1.Lease {
 	}
 }
 
-func TestADeadDaemonIsToldOf(t *testing.T) {
+func TestADeadDaemonIsToldOf(t *testing.T) { synctest.Test(t, deadDaemon) }
+
+func deadDaemon(t *testing.T) {
 	th := staging(t, judging().then(300)).add(leaseRenewedAt(30))
-	golden(t, "stale", th.run("status shop --context night"), th.run("get"), th.run("get -o yaml"), th.run("wait shop --timeout 200ms"))
+	golden(t, "stale", th.run("status shop --context night"), th.run("get"), th.run("get -o yaml"), th.run("wait shop --timeout 1s"))
+	explained := th.run("explain shop")
+	assert.Contains(t, explained.stderr, "daemon is not running")
+	assert.NotContains(t, explained.stdout, "Remaining")
 	assert.NotContains(t, staging(t, judging().then(300)).add(leaseRenewedAt(299)).run("status shop").stdout, "daemon")
 }
 
@@ -71,4 +78,16 @@ func TestASuggestedCommandReachesTheSameCluster(t *testing.T) {
 	}
 	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl haldane"}
 	assert.Equal(t, "kubectl haldane undo --help", Runnable(cmd, "haldane undo --help"))
+}
+
+func TestAdviceSaysWhichRightTheUserLacks(t *testing.T) {
+	th := staging(t, rolledBack())
+	th.meddle.Create = func(_ context.Context, _ client.WithWatch, object client.Object, _ ...client.CreateOption) error {
+		review := object.(*authorizationv1.SelfSubjectAccessReview)
+		review.Status.Allowed = review.Spec.ResourceAttributes.Verb == "retry"
+		return nil
+	}
+	text := th.run("status shop").stdout
+	assert.Contains(t, text, "(you lack the RBAC verb undo)")
+	assert.NotContains(t, text, "verb retry")
 }

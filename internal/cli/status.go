@@ -91,12 +91,26 @@ With --watch, print each change until the rollout ends, and exit as haldane wait
 			r.write(w, app, storyWriter{briefly, now, cmd})
 			var rows [][]string
 			for _, advice := range app.Advice(now) {
-				rows = append(rows, []string{Runnable(cmd, advice.Do), advice.Effect})
+				rows = append(rows, []string{Runnable(cmd, advice.Do), advice.Effect + s.lackedRight(cmd.Context(), app, advice.Verb)})
 			}
 			section(w, "What you can do", rows)
 		})
 	}
 	return cmd
+}
+
+// lackedRight says so if the user may not give a command. Where Kubernetes does not answer, it says nothing.
+func (s session) lackedRight(ctx context.Context, app status.App, verb rollout.Verb) string {
+	if verb == "" {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	right := status.Right{Verb: string(verb), Group: v1alpha1.Group, Resource: "canaries", Namespace: app.Namespace, Name: app.Canary.Name}
+	if may, err := status.ClusterOf(s, nil).May(ctx, right); may || err != nil {
+		return ""
+	}
+	return " (you lack the RBAC verb " + string(verb) + ")"
 }
 
 // readPast adds what names earlier versions. All else can be shown without it, so an error is dropped.

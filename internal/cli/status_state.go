@@ -20,7 +20,7 @@ func (r report) stateRows(app status.App, now time.Time) (rows [][]string) {
 		add("Warning:", r.Warning.Message)
 	}
 	if r.Stale != nil {
-		add("Warning:", staleLine(r.Stale, now))
+		add("Warning:", StaleLine(r.Stale, now))
 		add("", status.WhileStale)
 		add("State:", state+", as last reported")
 		return rows
@@ -44,7 +44,8 @@ func (r report) stateRows(app status.App, now time.Time) (rows [][]string) {
 	return rows
 }
 
-func staleLine(stale *status.Stale, now time.Time) string {
+// StaleLine says that no daemon is working, and since when.
+func StaleLine(stale *status.Stale, now time.Time) string {
 	if stale.Since.IsZero() {
 		return stale.Message
 	}

@@ -138,7 +138,7 @@ func (e *errand) send(ctx context.Context, f *follower) (done bool, err error) {
 	app, err := f.look(ctx, e.target)
 	if stale := app.Stale(); stale != nil && !e.warned {
 		e.warned = true
-		Say(f.progress, "warning: %s", staleLine(stale, app.Daemons.At))
+		Say(f.progress, "warning: %s", StaleLine(stale, app.Daemons.At))
 	}
 	switch {
 	case err != nil:

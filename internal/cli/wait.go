@@ -117,7 +117,7 @@ func (c *cluster) await(cmd *cobra.Command, args []string, timeout time.Duration
 	}
 	outcome, words := whyEnded(ctx)
 	if stale != nil {
-		w.Pending = staleLine(stale, c.now())
+		w.Pending = StaleLine(stale, c.now())
 	}
 	return w.End(outcome, "", "%s: %s", words, cmp.Or(w.Pending, "the cluster has not answered")), nil
 }

@@ -164,7 +164,7 @@ func retriesAndUndosAreLinked(t *testing.T, n night) {
 
 func waitsAreToldInFull(t *testing.T, n night) {
 	n.open("/apps/prod/retried")
-	assert.Regexp(t, `(?s)^Verdict due\nin \d+m\n.*a person must decide.*Deadline\nin 24h\n.*rolled back`, n.all(".deadline"))
+	assert.Regexp(t, `(?s)^Verdict due\nin \d+m.*a person must decide.*Deadline\nin 24h.*rolled back`, n.all(".deadline"))
 	assert.Contains(t, n.open("/apps/prod/testers"), "Only requests with the header X-Canary: always go to the canary")
 	n.Screen(360, 740, "light")
 	assert.EqualValues(t, 360, n.Eval("document.documentElement.scrollWidth"), "it fits a phone")

@@ -56,7 +56,11 @@ func (a App) sensibleVerbs() []rollout.Verb {
 }
 
 // Advice is something that a person can do, and what comes of it.
-type Advice struct{ Do, Effect string }
+type Advice struct {
+	Do, Effect string
+	// Verb is set for a command that steers, which needs the RBAC verb of that name.
+	Verb rollout.Verb
+}
 
 // Advice lists the likely next steps. Each command in it names its app and namespace.
 func (a App) Advice(now time.Time) []Advice {
@@ -103,7 +107,7 @@ func (c *adviser) line(words ...string) string {
 	return strings.Join(append(words, "-n", c.overview.Namespace), " ")
 }
 
-func (c *adviser) add(do, effect string) { c.advice = append(c.advice, Advice{do, effect}) }
+func (c *adviser) add(do, effect string) { c.advice = append(c.advice, Advice{Do: do, Effect: effect}) }
 
 func (c *adviser) run(command, effect string, flags ...string) {
 	c.add(c.line(append([]string{"haldane", command, c.overview.Name}, flags...)...), effect)
@@ -115,6 +119,7 @@ func (c *adviser) steer(verbs ...rollout.Verb) {
 		if i := slices.Index(c.offers, verb); i >= 0 {
 			c.offers = slices.Delete(c.offers, i, i+1)
 			c.run(CommandWords(verb), c.app.Effect(verb))
+			c.advice[len(c.advice)-1].Verb = verb
 		}
 	}
 }

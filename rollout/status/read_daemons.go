@@ -34,6 +34,16 @@ func ReadDaemons(ctx context.Context, from client.Reader, namespace string, now 
 	return d
 }
 
+// ReadStale looks once at whether a daemon runs a Deployment's Canary. It is nil if one does, or that cannot be read.
+func ReadStale(ctx context.Context, from client.Reader, namespace, deployment string, now func() time.Time) *Stale {
+	canary, _ := findCanary(ctx, from, namespace, Target{Deployment: deployment})
+	if canary == nil {
+		return nil
+	}
+	stale, _ := ReadDaemons(ctx, from, DaemonNamespace(ctx, from), now).StaleFor(canary)
+	return stale
+}
+
 type dateKey struct{}
 
 // KeepDate wraps a client's transport, so that ReadDaemons learns the API server's time. A refusal tells it too.

@@ -12,13 +12,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/internal/cli"
 	"github.com/haldane-dev/haldane/internal/convert/clouddeploy"
 	"github.com/haldane-dev/haldane/rollout/release"
+	"github.com/haldane-dev/haldane/rollout/status"
 )
 
 // destination is one cluster and namespace.
@@ -53,8 +53,9 @@ func (o *options) connect(target clouddeploy.Target) (*destination, error) {
 		d.namespace, d.chosen = namespace, true
 	}
 	config.QPS, config.Burst, config.WarningHandler = 50, 100, &warnings{say: o.say}
-	kinds := runtime.NewScheme()
-	if err := v1alpha1.AddToScheme(kinds); err != nil {
+	config.Wrap(status.KeepDate)
+	kinds, _, err := status.Kinds()
+	if err != nil {
 		return nil, err
 	}
 	d.Client, err = client.New(config, client.Options{Scheme: kinds, FieldOwner: release.FieldManager})

@@ -166,7 +166,7 @@ func pickMain(deployments render.Objects, hasCanary func(*unstructured.Unstructu
 	}
 	switch len(managed) {
 	case 0:
-		return nil, fmt.Errorf("the manifests hold several Deployments (%.500s), and no Canary names any of them; add one, as `haldane init` prints it, or with --pipeline give --deployment", strings.Join(all, ", "))
+		return nil, fmt.Errorf("the manifests hold several Deployments (%.500s), and no Canary names any of them; write one with `haldane init DEPLOYMENT`, or with --pipeline give --deployment", strings.Join(all, ", "))
 	case 1:
 		return deployments[slices.IndexFunc(deployments, hasCanary)], nil
 	}

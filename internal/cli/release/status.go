@@ -16,10 +16,14 @@ import (
 	"github.com/haldane-dev/haldane/internal/cli"
 	"github.com/haldane-dev/haldane/internal/convert/clouddeploy"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/status"
 )
 
 // waitPoll is how often --wait looks. It may follow several clusters, and changes are minutes apart.
 const waitPoll = time.Second
+
+// daemonPoll is how often it also looks whether the daemon is running.
+const daemonPoll = 10 * time.Second
 
 // row is where one release stands in one place.
 type row struct {
@@ -125,7 +129,9 @@ func (o *options) statusOfApps(ctx context.Context) error {
 // report prints the rows, with --wait once each has ended.
 func (o *options) report(ctx context.Context, rows []*row) error {
 	waiting := o.wait && !o.dryRun
-	if waiting {
+	if !waiting {
+		o.warnOfDaemons(ctx, rows, map[*row]string{})
+	} else {
 		if err := o.await(ctx, rows); err != nil {
 			return err
 		}
@@ -174,9 +180,30 @@ func (o *options) table(w io.Writer, rows []*row) {
 	cli.Table(w, "", lines)
 }
 
+// warnOfDaemons tells of each release that has not ended, and that no daemon works on. told has the last warning for each.
+func (o *options) warnOfDaemons(ctx context.Context, rows []*row, told map[*row]string) {
+	for _, r := range rows {
+		if r.release == nil || r.release.Status.State.Ended() {
+			continue
+		}
+		switch stale := status.ReadStale(ctx, r.from, r.Namespace, r.Deployment, time.Now); {
+		case stale == nil:
+			delete(told, r)
+		case told[r] != stale.Message:
+			told[r] = stale.Message
+			o.say("warning: %s: %s", cmp.Or(r.Target, r.Deployment), cli.StaleLine(stale, time.Now()))
+		}
+	}
+}
+
 // await outlasts errors that may pass, since the release goes on regardless.
 func (o *options) await(ctx context.Context, rows []*row) error {
+	told, looked := map[*row]string{}, time.Time{}
 	return wait.PollUntilContextCancel(ctx, waitPoll, true, func(ctx context.Context) (done bool, _ error) {
+		if time.Since(looked) >= daemonPoll {
+			o.warnOfDaemons(ctx, rows, told)
+			looked = time.Now()
+		}
 		running := false
 		for _, r := range rows {
 			if r.release == nil || r.release.Status.State.Ended() {
@@ -191,7 +218,7 @@ func (o *options) await(ctx context.Context, rows []*row) error {
 			case apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || ctx.Err() != nil:
 				return false, err
 			default:
-				r.Message = "lost touch with the cluster, and trying again"
+				r.Message = "lost the connection to the cluster; trying again"
 			}
 			if !r.release.Status.State.Ended() {
 				if running = true; r.Message != "" && r.Phase+r.Message != said {

@@ -30,9 +30,10 @@ func lastReported(m Mark) string {
 	return "last reported: " + strings.ToLower(m.Label[:1]) + m.Label[1:]
 }
 
-// freeze takes from the page of a running attempt all that says that something is happening now.
-func (p *Rollout) freeze() {
-	if p.Attempt == nil && p.Tone != Busy || p.Attempt != nil && !rollout.Stage(p.Attempt.Status.Stage).Active() {
+// noteOutage gives the page its banner. From that of a running attempt, it takes all that says that something is happening now.
+func (p *Rollout) noteOutage(app status.App) {
+	running := p.Tone == Busy || (p.Attempt != nil && rollout.Stage(p.Attempt.Status.Stage).Active())
+	if p.Outage = outageOf(app); p.Outage == nil || !running {
 		return
 	}
 	p.Mark, p.Message, p.Consequence, p.Deadlines, p.frozen = staleMark(), lastReported(p.Mark), status.WhileStale, nil, true

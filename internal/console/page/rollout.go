@@ -78,7 +78,7 @@ func RolloutOf(r *v1alpha1.Rollout, app status.App) Rollout {
 	}
 	p.Mark, p.Message = headline(r)
 	p.Deadlines = status.Deadlines(r, app.Canary)
-	for _, link := range []*status.Link{status.Origin(app.History, r), status.Sequel(app.History, r)} {
+	for _, link := range []*status.Link{status.Sequel(app.History, r), status.Origin(app.History, r)} {
 		if link != nil {
 			p.Links = append(p.Links, kinOf(link))
 		}
@@ -91,6 +91,7 @@ func RolloutOf(r *v1alpha1.Rollout, app status.App) Rollout {
 	}
 	p.sayWhoReachesZero(app.Canary, false)
 	p.Tell(app.Findings(r).For(status.Nobody))
+	p.noteOutage(app)
 	return p
 }
 
@@ -120,12 +121,15 @@ func AppOf(a App, r *v1alpha1.Rollout) Rollout {
 	c, base := a.Canary, AppURL(a.Canary.Namespace, a.Canary.Name)
 	now, message := appMark(a.App)
 	p := Rollout{Mark: now, Message: message, Traffic: pipedTraffic(c.Status.Pipeline)}
-	if r != nil {
+	if r == nil {
+		p.noteOutage(a.App)
+	} else {
 		p = RolloutOf(r, a.App)
 		p.Download = base + "/evidence.html?rollout=" + url.QueryEscape(r.Name)
 		switch state := c.Status.State; {
 		case r.Name != a.History[0].Name:
 			p.Aside = &aside{Mark{Idle, "An earlier rollout"}, "", Link{Label: "See the latest", URL: base}}
+		case p.frozen:
 		case !a.Fresh():
 			p.Aside = &aside{Mark: now, Message: message}
 		case now.Tone == Warning && state != v1alpha1.StateStalled && state != v1alpha1.StateProgressing,
@@ -145,9 +149,6 @@ func AppOf(a App, r *v1alpha1.Rollout) Rollout {
 		if a.Fresh() && c.Status.Reason != string(rollout.ReasonWindowClosed) {
 			p.Closed = c.Status.ScheduleClosed
 		}
-	}
-	if p.Outage = outageOf(a.App); p.Outage != nil {
-		p.freeze()
 	}
 	if a.Unread != nil {
 		p.Unread = a.Unread.Error()
