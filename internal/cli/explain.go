@@ -165,7 +165,7 @@ func (e explanation) write(w io.Writer, r *v1alpha1.Rollout, story storyWriter) 
 	story.write(w, r, e.Story)
 	if len(e.Phases) == 0 {
 		Say(w, "")
-		Say(w, "No metrics were judged in this rollout. To list the earlier ones, run `haldane get rollouts -n %s`.", r.Namespace)
+		Say(w, "No metrics were judged in this rollout. To list the earlier ones, run `haldane get rollouts`.")
 	}
 	for _, phase := range e.Phases {
 		Say(w, "")
