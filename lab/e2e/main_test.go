@@ -63,7 +63,7 @@ func TestHaldane(t *testing.T) {
 			verdictScenarios(), certificateScenarios(), revisionScenarios(), capacityScenarios(), podFaultScenarios(), commandScenarios(),
 			holdScenarios(), adoptionScenarios(), surroundingsScenarios(), authorityScenarios(), removalScenarios(), templateScenarios(),
 			serviceScenarios(), jobScenarios(), consoleScenarios(), setUpScenarios(), releaseScenarios(), ledgerScenarios(),
-			configScenarios(), observeScenarios(), storyScenarios(),
+			configScenarios(), observeScenarios(), storyScenarios(), fleetScenarios(),
 		))
 	})
 	awaitNewcomer()

@@ -57,6 +57,12 @@ func TestPodsAreFoundWhoseSeriesHaveNoPodLabel(t *testing.T) {
 				series("foreign", "job=bank instance=4", 60, 8))
 			assert.Equal(t, map[string][]float64{"a": {60, 5, 120, 6}}, fetch(t, in("pushed", providers.Counter, "exported")))
 			assert.Equal(t, map[string][]float64{"a": {60, 0, 120, 0}}, fetch(t, in("pushed", providers.Heartbeat, "")))
+			listing := in("pushed", providers.Inventory, `{__name__=~"exp.*"}`)
+			listing.To, listing.Keep = second(130), []string{"code"}
+			listed, err := provider.Fetch(t.Context(), listing)
+			require.NoError(t, err)
+			require.Len(t, listed.Series, 1)
+			assert.Equal(t, map[string]string{"__name__": "exported", "code": "200", "instance": "1"}, listed.Series[0].Labels)
 			for _, q := range []providers.Query{in("pushed", providers.Counter, "exported"), in("pushed", providers.Heartbeat, "")} {
 				interval, err := provider.Interval(t.Context(), q)
 				require.NoError(t, err)

@@ -16,7 +16,7 @@ import (
 // Helm 4 and Flux read them by kstatus's rules: they wait on Reconciling, and fail at once on Stalled.
 func Complete(canary *v1alpha1.Canary, next v1alpha1.CanaryStatus, now time.Time) (_ v1alpha1.CanaryStatus, wake time.Time) {
 	next.ObservedGeneration, next.FilledIn = canary.Generation, canary.Status.FilledIn
-	next = awaitIncoming(next)
+	next = awaitIncoming(sayNothingToJudge(next))
 	before, holds := canary.Status.Conditions, v1alpha1.ConditionStalled
 	switch next.State {
 	case v1alpha1.StateStable, v1alpha1.StateObserving:
@@ -39,6 +39,17 @@ func Complete(canary *v1alpha1.Canary, next v1alpha1.CanaryStatus, now time.Time
 	}
 	next.Conditions = Conditions(before, holds, rollout.Cause{Reason: rollout.Reason(next.Reason), Message: next.Message}, canary.Generation, now)
 	return next, wake
+}
+
+// sayNothingToJudge explains why an app that was meant to be judged waits for a person, and says so before it does.
+func sayNothingToJudge(s v1alpha1.CanaryStatus) v1alpha1.CanaryStatus {
+	if s.Auto == nil || len(s.Auto.Templates) > 0 || s.Auto.Reason == string(rollout.ReasonSearching) {
+		return s
+	}
+	if reason := rollout.Reason(s.Reason); reason == rollout.ReasonApproved || reason == rollout.ReasonWaitingForAdvance {
+		s.Message += "; the template auto has found nothing to judge"
+	}
+	return s
 }
 
 // RolloutCondition is the one kstatus condition that holds at a stage.

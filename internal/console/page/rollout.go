@@ -11,6 +11,7 @@ import (
 	"github.com/haldane-dev/haldane/internal/console/trace"
 	"github.com/haldane-dev/haldane/internal/console/unit"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/fleet"
 	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
@@ -44,7 +45,10 @@ type Rollout struct {
 	Groups  []podGroup
 	Unread  string
 	History []historyRow
-	Outage  *outage
+	// InForce and Settings are the Canary's now, and not the attempt's.
+	InForce  []fleet.Fact
+	Settings []fleet.Setting
+	Outage   *outage
 	// Unverified says why it is not known whether the daemon is running, and Closed why the schedule allows no promotion.
 	Unverified, Closed string
 	// frozen says that the attempt is running, and that no daemon works on it.
@@ -146,6 +150,7 @@ func AppOf(a App, r *v1alpha1.Rollout) Rollout {
 	}
 	if r == nil || r.Name == a.History[0].Name {
 		p.Groups, p.Unverified = podGroups(a.Pods), a.Unverified()
+		p.InForce, p.Settings = fleet.Facts(c.Status.FilledIn), fleet.Settings(c)
 		if a.Fresh() && c.Status.Reason != string(rollout.ReasonWindowClosed) {
 			p.Closed = c.Status.ScheduleClosed
 		}
