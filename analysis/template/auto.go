@@ -13,7 +13,7 @@ const Auto = "auto"
 
 // ErrAuto is for whoever names that template where there are no pods to look at.
 var ErrAuto = errors.New("the template auto finds the metrics of a running Deployment, so it works only in a Canary; " +
-	"name a template in its place, such as http. `haldane status` shows which ones auto chose for an app, and `haldane init` finds them for any Deployment")
+	"name a template in its place, such as http. To see which ones fit an app, run `haldane init DEPLOYMENT`")
 
 const (
 	chosenPrefix    = Auto + "/"

@@ -173,7 +173,7 @@ func (r report) write(w io.Writer, app status.App, story storyWriter) {
 		add("Approved:", status.WithImages(r.Approved, r.ApprovedImages))
 		add("Changes:", r.Changes)
 	}
-	Table(w, "", append(head, filledInRows(r.FilledIn)...))
+	Table(w, "", append(head, filledInRows(r.FilledIn, r.Message)...))
 	writeSettings(w, app.Canary)
 	if r.Rollout != nil {
 		writeAttempt(w, app, now)

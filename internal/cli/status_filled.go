@@ -7,8 +7,12 @@ import (
 	"github.com/haldane-dev/haldane/rollout/fleet"
 )
 
-func filledInRows(filled v1alpha1.FilledIn) (rows [][]string) {
+// filledInRows leaves out what the state's message has said.
+func filledInRows(filled v1alpha1.FilledIn, said string) (rows [][]string) {
 	for _, fact := range fleet.Facts(filled) {
+		if fact.Text == said {
+			continue
+		}
 		if fact.Label != "" {
 			fact.Label += ":"
 		}

@@ -48,7 +48,8 @@ func (c *controller) stepObserved(ctx context.Context, a *cluster.App, m *memory
 		}
 	}
 	summary := standing.Summarise()
-	if warning := standing.Warning(); !warning.IsZero() && string(warning.Reason) == summary.Reason && summary.Reason != a.Canary.Status.Reason {
+	warning := standing.Warning()
+	if !warning.IsZero() && warning.Reason != rollout.ReasonSearching && string(warning.Reason) == summary.Reason && summary.Reason != a.Canary.Status.Reason {
 		c.emit(a, canaryReference(a.Canary), rollout.Notice{Cause: warning, Warning: true})
 	}
 	return errors.Join(err, c.reportAndAnswer(ctx, a, summary))
@@ -137,6 +138,8 @@ func (c *controller) observedTemplates(a *cluster.App) (templates []v1alpha1.Tem
 	case len(unusable) > 0:
 		problem = rollout.Because(rollout.ReasonNothingToJudge,
 			"the metrics of template %s do not name pods, so they cannot tell new pods from old; add a template such as http to analysis.templates", unusable[0])
+	case auto != nil && auto.Reason == string(rollout.ReasonSearching):
+		problem = rollout.Cause{Reason: rollout.ReasonSearching, Message: auto.Message}
 	case auto != nil:
 		problem = rollout.Cause{Reason: rollout.ReasonNothingToJudge, Message: auto.Message}
 	default:

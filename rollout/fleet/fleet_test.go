@@ -51,6 +51,7 @@ func TestWhatACanaryInherits(t *testing.T) {
 		{own: "drain: 1s", policies: []string{"drain: 9s, gateDeadline: 1h"}, want: "drain: 1s, gateDeadline: 1h, " + auto},
 		{own: "percentages: [5]", policies: []string{""}, want: "percentages: [5], mode: enforce"},
 		{own: "percentages: [5]", policies: []string{"mode: observe"}, want: "percentages: [5], mode: observe, analysis: {templates: [auto]}"},
+		{own: "percentages: [5]", policies: []string{"analysis: {}"}, want: "percentages: [5], " + auto},
 		{own: "mode: enforce", policies: []string{"mode: observe"}, want: auto},
 		{
 			own: "analysis: {args: {a: own}}", policies: []string{"analysis: {templates: [t], args: {a: x, b: z}, onInconclusive: rollback}"},
@@ -91,10 +92,17 @@ func TestWhatACanaryInherits(t *testing.T) {
 		_, faults := policy.ReadCanary(got)
 		assert.Empty(t, faults, "%+v", c)
 
-		kept := Keep(WrittenOf(own), got.Status.Policy)
+		kept := Keep(WrittenOf(own), got.Status.Policy, got.Status.Policy)
 		assert.Equal(t, got.Status.Policy, kept, "a rollout keeps it as it is")
 		assert.False(t, Differs(kept, got.Status.Policy))
 	}
+}
+
+func TestInMidRolloutOnlyAFieldThatItsAuthorTakesOutIsInheritedAnew(t *testing.T) {
+	before := effective(parse[*v1alpha1.Canary](t, "spec: {deployment: shop, mode: observe}"), policies(t, "mode: observe, drain: 1s")).Status.Policy
+	written := WrittenOf(parse[*v1alpha1.Canary](t, "spec: {deployment: shop}"))
+	kept := Keep(written, before, Inherit(written, policies(t, "mode: observe, drain: 2s, gateDeadline: 1h")))
+	assert.Equal(t, parse[v1alpha1.CanarySpec](t, "{mode: observe, drain: 1s, analysis: {templates: [auto]}}"), kept.Inherited)
 }
 
 func TestTheFirstReleasesStoredDefaultsCountAsLeftOut(t *testing.T) {

@@ -24,7 +24,6 @@ const (
 	modeField      = "mode"
 	templatesField = "analysis.templates"
 	enforce        = `"` + string(v1alpha1.ModeEnforce) + `"`
-	observe        = `"` + string(v1alpha1.ModeObserve) + `"`
 )
 
 // heir is a Canary in the course of being filled in.
@@ -65,8 +64,9 @@ func Inherit(written Written, policies []*Policy) *v1alpha1.PolicyInForce {
 		inForce.Names = append(inForce.Names, p.Name)
 	}
 	// A Canary with steps of its own and no analysis is meant to be advanced by hand.
-	byHand := len(written.Spec.Percentages)+len(written.Spec.Phases) > 0 && h.fields[modeField] != observe
-	if !byHand && !policy.NamesTemplates(h.fields.Spec()) {
+	spec := h.fields.Spec()
+	byHand := len(written.Spec.Percentages)+len(written.Spec.Phases) > 0 && spec.Analysis == nil && spec.Mode != v1alpha1.ModeObserve
+	if !byHand && !policy.NamesTemplates(spec) {
 		h.take(policy.Fields{templatesField: `["` + template.Auto + `"]`}, func(string) string { return FromDefault })
 	}
 	h.record(inForce)
@@ -85,13 +85,19 @@ func trusted(written Written, policies []*Policy) []*Policy {
 	return checked
 }
 
-// Keep is Inherit in mid-rollout: it offers the Canary only what it had, since its own spec may have changed.
-func Keep(written Written, before *v1alpha1.PolicyInForce) *v1alpha1.PolicyInForce {
+// Keep is Inherit in mid-rollout: the Canary is offered what it had, since its own spec may have changed. Only a field that
+// its author has taken out since gets the value that the policies give now.
+func Keep(written Written, before, now *v1alpha1.PolicyInForce) *v1alpha1.PolicyInForce {
 	if before == nil {
 		return nil
 	}
 	h, kept := newHeir(written), before.DeepCopy()
 	h.take(policy.FieldsOf(before.Inherited), func(path string) string { return before.Fields[path] })
+	if now != nil {
+		freed := policy.FieldsOf(now.Inherited)
+		maps.DeleteFunc(freed, func(path, _ string) bool { return before.Fields[path] != FromCanary })
+		h.take(freed, func(path string) string { return now.Fields[path] })
+	}
 	h.record(kept)
 	kept.Generated = written.Generated
 	return kept

@@ -35,7 +35,7 @@ func (c *checker) fillIn(ctx context.Context, s subject) (_ subject, found []fin
 		}
 	}
 	if filled.Policy != nil {
-		found = append(found, passed("policy", fleet.Kind+" "+strings.Join(filled.Policy.Names, ", ")+" is in force"))
+		found = append(found, passed("policy", "in force: "+strings.Join(filled.Policy.Names, ", ")))
 	}
 	if fleet.CoverageOf(filled.Auto) > fleet.Nothing {
 		found = append(found, passed("metrics", "found by auto: "+filled.Auto.Message))

@@ -81,9 +81,10 @@ func (f *Filler) keep(a *cluster.App, app fleet.App, broken bool) v1alpha1.Fille
 	if inputs == f.keptFor {
 		return next
 	}
-	kept := fleet.Keep(a.Written, next.Policy)
+	now := fleet.Inherit(a.Written, app.InForce())
+	kept := fleet.Keep(a.Written, next.Policy, now)
 	if kept != nil {
-		kept.Pending = !broken && fleet.Differs(kept, fleet.Inherit(a.Written, app.InForce()))
+		kept.Pending = !broken && fleet.Differs(kept, now)
 	}
 	if equality.Semantic.DeepEqual(kept, next.Policy) {
 		f.keptFor = inputs
@@ -165,8 +166,10 @@ func write(ctx context.Context, a *cluster.App, next v1alpha1.FilledIn) error {
 	if found := next.Auto; fleet.CoverageOf(found) > fleet.Nothing && (before.Auto == nil || before.Auto.Message != found.Message) {
 		a.Tell(rollout.Cause{Reason: rollout.Reason(found.Reason), Message: "the template auto has chosen: " + found.Message})
 	}
+	// An observed app's own state tells of having nothing to judge.
+	quiet := next.Auto != nil && (next.Auto.Reason == string(rollout.ReasonSearching) || policy.Observes(policy.Effective(with(a, next))))
 	for _, lack := range next.Lacks {
-		if !slices.Contains(before.Lacks, lack) && lack.Reason != string(rollout.ReasonSearching) {
+		if !slices.Contains(before.Lacks, lack) && (!quiet || lack != next.Auto.Cause) {
 			a.Warn(rollout.Cause{Reason: rollout.Reason(lack.Reason), Message: lack.Message})
 		}
 	}
