@@ -160,6 +160,7 @@ func (h *heir) record(inForce *v1alpha1.PolicyInForce) {
 	inherited := maps.Clone(h.fields)
 	maps.DeleteFunc(inherited, func(path, _ string) bool { return h.from[path] == FromCanary })
 	delete(h.from, "deployment")
+	delete(h.from, "analysis") // an empty one, whose templates are listed by themselves
 	inForce.Inherited, inForce.Fields = inherited.Spec(), h.from
 }
 
