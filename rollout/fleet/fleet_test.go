@@ -75,6 +75,10 @@ func TestWhatACanaryInherits(t *testing.T) {
 		{policies: []string{"drain: 1s", "drain: 1s, gateDeadline: 1h"}, want: "drain: 1s, gateDeadline: 1h, " + auto},
 		{policies: []string{"drain: 1s", "drain: 2s, mode: observe"}, want: "drain: 1s, " + auto, conflict: []string{"drain", "mode"}},
 		{policies: []string{"percentages: [5]", phases}, want: "percentages: [5], " + auto, conflict: []string{"phases"}, unused: []string{"jobs"}},
+		{
+			policies: []string{"traffic: {istio: {virtualService: edge}}", "service: theirs"},
+			want:     "traffic: {istio: {virtualService: edge}}, " + auto, unused: []string{"service"},
+		},
 		{own: "drain: 3s", policies: []string{"drain: 1s", "drain: 2s"}, want: "drain: 3s, " + auto},
 	} {
 		own := parse[*v1alpha1.Canary](t, "spec: {deployment: shop, %s}", c.own)

@@ -43,7 +43,7 @@ func newHeir(written Written) *heir {
 }
 
 // Inherit says what the policies, oldest first, give a Canary. Where two disagree the older wins, so that a new
-// policy never changes an app that another already has. It returns nil where none applies.
+// policy never overrides another. It returns nil where none applies.
 func Inherit(written Written, policies []*Policy) *v1alpha1.PolicyInForce {
 	if policies = trusted(written, policies); len(policies) == 0 {
 		return nil
@@ -208,8 +208,10 @@ func (h *heir) suits(path string, offer policy.Fields) bool {
 		// Arguments belong to their templates.
 		return h.fields[templatesField] == "" || h.fields[templatesField] == cmp.Or(offer[templatesField], `["`+template.Auto+`"]`)
 	case path == "traffic":
-		// Or a Canary's author could have a route edited for a Service of their choice, with no right to the route.
-		return h.from["service"] != FromCanary || h.fields["service"] == cmp.Or(offer["service"], h.fields["deployment"])
+		// Or whoever names the Service could have a route edited for it, with no right to the route.
+		return h.fields["service"] == "" || h.fields["service"] == cmp.Or(offer["service"], h.fields["deployment"])
+	case path == "service":
+		return h.fields["traffic"] == "" || h.from["traffic"] == FromCanary
 	case path == "pipeline", path == "manifestsOnly":
 		// These would take the canary away from an app whose owner asked for one.
 		return policy.Bare(h.written.Spec)
