@@ -33,7 +33,7 @@ ARCHS ?= amd64 arm64
 VERSION ?= $(shell git describe --tags --match "v*" --dirty 2>/dev/null || sed -n "s/^appVersion: //p" deploy/chart/Chart.yaml)
 
 .DEFAULT_GOAL := build
-.PHONY: build tools last-release test node-programs test-node lint generate image image-files dist demo lab bench-traffic bench-faults bench-scale bench-release help
+.PHONY: build tools last-release test node-programs test-node lint generate image image-files dist demo lab bench-traffic bench-faults bench-scale bench-release bench-observe help
 
 build: ## Build bin/haldane
 	$(BUILD) -o bin/haldane ./cmd/haldane
@@ -118,6 +118,9 @@ bench-scale: tools ## Compare memory, CPU and API requests with the commit EARLI
 
 bench-release: ## Time whole releases on simulated traffic, and count the requests that broken ones harm
 	@go run ./lab/cmd/releasebench
+
+bench-observe: ## Count false alarms and misses on simulated releases that are only observed
+	@go run ./lab/cmd/releasebench -observed -runs 30
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)

@@ -20,8 +20,9 @@ const (
 	pastAge    = 24 * time.Hour
 	// besideShare is how much of the canary's requests the old pods must serve, to be a reference: fewer, and they are only draining.
 	besideShare = 0.1
-	// With no fresh control, nothing shows what a start costs. So a template that declares no warm-up gets this share
-	// of its minDuration, and at least leastWarmUp.
+	// With no fresh control, nothing shows what a start costs. So a template that declares no warm-up gets warmUpSteps,
+	// but from one to two times this share of its minDuration, and at least leastWarmUp.
+	warmUpSteps = 8
 	warmUpShare = 0.2
 	leastWarmUp = 15 * time.Second
 	// changeoverSteps are the canary's first, in which the last requests of pods that have gone are not counted.
@@ -90,9 +91,6 @@ func loadOf(metrics []judge.Metric, step judge.Step, groups ...role) (l load) {
 
 // lookBack has the run compare the canary with the time before the request's Before, where main is gone.
 func (r *Run) lookBack(request Request) {
-	if settings := &r.plan.settings; settings.WarmUp == 0 {
-		settings.WarmUp = max(judge.Duration(warmUpShare*float64(settings.MinDuration)), judge.Duration(leastWarmUp))
-	}
 	request.Canary, request.Control = Group{}, Group{}
 	r.past = &timeBefore{newReader: func(step time.Duration) (_ *Run, err error) {
 		end := request.Before.Truncate(time.Second)
@@ -110,10 +108,15 @@ func (r *Run) lookBack(request Request) {
 	r.onStep = r.standIn
 }
 
-// forget is for a run that starts over.
-func (p *timeBefore) forget() {
-	if p != nil {
-		*p = timeBefore{newReader: p.newReader}
+// forgetPast is for a run that starts, or starts over, with this step.
+func (r *Run) forgetPast(step time.Duration) {
+	if r.past == nil {
+		return
+	}
+	*r.past = timeBefore{newReader: r.past.newReader}
+	if settings := &r.plan.settings; settings.WarmUp == 0 {
+		share := time.Duration(warmUpShare * float64(settings.MinDuration))
+		settings.WarmUp = judge.Duration(max(min(warmUpSteps*step, 2*share), share, leastWarmUp))
 	}
 }
 

@@ -169,13 +169,13 @@ func (r *Run) RecordingOf(result judge.Result) judge.Recording {
 
 // begin starts from the first step, with nothing judged.
 func (r *Run) begin(step time.Duration) error {
+	r.forgetPast(step)
 	settings := r.plan.settings
 	settings.Step = judge.Duration(step)
 	j, err := replay.NewJudge(settings)
 	if err != nil {
 		return fmt.Errorf("the judge refused the templates: %w", err)
 	}
-	r.past.forget()
 	r.grid, r.judge, r.recording = newGrid(r.start, step, &r.plan), j, judge.NewRecording("", settings)
 	r.next, r.chunk = -r.grid.lookback, min(max(int(maxChunkSpan/step), 1), maxChunk)
 	if len(r.details) > 0 {

@@ -84,7 +84,7 @@ The phase is the last that was judged, unless --phase names another.`,
 			return err
 		}
 		var stale *status.Stale
-		if rollout.Stage(r.Status.Stage).Active() {
+		if stage := rollout.Stage(r.Status.Stage); stage.Active() || stage == rollout.StageObserving {
 			stale = status.ReadStale(cmd.Context(), s, s.namespace, r.Spec.Deployment, c.now)
 		}
 		if stale != nil {

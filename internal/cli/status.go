@@ -322,7 +322,10 @@ func writeVerdict(w io.Writer, phase v1alpha1.PhaseStatus, now time.Time) {
 	if status.CarriesOn(phase) {
 		title = "Evidence up to "
 	}
-	section(w, fmt.Sprintf("%s%s at %s", title, phase.Name, moment(phase.Evidence.At.Time, now)), rows)
+	if title += phase.Name; phase.Name == record.ObservedPhase && phase.Main+phase.Canary == 0 {
+		title = "Evidence"
+	}
+	section(w, title+" at "+moment(phase.Evidence.At.Time, now), rows)
 }
 
 func section(w io.Writer, title string, rows [][]string) {

@@ -48,8 +48,9 @@ func (c *controller) stepObserved(ctx context.Context, a *cluster.App, m *memory
 		}
 	}
 	summary := standing.Summarise()
-	warning := standing.Warning()
-	if !warning.IsZero() && warning.Reason != rollout.ReasonSearching && string(warning.Reason) == summary.Reason && summary.Reason != a.Canary.Status.Reason {
+	// What the app lacks has had its event.
+	lacked := slices.ContainsFunc(a.Canary.Status.Lacks, func(lack v1alpha1.Cause) bool { return lack.Reason == summary.Reason })
+	if warning := standing.Warning(); string(warning.Reason) == summary.Reason && summary.Reason != a.Canary.Status.Reason && !lacked {
 		c.emit(a, canaryReference(a.Canary), rollout.Notice{Cause: warning, Warning: true})
 	}
 	return errors.Join(err, c.reportAndAnswer(ctx, a, summary))

@@ -72,6 +72,7 @@ func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
 		},
 	}
 	policy := &settings.Policy
+	r.mode(path.Child("mode"), spec.Mode)
 	r.name(path.Child("deployment"), spec.Deployment, "Deployment", validation.IsDNS1123Subdomain)
 	if spec.Service != "" {
 		r.name(path.Child("service"), spec.Service, "Service", validation.IsDNS1123Label)

@@ -2,6 +2,10 @@ package status
 
 import (
 	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
@@ -24,27 +28,24 @@ type Observing struct {
 
 // Warning is what the Canary's owner must see to, if anything.
 func (o Observing) Warning() rollout.Cause {
-	c := o.Canary
+	c, because := o.Canary, ptr.Deref(o.Canary.Status.Policy, v1alpha1.PolicyInForce{}).ObservedBecause
 	switch {
 	case o.Approved != "" && o.Approved != o.Running:
 		return rollout.Because(rollout.ReasonStillHeld, "revision %s was held while the Canary enforced, and stays held until the pod template changes; "+
 			"apply a new version, or the approved revision %s", o.Running, o.Approved)
-	case c.Spec.Mode == v1alpha1.ModeObserve:
+	case c.Spec.Mode == v1alpha1.ModeObserve && because == "":
 	case o.ObserveOnly:
 		return rollout.Because(rollout.ReasonObserveOnly, "releases are judged but not held, because Haldane is installed only to observe; "+
-			"set spec.mode to observe, or ask its admin to upgrade the chart with observeOnly=false")
+			"set the mode to observe, or ask its admin to upgrade the chart with observeOnly=false")
+	case because != "":
+		if i := slices.IndexFunc(c.Status.Lacks, func(lack v1alpha1.Cause) bool { return lack.Reason == because }); i >= 0 {
+			return rollout.Because(rollout.Reason(because), "releases are judged but not held, although the policy enforces: %s", c.Status.Lacks[i].Message)
+		}
 	case c.Unchecked:
 		return rollout.Because(rollout.ReasonUnchecked, "releases are judged but not held, because this Canary was written while no webhook checked its author's rights; "+
-			"read it, and to enforce it run: %s", checkCommand(c))
+			"read it, and to enforce it run: %s", policy.CheckCommand("canaries", c.Namespace, c.Name))
 	}
 	return o.Problem
-}
-
-func checkCommand(c *v1alpha1.Canary) string {
-	if p := c.Status.Policy; p != nil && p.Generated && len(p.Names) > 0 {
-		return policy.CheckCommand("clustercanarypolicies", "", p.Names[0])
-	}
-	return policy.CheckCommand("canaries", c.Namespace, c.Name)
 }
 
 // Summarise is always Observing, and so Ready: an observed Canary never holds up or fails the tool that applies it.
@@ -54,6 +55,8 @@ func (o Observing) Summarise() v1alpha1.CanaryStatus {
 	switch {
 	case current && (last.Open() || last.Outcome == v1alpha1.WouldRollBack) && cause == o.Problem, current && cause.IsZero():
 		cause = last.Summary()
+	case current && last.Outcome == v1alpha1.WouldRollBack:
+		cause = rollout.Because(rollout.ReasonWouldRollBack, "%s. Meanwhile, %s", strings.SplitN(cause.Message, "; ", 2)[0], last.Summary().Message)
 	case o.Approved != "":
 		cause = cmp.Or(cause, rollout.Because(rollout.ReasonFinishing, "what is left of enforcement is being removed"))
 	case cause.IsZero():
