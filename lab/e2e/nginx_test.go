@@ -11,10 +11,12 @@ import (
 
 // Traefik reads the annotations in place of ingress-nginx.
 func stockChartIsSplitByACanaryIngress(a *app) {
-	_, upgrade := a.stockChart("percentages: [0, 12.5], traffic: {nginx: {ingress: shop}, " + drainDelay +
+	// As at the defaults, the groups' pods end within the drain delay. Before 3.7.5, Traefik would send them requests while they terminate.
+	_, upgrade := a.stockChart("percentages: [0, 12.5], drain: 1s, traffic: {nginx: {ingress: shop}, " + drainDelay +
 		", header: {name: X-Preview, value: 'on'}, cookie: {name: preview, value: always}}")
 	install := func(tag string, flags ...string) {
-		out, err := upgrade(tag, append(flags, "--set=ingress.className="+cluster.NginxClass)...)
+		out, err := upgrade(tag, append(flags, "--set=ingress.className="+cluster.NginxClass,
+			`--set-json=ingress.annotations={"nginx.ingress.kubernetes.io/proxy-next-upstream": "off"}`)...)
 		require.NoError(a, err, out)
 	}
 	install("v1", "--wait")
