@@ -52,7 +52,7 @@ func (w *world) Happen(event []string) {
 	case "deploy": // a tag, and perhaps another ConfigMap
 		template := pods(args[0], append(args, "settings")[1], "")
 		w.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: {template: %s}}`, template)
-	case "policy", "spec", "opt-out", "other-canary", "exports", "searches", "in-force":
+	case "policy", "spec", "label-app", "opt-out", "other-canary", "exports", "searches", "in-force":
 		w.fleetEvent(event[0], rest)
 	case "by-helm":
 		w.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop, annotations: {meta.helm.sh/release-name: shop}}}`)

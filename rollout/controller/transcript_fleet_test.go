@@ -21,6 +21,8 @@ func (w *world) fleetEvent(event, rest string) {
 		w.apply(`{apiVersion: %s, kind: ClusterCanaryPolicy, metadata: {name: %s}, spec: {selector: {}, canary: {%s}}}`, v1alpha1.APIVersion, name, fields)
 	case "spec": // the fields to merge into the Deployment's
 		w.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: {%s}}`, rest)
+	case "label-app": // the Deployment's labels
+		w.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop, labels: {%s}}}`, rest)
 	case "opt-out":
 		w.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop, annotations: {haldane.dev/policy: "false"}}}`)
 	case "other-canary": // its name, and its Deployment

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -121,6 +122,19 @@ func (a App) ShardLabels() labels.Set {
 	return labels.Merge(all, a.Labels)
 }
 
+// LabelsFor returns those of ShardLabels that a shard goes by. The shard may be nil.
+func (a App) LabelsFor(shard labels.Selector) labels.Set {
+	if shard == nil {
+		return nil
+	}
+	named := a.ShardLabels()
+	requirements, _ := shard.Requirements()
+	maps.DeleteFunc(named, func(key, _ string) bool {
+		return !slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return r.Key() == key })
+	})
+	return named
+}
+
 // Canary names only its Deployment, so that a person's own can be applied over it with no conflict. Of the app's labels
 // it has only those that the shard goes by, or a GitOps tool would take it for its own. The shard may be nil.
 func (a App) Canary(shard labels.Selector) *v1alpha1.Canary {
@@ -128,14 +142,7 @@ func (a App) Canary(shard labels.Selector) *v1alpha1.Canary {
 		Namespace: a.GetNamespace(), Name: a.GetName(), Labels: map[string]string{GeneratedLabel: "true", workload.NoBackupLabel: "true"},
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "Deployment", Name: a.GetName(), UID: a.GetUID()}},
 	}}
-	if shard != nil {
-		requirements, _ := shard.Requirements()
-		for _, requirement := range requirements {
-			if value, found := a.ShardLabels().Lookup(requirement.Key()); found {
-				canary.Labels[requirement.Key()] = value
-			}
-		}
-	}
+	maps.Copy(canary.Labels, a.LabelsFor(shard))
 	// Helm refuses to install over an object that lacks these. It deletes only what a chart has had.
 	if a.helm[0] != "" {
 		canary.Labels[helmLabel] = "Helm"

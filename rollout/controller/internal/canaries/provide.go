@@ -48,7 +48,9 @@ func Provide(ctx context.Context, a *cluster.App, shard labels.Selector) (end bo
 		return false, nil
 	case len(own.OwnerReferences) > 0 && own.OwnerReferences[0].UID != main.UID, len(a.Rivals) > 0:
 		return remove(ctx, a, own)
-	case app.NeedsCanary(), fleet.Broken(policies, own.Status.Policy):
+	case app.NeedsCanary():
+		return relabel(ctx, a, own, app.LabelsFor(shard))
+	case fleet.Broken(policies, own.Status.Policy):
 		return false, nil
 	}
 	// The rollout, if one runs, ends as it does when a person deletes a Canary: what is held stays so.
@@ -70,6 +72,14 @@ func create(ctx context.Context, a *cluster.App, app fleet.App, main *cluster.De
 		return false, nil
 	}
 	return true, err
+}
+
+// relabel moves the Canary to the shard that its Deployment's labels have come to name.
+func relabel(ctx context.Context, a *cluster.App, own *cluster.Canary, wanted labels.Set) (end bool, err error) {
+	if labels.SelectorFromValidatedSet(wanted).Matches(labels.Set(own.Labels)) {
+		return false, nil
+	}
+	return true, a.Client.Patch(ctx, a.Cluster.Canaries.GVK, own.Name, cluster.Fields{"metadata": cluster.Fields{"resourceVersion": own.ResourceVersion, "labels": wanted}})
 }
 
 // remove fails if the Canary has changed, since a person may just have applied their own over it.
