@@ -85,7 +85,9 @@ func (p *pass) heal() {
 	}
 	d.ReplicaSets, size.Replicas = p.replicaSets, d.Replicas
 	state := latest(p.rollouts)
-	for _, mend := range p.steps.Heal(d, hold.Healing{Size: size, Pinned: state.Traffic.MayBePinned(w.Now), Restoring: state.Restoring, Unnamed: !p.canary}) {
+	for _, mend := range p.steps.Heal(d, hold.Healing{
+		Size: size, Pinned: state.Traffic.MayBePinned(w.Now), Crowded: p.main.Fault.Shortage != rollout.NoShortage, Restoring: state.Restoring, Unnamed: !p.canary,
+	}) {
 		switch mend := mend.(type) {
 		case hold.Recreate:
 			approved := p.deployment.approved

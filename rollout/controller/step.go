@@ -109,7 +109,7 @@ func (s *step) adopt(ctx context.Context) (err error) {
 
 // heal repairs what a paused Deployment does not, and what a restore has left. As in tidy, a refusal is only told.
 func (s *step) heal(ctx context.Context) error {
-	err := errors.Join(deleteRestored(ctx, s.app), approval.Heal(ctx, s.app, s.state))
+	err := errors.Join(deleteRestored(ctx, s.app), approval.Heal(ctx, s.app, s.state, s.memory.room.MainFault(s.app)))
 	if cluster.Refused(err) {
 		s.app.Host.WakeAfter(approval.RefusedRetry)
 		_ = s.app.Complain(err)

@@ -47,6 +47,8 @@ type Healing struct {
 	KeepsNoHistory bool
 	// Pinned says that a route may lead to a Service which selects one ReplicaSet, whose pods must then stay.
 	Pinned bool
+	// Crowded says that a pod of main has no room, on the nodes or in a quota.
+	Crowded bool
 	// Lagging says that Kubernetes has yet to see the last write to the Deployment.
 	Lagging bool
 	// Restoring says that main is to go back to the last stable revision, and Unnamed that no Canary names the Deployment.
@@ -131,7 +133,7 @@ func (d Deployment) roll(approval Approval, others []ReplicaSet, h Healing) Mend
 			return Resize{others[i].Name, 0, others[i].Revision}
 		}
 	case approved != nil:
-		return shift(*approved, others, h.Size)
+		return shift(*approved, others, h.Size, h.Crowded)
 	case len(others) == 1:
 		// Once two ReplicaSets have pods, the route goes back to the user's Service.
 		return d.recreate(approval, max(1, surge))
@@ -178,7 +180,7 @@ func (d Deployment) recreate(approval Approval, replicas int) Mend {
 //
 // While several ReplicaSets have pods, Kubernetes holds their sum at replicas plus surge, by scaling the largest. Of two
 // as large it shrinks the older, and grows the newer. So each write is chosen to make Kubernetes do the other half of the move.
-func shift(approved ReplicaSet, others []ReplicaSet, size rollout.Size) Mend {
+func shift(approved ReplicaSet, others []ReplicaSet, size rollout.Size, crowded bool) Mend {
 	largest, total, available := others[0], approved.Replicas, approved.Available
 	for _, r := range others {
 		total, available = total+r.Replicas, available+r.Available
@@ -202,8 +204,8 @@ func shift(approved ReplicaSet, others []ReplicaSet, size rollout.Size) Mend {
 		return grow(1)
 	case lead < 1:
 		return Resize{largest.Name, largest.Replicas - 1, largest.Retired}
-	case removable > 1 || available == total:
-		// Moving one pod would make a tie that Kubernetes breaks the wrong way.
+	case removable > 1 || available == total || crowded:
+		// Moving one pod would make a tie that Kubernetes breaks the wrong way. Waiting helps only if more pods can start.
 		return Resize{largest.Name, max(0, largest.Replicas-2), largest.Retired}
 	}
 	return nil

@@ -192,6 +192,20 @@ func (w *held) count() (total, available int) {
 	return total, available
 }
 
+func TestHealingBreaksATieWhereNoMorePodsFit(t *testing.T) {
+	w := newHeld(t, func(string, ...any) {})
+	w.resize(rollout.Size{Replicas: 10, MaxSurge: 3, MaxUnavailable: 1})
+	w.add("v2", "v2", 6)
+	w.add("v1", "v1", 7)
+	w.find("v2").Available, w.find("v1").Available = 3, 7
+	for w.heal() {
+	}
+	require.Equal(t, "v2 3/6, v1 7/7", w.String(), "pods that are only slow are waited for")
+	w.healing.Crowded = true
+	w.heal()
+	require.Equal(t, "v2 3/8, v1 5/5", w.String())
+}
+
 func TestHealingEndsOnTheApprovedRevisionWithinTheBudget(t *testing.T) {
 	for seed := range uint64(1500) {
 		d, w := rand.New(rand.NewPCG(seed, 0)), newHeld(t, func(string, ...any) {})

@@ -25,8 +25,8 @@ const (
 	maxAnnotation      = "deployment.kubernetes.io/max-replicas"
 )
 
-// Heal mends main's ReplicaSets, as [hold.Deployment.Heal] decides. state is the last attempt's.
-func Heal(ctx context.Context, a *cluster.App, state rollout.State) error {
+// Heal mends main's ReplicaSets, as [hold.Deployment.Heal] decides. state is the last attempt's, and fault says why a pod of main cannot start.
+func Heal(ctx context.Context, a *cluster.App, state rollout.State, fault rollout.Fault) error {
 	if a.Main.Label == hold.Group {
 		return nil
 	}
@@ -37,7 +37,8 @@ func Heal(ctx context.Context, a *cluster.App, state rollout.State) error {
 	var errs []error
 	for _, mend := range a.Held().Heal(hold.Healing{
 		Size: size, Recreates: a.Main.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType, Lagging: a.Main.Lagging,
-		Pinned: state.Traffic.MayBePinned(a.Now), Restoring: state.Restoring, Unnamed: a.Canary == nil, KeepsNoHistory: ptr.Deref(a.Main.Spec.RevisionHistoryLimit, 1) == 0,
+		Crowded: fault.Shortage != rollout.NoShortage,
+		Pinned:  state.Traffic.MayBePinned(a.Now), Restoring: state.Restoring, Unnamed: a.Canary == nil, KeepsNoHistory: ptr.Deref(a.Main.Spec.RevisionHistoryLimit, 1) == 0,
 	}) {
 		switch mend := mend.(type) {
 		case hold.Recreate:

@@ -30,7 +30,7 @@ const (
 	mountGrace = 15 * time.Second
 )
 
-// Watcher looks at main's pods, which are not watched, while a group runs and some pod is late. What it remembers can be lost.
+// Watcher looks at main's pods, which are not watched, while some pod is late, and a group runs or main is being healed. What it remembers can be lost.
 type Watcher struct {
 	looks, retries backOff
 	// unplaced and fault are what the last look found.
@@ -61,7 +61,7 @@ func (w *Watcher) Observe(ctx context.Context, a *cluster.App, seen *rollout.Obs
 
 func (w *Watcher) observeMain(ctx context.Context, a *cluster.App, seen *rollout.Observed) {
 	main, late := &seen.Main, 0
-	if seen.Canary.Exists || seen.Control.Exists || a.KeepsPodOf() != "" {
+	if seen.Canary.Exists || seen.Control.Exists || a.KeepsPodOf() != "" || (a.Main.Spec.Paused && !main.OneVersion) {
 		late = max(0, main.Running-main.Available)
 	}
 	due, changed := w.looks.due(strconv.Itoa(late), firstLook, a.Now)
@@ -76,10 +76,16 @@ func (w *Watcher) observeMain(ctx context.Context, a *cluster.App, seen *rollout
 	}
 	// Kubernetes does not record that it has seen a Deployment whose ReplicaSet it cannot create.
 	main.Lagging = main.Lagging && a.Main.CreateFault.Kind == ""
-	main.Unplaced, main.Fault = w.unplaced, cmp.Or(a.Main.CreateFault, w.fault)
+	main.Unplaced, main.Fault = w.unplaced, w.MainFault(a)
+}
+
+// MainFault says why a pod of main cannot be created, or had no node at the last look.
+func (w *Watcher) MainFault(a *cluster.App) rollout.Fault {
+	fault := cmp.Or(a.Main.CreateFault, w.fault)
 	for _, r := range a.ReplicaSets {
-		main.Fault = cmp.Or(main.Fault, r.CreateFault())
+		fault = cmp.Or(fault, r.CreateFault())
 	}
+	return fault
 }
 
 func (w *Watcher) findUnplaced(ctx context.Context, a *cluster.App) {
