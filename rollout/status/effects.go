@@ -46,6 +46,9 @@ func (a App) Effect(verb rollout.Verb) string {
 
 // nextStep says where the gate of the present phase leads.
 func (a App) nextStep() string {
+	if rollout.Stage(a.Rollout.Status.Stage) == rollout.Clearing {
+		return "start the rollout"
+	}
 	phases := a.Rollout.Status.Phases
 	for i := 1; i < len(phases); i++ {
 		if phases[i-1].Name == a.Rollout.Status.Phase && phases[i].Name != rollout.StablePhase {
