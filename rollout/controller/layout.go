@@ -9,11 +9,14 @@ import (
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
+	"github.com/haldane-dev/haldane/rollout/record"
 )
 
 // zoning has the zones of an app's pods while it is judged. They come from its Service's EndpointSlices, which need
@@ -45,7 +48,7 @@ func (z *zoning) observe(ctx context.Context, a *cluster.App, state rollout.Stat
 		return z.zones
 	}
 	var found discoveryv1.EndpointSliceList
-	if err := a.Client.List(ctx, &found, client.MatchingLabels{discoveryv1.LabelServiceName: a.Service.Name}); err != nil {
+	if err := a.Client.List(ctx, &found, slicesOfPods(a)); err != nil {
 		// Zones only sharpen the comparison, so nothing waits for them.
 		a.Host.Log().Warn("reading the pods' zones", zap.Error(err))
 		return z.zones
@@ -59,6 +62,17 @@ func (z *zoning) observe(ctx context.Context, a *cluster.App, state rollout.Stat
 		}
 	}
 	return z.zones
+}
+
+// slicesOfPods selects the EndpointSlices that list the app's pods. A Service that is pinned to main leaves the groups' pods to their own Services.
+func slicesOfPods(a *cluster.App) client.ListOption {
+	name := a.Service.Name
+	if a.Service.Bridge.Note.PinnedTo() == "" {
+		return client.MatchingLabels{discoveryv1.LabelServiceName: name}
+	}
+	names := []string{name, record.GroupName(name, rollout.Canary), record.GroupName(name, rollout.Control)}
+	in, _ := labels.NewRequirement(discoveryv1.LabelServiceName, selection.In, names) // a Service's name is a valid label value
+	return client.MatchingLabelsSelector{Selector: labels.NewSelector().Add(*in)}
 }
 
 // unevenService says why a Service that reaches the app does not spread requests evenly over its pods, if one does not.

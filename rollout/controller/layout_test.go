@@ -4,29 +4,22 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/bridge"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
-	"github.com/haldane-dev/haldane/rollout/traffic/backend"
 )
 
-func TestServicesThatSpreadRequestsUnevenly(t *testing.T) {
-	for fields, want := range map[string]string{
-		"spec: {sessionAffinity: None, internalTrafficPolicy: Cluster}":               "^$",
-		"metadata: {annotations: {service.kubernetes.io/topology-mode: Disabled}}":    "^$",
-		"metadata: {annotations: {service.kubernetes.io/topology-mode: Auto}}":        "topology-aware",
-		"metadata: {annotations: {service.kubernetes.io/topology-aware-hints: auto}}": "topology-aware",
-		"metadata: {labels: {istio.io/persistent-session: id}}":                       "sticky",
-		"spec: {sessionAffinity: ClientIP}":                                           "sessionAffinity",
-		"spec: {internalTrafficPolicy: Local}":                                        "internalTrafficPolicy",
-		"spec: {trafficDistribution: PreferClose}":                                    "trafficDistribution",
-		"spec: {clusterIP: None}":                                                     "headless",
-	} {
-		var s corev1.Service
-		require.NoError(t, yaml.UnmarshalStrict([]byte(fields), &s))
-		assert.Regexp(t, want, unevenSetting(&cluster.Service{Backend: backend.SettingsOf(s.Labels, s.Annotations, &s.Spec)}, true), fields)
+func TestZonesComeFromTheGroupsServicesWhileTheUsersIsPinned(t *testing.T) {
+	a := &cluster.App{Service: &cluster.Service{}}
+	a.Service.Name = "shop"
+	selector := func() string {
+		var options client.ListOptions
+		slicesOfPods(a).ApplyToList(&options)
+		return options.LabelSelector.String()
 	}
-	assert.Empty(t, unevenSetting(&cluster.Service{Backend: backend.Settings{Headless: true}}, false))
+	assert.Equal(t, "kubernetes.io/service-name=shop", selector())
+	a.Service.Bridge.Note = &bridge.Note{Pin: &bridge.Pin{To: rollout.PinMain}}
+	assert.Equal(t, "kubernetes.io/service-name in (shop,shop-canary,shop-control)", selector())
 }
