@@ -8,6 +8,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/providers"
+	"github.com/haldane-dev/haldane/providers/promql"
 )
 
 // part is what a query contributes to its metric.
@@ -71,15 +72,19 @@ func newCollectors(request *Request, origins []origin) ([]*collector, error) {
 					feeds: []*feed{{metric: -1, part: heartbeatPart, query: heartbeat}},
 				})
 			}
-			collectors[i].addFeeds(metric, origin.spec, origin.aliases)
+			collectors[i].addFeeds(metric, origin.spec, origin.aliases, request.ServiceSuffix)
 		}
 	}
 	return collectors, nil
 }
 
-func (c *collector) addFeeds(metric int, spec v1alpha1.Metric, aliases *providers.Aliases) {
+func (c *collector) addFeeds(metric int, spec v1alpha1.Metric, aliases *providers.Aliases, serviceSuffix string) {
 	add := func(part part, kind providers.Kind, expression string) {
 		query := c.feeds[0].query
+		// Only the group's matchers keep the series of some other Service with that name out.
+		if serviceSuffix != "" && !c.shared && query.Language == providers.PromQL {
+			expression = promql.WithServiceSuffix(expression, serviceSuffix)
+		}
 		query.Kind, query.Expression, query.Aliases = kind, expression, aliases
 		f := &feed{metric: metric, part: part, query: query, marksBad: newBadLabels(spec).needed()}
 		if part != levelPart && !c.shared {

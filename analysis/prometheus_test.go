@@ -199,6 +199,17 @@ func TestVerdictsFromRealSeries(t *testing.T) {
 			assert.InDelta(t, 0.05, *result.Metrics[0].Canary.Value, 1e-3)
 			assert.InDelta(t, 0, *result.Metrics[0].Reference.Value, 1e-4)
 		},
+		"a template that names the Service's job finds pods that are scraped through a second Service": func(t *testing.T, p past) {
+			p.write("shop-1", "http_requests_total", "code=200 job=shop", perSecond(100))
+			p.write("shop-canary-1 shop-control-1", "http_requests_total", "code=200 job=shop-scrape", perSecond(100))
+			p.write(canaries, "http_requests_total", "code=500 job=shop-scrape", perSecond(5))
+			for suffix, want := range map[string]judge.Verdict{"": judge.NoData, "-scrape": judge.Fail} {
+				r := request(t, `metrics: [{name: errors, ratio: {total: 'http_requests_total{job="shop"}', bad: 'http_requests_total{job="shop",code="500"}'},
+  tolerance: {absolute: 1%}}]`)
+				r.ServiceSuffix = suffix
+				assert.Equal(t, want, p.start(r).Advance(t.Context(), second(p.until)).Result.Verdict)
+			}
+		},
 		"a canary without errors passes, whatever pods with similar names do": func(t *testing.T, p past) {
 			p.write(everyone, "http_requests_total", "code=200", perSecond(100))
 			p.write("shop-canary-1-b shop-canary-12", "http_requests_total", "code=500", perSecond(100))

@@ -21,6 +21,9 @@ type Request struct {
 	Namespace string
 	// Trusted names the templates that an admin wrote, whose queries may read outside Namespace.
 	Trusted []string
+	// ServiceSuffix, if set, ends the name of a second Service through which the store may find the groups' pods.
+	// A query that names a Service reads the pods' series under both names.
+	ServiceSuffix string
 	// Start is when the first step begins. It is cut to the second, as Kubernetes stores it.
 	Start time.Time
 	// End, if set, is the time after which no step ends.

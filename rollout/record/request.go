@@ -9,6 +9,7 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/rollout"
+	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
 // Request returns the analysis of one phase that has begun serving, with the earlier ones whose evidence it carries on.
@@ -25,6 +26,8 @@ func Request(r *v1alpha1.Rollout, phase int) analysis.Request {
 		Canary:    analysis.Group{Namespace: r.Namespace, ReplicaSets: []string{status.ReplicaSets.Canary}, Created: r.Status.StartedAt.Time},
 		Control:   analysis.Group{Namespace: r.Namespace, Created: r.Status.StartedAt.Time},
 		Main:      analysis.Group{Namespace: r.Namespace},
+
+		ServiceSuffix: workload.ScrapeSuffix,
 	}
 	// The first release stored no such time, and judged each phase by itself.
 	if !status.EvidenceFrom.IsZero() {

@@ -12,7 +12,6 @@ import (
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/groups"
-	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
@@ -25,7 +24,7 @@ func keepScraped(ctx context.Context, a *cluster.App, services []*cluster.Servic
 	wanted := map[string]*cluster.Service{}
 	for _, s := range services {
 		if s.Discoverable && s.Bridge.Note.PinnedTo() == rollout.PinMain && s.Bridge.Note.Deployment == a.Name {
-			wanted[record.GroupName(s.Name, scrapeRole)] = s
+			wanted[workload.ScrapeName(s.Name)] = s
 		}
 	}
 	var errs []error
@@ -35,7 +34,7 @@ func keepScraped(ctx context.Context, a *cluster.App, services []*cluster.Servic
 		}
 	}
 	for _, s := range services {
-		if name := record.GroupName(s.Name, scrapeRole); wanted[name] != nil && a.Cluster.Services.Get(a.Namespace, name) == nil {
+		if name := workload.ScrapeName(s.Name); wanted[name] != nil && a.Cluster.Services.Get(a.Namespace, name) == nil {
 			errs = append(errs, createForScrapes(ctx, a, name, s))
 		}
 	}
