@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
-	"github.com/haldane-dev/haldane/judge"
 	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
@@ -76,7 +75,7 @@ func (n *narrator) tellObservation(r *v1alpha1.Rollout) {
 	}
 	switch result, judged := status.ResultOf(r.Status.Phases[0]); {
 	case !judged:
-	case s.Open() && result.Verdict != judge.NoData:
+	case s.Open():
 		n.seldom("judge", min(max(judgeSoonest, n.now.Sub(s.ServingAt)/2), judgeLatest), "", "judging: "+result.Summary)
 	case !s.Open() && n.note("end", n.when(r.Status.EndedAt), "", stageWords(r)):
 		for _, metric := range result.Metrics {

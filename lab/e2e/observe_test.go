@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"io"
+	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/stretchr/testify/assert"
@@ -15,9 +18,14 @@ func observeScenarios() []scenario {
 
 func observedBadReleaseGoesOutAndIsUndone(a *app) {
 	a.underAnalysis("mode: observe, " + analysed)
-	// The first release gives the next a time before.
-	a.release("v2")
-	assert.Contains(a, a.wait(0), "would have promoted")
+	query := url.QueryEscape(`count_over_time(http_requests_total{namespace="` + a.shop.Namespace + `"}[1m]) > 8`)
+	a.until("there is a time before to compare with", func() bool {
+		response, err := http.Get(a.lab.PrometheusURL + "/api/v1/query?query=" + query)
+		require.NoError(a, err)
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		return err == nil && strings.Contains(string(body), `"value"`)
+	})
 	a.release("v3-errors")
 	assert.Contains(a, a.wait(1), "would have rolled back")
 	a.runs("2 main v3-errors")
@@ -30,7 +38,7 @@ func observedBadReleaseGoesOutAndIsUndone(a *app) {
 	require.Equal(a, "kubectl", undo[0])
 	a.kubectl(undo[1:]...)
 	a.wait(0)
-	a.runs("2 main v2")
+	a.runs("2 main v1")
 	assert.Equal(a, v1alpha1.NotJudged, a.rollout().Status.Observation.Outcome)
 }
 
