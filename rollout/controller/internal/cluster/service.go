@@ -2,6 +2,10 @@ package cluster
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -34,8 +38,9 @@ type Service struct {
 	NodeLocal bool
 	// LoadBalancer says that it has that type.
 	LoadBalancer bool
-	// Discoverable says that it has labels or annotations by which Prometheus may find it.
-	Discoverable bool
+	// Discovery is a digest of the labels and annotations by which Prometheus may find it, or empty if it has none.
+	// A group's Service has the value of its DiscoveryAnnotation.
+	Discovery string
 	// MadeFor names the user's Deployment, for a group's Service, and Role its group. MadeFrom names the user's Service, unless that is the Canary's own.
 	MadeFor, MadeFrom string
 	Role              rollout.Role
@@ -56,11 +61,13 @@ func trimService(full *wireService) *Service {
 	if s.Bridge.Note.PinnedTo() != "" {
 		s.Selector = s.Bridge.Unpinned().Live.Selector
 	}
-	s.Discoverable = discoverable(full.Labels, full.Annotations)
+	if found, notes := FoundBy(full.Labels, full.Annotations); len(found)+len(notes) > 0 {
+		s.Discovery = Digest(found, notes)
+	}
 	keepGuard(&s.ObjectMeta, full)
 	if full.Labels[hold.Label] == hold.Group {
 		s.MadeFor, s.MadeFrom = full.Annotations[workload.DeploymentAnnotation], full.Annotations[workload.ServiceAnnotation]
-		s.Role = rollout.Role(full.Labels[workload.GroupLabel])
+		s.Role, s.Discovery = rollout.Role(full.Labels[workload.GroupLabel]), full.Annotations[DiscoveryAnnotation]
 		if given, found := backend.Given(full.Annotations); found {
 			s.Backend = given
 		}
@@ -68,16 +75,24 @@ func trimService(full *wireService) *Service {
 	return s
 }
 
-// ScrapeAnnotations begins those by which a Service asks Prometheus to scrape its pods.
-const ScrapeAnnotations = "prometheus.io/"
+// DiscoveryAnnotation has a digest of what a Service for scrapes was made from.
+const DiscoveryAnnotation = "haldane.dev/discovery"
 
-func discoverable(labels, annotations map[string]string) bool {
-	for key := range annotations {
-		if strings.HasPrefix(key, ScrapeAnnotations) {
-			return true
-		}
-	}
-	return len(labels) > 1 || (len(labels) == 1 && labels[hold.Label] == "")
+// FoundBy picks the labels and annotations by which Prometheus may find a Service.
+func FoundBy(all, annotations map[string]string) (found, notes map[string]string) {
+	found, notes = maps.Clone(all), maps.Clone(annotations)
+	// kubectl prunes by the second, and looks at no owner.
+	maps.DeleteFunc(found, func(key, _ string) bool {
+		return strings.HasPrefix(key, "haldane.dev/") || strings.HasPrefix(key, "applyset.kubernetes.io/")
+	})
+	maps.DeleteFunc(notes, func(key, _ string) bool { return !strings.HasPrefix(key, "prometheus.io/") })
+	return found, notes
+}
+
+// Digest is short, and changes with the values.
+func Digest(values ...any) string {
+	text, _ := json.Marshal(values) // plain data always encodes
+	return fmt.Sprintf("%.8x", sha256.Sum256(text))
 }
 
 // Apps names the Deployments that it is guarded or bridged for.
