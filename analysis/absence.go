@@ -98,8 +98,8 @@ func (r *Run) lackingLabel(f *feed) string {
 	if f.part != eventsPart || name == "" {
 		return ""
 	}
-	return fmt.Sprintf("the canary's series of %s lack the label %s, so its bad events could not be seen; "+
-		"use the app's own label or, if only bad events have this one, set badMayBeAbsent", name, label)
+	return fmt.Sprintf("the canary's series of %s do not have the label %s, so Haldane cannot see its bad events. Use the "+
+		"label that the app exports. If only bad events have this label, set badMayBeAbsent", name, label)
 }
 
 // idle tells whether no counter of any group has ever counted. Only then may one that no pod has be waiting
@@ -111,25 +111,25 @@ func (r *Run) idle() bool {
 // absence says what the store lacks of a query's metrics, if anything.
 func (r *Run) absence(f *feed) string {
 	l := r.lookups[f]
-	lacks := "the store has no metric named " + strings.Join(l.missing, " or ") + ", for any pod, from a week before the start"
+	lacks := "the metrics store has no metric named " + strings.Join(l.missing, " or ") + " for any pod, even a week before the analysis started"
 	switch {
 	case l.err != nil && r.mustExist(f):
-		return fmt.Sprintf("no group has bad events, and the store would not say whether their metric exists: %v", l.err)
+		return fmt.Sprintf("no group has bad events, and the query that checks whether their metric exists failed: %v", l.err)
 	case len(l.missing) == 0:
 		return r.lackingLabel(f)
 	case r.mustExist(f) && !r.idle():
-		return lacks + "; check the spelling or, if it appears only with the first bad event, set badMayBeAbsent"
+		return lacks + "; check the spelling. If the metric appears only after the first bad event, set badMayBeAbsent"
 	case f.part == eventsPart && r.ratioOf(f).BadMayBeAbsent:
-		return lacks + ", which badMayBeAbsent counts as no bad events"
+		return lacks + "; this counts as no bad events, because badMayBeAbsent is set"
 	}
-	return lacks + "; check the spelling, the store and the times"
+	return lacks + "; check the spelling, the store's address and the time range"
 }
 
 // doubtAboutIdling names a metric that the store has never had: nothing tells an unused counter from a misspelt one.
 func (r *Run) doubtAboutIdling() string {
 	for f := range r.feeds(canary) {
 		if missing := r.lookups[f].missing; len(missing) > 0 && (f.part == totalPart || f.part == bucketsPart) {
-			return "; if it does have traffic, check the spelling, for the store has no metric named " + missing[0]
+			return "; if it does have traffic, check the spelling, because the metrics store has no metric named " + missing[0]
 		}
 	}
 	return ""

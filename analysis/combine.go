@@ -46,14 +46,14 @@ func combine(templates []v1alpha1.AnalysisTemplate) (plan, error) {
 			return plan{}, fmt.Errorf("the AnalysisTemplate %q is invalid: %w", named.Name, faults.ToAggregate())
 		}
 		if err := p.add(named, parsed); err != nil {
-			return plan{}, fmt.Errorf("the AnalysisTemplate %q clashes with those before it: %w", named.Name, err)
+			return plan{}, fmt.Errorf("the AnalysisTemplate %q conflicts with the templates before it: %w", named.Name, err)
 		}
 	}
 	p.settings.Policy = p.settings.WithDefaults()
 	trial := p.settings
 	trial.Step = cmp.Or(trial.Step, judge.Duration(time.Second))
 	if err := trial.Validate(); err != nil {
-		return plan{}, fmt.Errorf("the AnalysisTemplates do not combine: %w", err)
+		return plan{}, fmt.Errorf("the AnalysisTemplates cannot be used together: %w", err)
 	}
 	return p, nil
 }
@@ -63,7 +63,7 @@ func combine(templates []v1alpha1.AnalysisTemplate) (plan, error) {
 func (p *plan) add(template *v1alpha1.AnalysisTemplate, next template.Parsed) error {
 	s := &p.settings
 	if s.Judge != "" && s.Judge != next.Judge {
-		return fmt.Errorf("spec.judge is %s, not %s: use one judge in all", next.Judge, s.Judge)
+		return fmt.Errorf("spec.judge is %s, not %s: use the same judge in all templates", next.Judge, s.Judge)
 	}
 	s.Judge = next.Judge
 	s.Step, s.MaxDuration = lowestSet(s.Step, next.Step), lowestSet(s.MaxDuration, next.MaxDuration)
@@ -73,19 +73,19 @@ func (p *plan) add(template *v1alpha1.AnalysisTemplate, next template.Parsed) er
 	s.PassScore, s.MarginalScore = max(s.PassScore, next.PassScore), max(s.MarginalScore, next.MarginalScore)
 	p.delay = max(p.delay, next.IngestionDelay)
 	if s.MaxDuration > 0 && (s.MaxDuration < s.MinDuration || s.MaxDuration <= s.WarmUp) {
-		return fmt.Errorf("the shortest maxDuration, %s, leaves no time to pass after the longest minDuration, %s, and warmUp, %s: raise it",
+		return fmt.Errorf("nothing could pass, because the shortest maxDuration, %s, is too short for the longest minDuration, %s, and warmUp, %s: raise maxDuration",
 			s.MaxDuration, s.MinDuration, s.WarmUp)
 	}
 	for _, group := range template.Spec.MetricGroups {
 		if weight, set := s.GroupWeights[group.Name]; set && weight != float64(group.Weight) {
-			return fmt.Errorf("the metric group %q weighs %d, not %g: give it one weight", group.Name, group.Weight, weight)
+			return fmt.Errorf("the metric group %q has the weight %d here and %g in another template: use the same weight in both", group.Name, group.Weight, weight)
 		}
 		s.GroupWeights[group.Name] = float64(group.Weight)
 	}
 	for _, spec := range template.Spec.Metrics {
 		for _, other := range p.origins {
 			if other.spec.Name == spec.Name {
-				return fmt.Errorf("%q has a metric named %q too: rename one", other.template, spec.Name)
+				return fmt.Errorf("%q also has a metric named %q: rename one", other.template, spec.Name)
 			}
 		}
 		p.origins = append(p.origins, origin{template.Name, *spec.DeepCopy(), *next.Labels.DeepCopy(), next.Aliases})

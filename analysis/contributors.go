@@ -151,7 +151,7 @@ func excess(m *judge.Metric, seen, expected sum) (amount float64, detail string)
 		detail = fmt.Sprintf("mean %s over %.0f requests", m.Show(seen.rate()), seen.total)
 	}
 	if expected.total > 0 {
-		detail += ", against " + m.Show(expected.rate()) + " in the old pods"
+		detail += ", vs " + m.Show(expected.rate()) + " in the old pods"
 	}
 	return amount, detail
 }

@@ -30,9 +30,9 @@ func TestAFailNamesWhatGotWorseAndNotWhatAlwaysFails(t *testing.T) {
 	}
 	lines := contributorsOf(t, s, errorsMetric)
 	require.Len(t, lines, 4, lines)
-	assert.Regexp(t, `^route /cart 100%: 30% of \d+ requests, against 0% in the old pods$`, lines[0])
-	assert.Regexp(t, `^status 502 100%: 7.5% of \d+ requests, against 0% in`, lines[1])
-	assert.Regexp(t, `^pod `+canaryPod+` 67%: 25% of \d+ requests, against 15% in`, lines[2])
+	assert.Regexp(t, `^route /cart 100%: 30% of \d+ requests, vs 0% in the old pods$`, lines[0])
+	assert.Regexp(t, `^status 502 100%: 7.5% of \d+ requests, vs 0% in`, lines[1])
+	assert.Regexp(t, `^pod `+canaryPod+` 67%: 25% of \d+ requests, vs 15% in`, lines[2])
 	assert.Contains(t, lines[3], "pod shop-canary-1-bbbbb 33%")
 }
 
@@ -45,7 +45,7 @@ func TestAFailedGaugeNamesItsPods(t *testing.T) {
 	}
 	lines := contributorsOf(t, s, memoryMetric)
 	require.Len(t, lines, 1)
-	assert.Regexp(t, `^pod `+canaryPod+` 100%: mean 500.*, against 100.* in the old pods$`, lines[0])
+	assert.Regexp(t, `^pod `+canaryPod+` 100%: mean 500.*, vs 100.* in the old pods$`, lines[0])
 }
 
 func TestASlowRouteIsNamedByItsMean(t *testing.T) {
@@ -60,7 +60,7 @@ func TestASlowRouteIsNamedByItsMean(t *testing.T) {
 	found := b.contributors(&judge.Metric{Kind: judge.Histogram, Unit: "seconds"})
 	require.Len(t, found, 2)
 	assert.Equal(t, "/search", found[0].Name)
-	assert.Equal(t, "mean 900 ms over 10 requests, against 100 ms in the old pods", found[0].Detail)
+	assert.Equal(t, "mean 900 ms over 10 requests, vs 100 ms in the old pods", found[0].Detail)
 }
 
 func TestAPassNamesNoContributors(t *testing.T) {

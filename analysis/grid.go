@@ -91,12 +91,12 @@ func (s *survey) findStep(ctx context.Context, r *Run, now time.Time) (time.Dura
 		case err != nil:
 			return 0, err
 		case asked > 0 && interval > 2*asked:
-			s.note = fmt.Sprintf("the step is %s, not %s, because a metric is scraped no more often", model.Duration(interval), model.Duration(asked))
+			s.note = fmt.Sprintf("the step is %s instead of %s, because that is the scrape interval of one of the metrics", model.Duration(interval), model.Duration(asked))
 			return interval, nil
 		case asked > 0 || interval > 0:
 			return cmp.Or(asked, interval), nil
 		case s.after >= lastSurveyRetry:
-			s.note = fmt.Sprintf("no scrape interval was seen, so the step is %s; set step in the template", model.Duration(fallbackStep))
+			s.note = fmt.Sprintf("the scrape interval could not be detected, so the step is %s; set step in the template", model.Duration(fallbackStep))
 			return fallbackStep, nil
 		}
 		s.after = min(max(4*s.after, firstSurveyRetry), lastSurveyRetry)

@@ -15,7 +15,7 @@ func TestATemplateChoosesKayentasJudge(t *testing.T) {
 		run := start(t, (&store{}).serveAll(2000, 10, share), request(t, "judge: kayenta\n"+tenSeconds+errorsMetric))
 		result := run.Advance(t.Context(), second(1900)).Result
 		assert.Equal(t, want, result.Verdict)
-		assert.Contains(t, result.Metrics[0].Sentence, "Kayenta's class")
+		assert.Contains(t, result.Metrics[0].Sentence, "Kayenta classifies it as")
 
 		replayed, err := replay.Replay(new(run.Recording()))
 		require.NoError(t, err)

@@ -85,8 +85,8 @@ func (r *Run) warnings() []string {
 			warnings = append(warnings, name+": "+absence)
 		}
 		if r.details[f.metric] == sumsByPod && f.part != eventsPart && len(f.routing.choices) > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s: its routes are not compared one by one, because its pods have too many of them; "+
-				"if a label holds raw paths, export the route's pattern instead", name))
+			warnings = append(warnings, fmt.Sprintf("%s: routes are not compared one by one, because the pods have too many routes; if a "+
+				"label contains raw URL paths, export the route's pattern instead", name))
 		}
 		if averaged := r.notes.averaged[f.metric]; averaged != "" {
 			warnings = append(warnings, name+": "+averaged)

@@ -16,7 +16,7 @@ const ReasonGroupsOverlap judge.Reason = "GroupsOverlap"
 type overlapError struct{ first, second, series string }
 
 func (e overlapError) Error() string {
-	return fmt.Sprintf("both %s and %s select %.300s, so a group would be compared with itself: narrow one of them", e.first, e.second, e.series)
+	return fmt.Sprintf("both %s and %s select %.300s, so a group would be compared with itself: make one of them more specific", e.first, e.second, e.series)
 }
 
 // owners holds the query that first found each series of a metric.

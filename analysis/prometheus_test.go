@@ -173,7 +173,7 @@ func TestNoEvidenceIsNeverAPass(t *testing.T) {
 			p.write(canaries, "http_requests_total", "outcome=500", perSecond(100))
 			result := p.judge(httpErrors).Result
 			assert.Equal(t, judge.NoData, result.Verdict)
-			assert.Contains(t, result.Summary, "the canary's series of http_requests_total lack the label code")
+			assert.Contains(t, result.Summary, "the canary's series of http_requests_total do not have the label code")
 		},
 		"scraped pods have had no request to make any series": func(t *testing.T, p past) {
 			p.write(everyone, "up", "", steady(1))

@@ -50,7 +50,7 @@ func (r *Run) reportBeforeSteps(now time.Time, err error) Report {
 	case r.survey.after > 0:
 		report.Result.Verdict, report.Result.Reason = judge.NoData, judge.ReasonMissing
 		for f := range r.feeds(canary) {
-			report.Result.Summary = fmt.Sprintf("no data yet: no group has two samples of any deciding metric, such as %s with %s",
+			report.Result.Summary = fmt.Sprintf("no data yet: no group has two samples of any metric that decides the verdict, such as %s with %s",
 				abridged(f.query.Expression), describeMatchers(f.query.Matchers))
 			break
 		}

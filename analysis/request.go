@@ -82,9 +82,9 @@ func (r *Request) validate() error {
 	case !r.End.IsZero() && !r.End.After(r.Start):
 		return errors.New("the analysis must end after it starts")
 	case r.Canary.Absent():
-		return errors.New("the analysis has no canary: give its ReplicaSets or matchers")
+		return errors.New("the analysis has no canary: specify its ReplicaSets or matchers")
 	case r.Control.Absent() && r.Main.Absent():
-		return errors.New("the canary has nothing to be compared with: give a control or main")
+		return errors.New("the canary has nothing to be compared with: specify a control or main")
 	}
 	return validateShares(r.Shares)
 }
@@ -141,12 +141,12 @@ func (r *Request) checkDistinct(labels v1alpha1.SeriesLabels) error {
 			for _, prefix := range first.podPrefixes() {
 				if labels.Group == nil && first.Namespace == second.Namespace && slices.Equal(first.Matchers, second.Matchers) &&
 					slices.Contains(second.podPrefixes(), prefix) {
-					return fmt.Errorf("the %s and %s groups cannot be told apart, for both have pods named %s*: "+
+					return fmt.Errorf("Haldane cannot distinguish the %s and %s groups, because both have pods named %s*: "+
 						"shorten the Deployment's name, or set labels.group in the template", a, b, prefix)
 				}
 			}
 			if slices.Equal(first.matchers(a, labels), second.matchers(b, labels)) {
-				return fmt.Errorf("the %s and %s groups select the same series: give each its own matchers", a, b)
+				return fmt.Errorf("the %s and %s groups select the same series: use different matchers for each", a, b)
 			}
 		}
 	}

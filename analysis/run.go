@@ -73,7 +73,7 @@ func New(provider providers.Provider, request Request) (_ *Run, err error) {
 		return nil, err
 	}
 	if provider == nil {
-		return nil, errors.New("the analysis has no metrics store: give the address of Prometheus")
+		return nil, errors.New("the analysis has no metrics store: specify the address of Prometheus")
 	}
 	if err := request.validate(); err != nil {
 		return nil, err
@@ -174,7 +174,7 @@ func (r *Run) begin(step time.Duration) error {
 	settings.Step = judge.Duration(step)
 	j, err := replay.NewJudge(settings)
 	if err != nil {
-		return fmt.Errorf("the judge refused the templates: %w", err)
+		return fmt.Errorf("the judge cannot use the templates: %w", err)
 	}
 	r.grid, r.judge, r.recording = newGrid(r.start, step, &r.plan), j, judge.NewRecording("", settings)
 	r.next, r.chunk = -r.grid.lookback, min(max(int(maxChunkSpan/step), 1), maxChunk)
@@ -253,7 +253,7 @@ func (r *Run) closeStep() error {
 		err = r.recording.Append(step)
 	}
 	if err != nil {
-		return fmt.Errorf("the judge refused the data: %w", err)
+		return fmt.Errorf("the judge cannot use the data: %w", err)
 	}
 	r.notes.seeStep(step, r.plan.settings.Metrics)
 	r.countRequests(step)

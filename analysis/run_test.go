@@ -75,7 +75,7 @@ func TestTheStepFollowsTheScrapeInterval(t *testing.T) {
 		run := start(t, (&store{}).serveAll(100, 30, 0), request(t, asked+"\nmetrics:"+errorsMetric))
 		report := run.Advance(t.Context(), second(0))
 		assert.Equal(t, want, report.Step, asked)
-		assert.Equal(t, asked == "step: 1s", strings.Contains(fmt.Sprint(report.Result.Warnings), "the step is 30s, not 1s"))
+		assert.Equal(t, asked == "step: 1s", strings.Contains(fmt.Sprint(report.Result.Warnings), "the step is 30s instead of 1s"))
 	}
 }
 
@@ -206,9 +206,9 @@ func TestTemplatesCombineToTheStrictest(t *testing.T) {
 
 func TestTemplatesThatClashAreRefused(t *testing.T) {
 	for spec, want := range map[string]string{
-		"metrics:" + errorsMetric:                   `"a" has a metric named "errors" too`,
-		"judge: kayenta\nmetrics:" + memoryMetric:   "use one judge",
-		"minDuration: 10m\nmetrics:" + memoryMetric: "leaves no time to pass",
+		"metrics:" + errorsMetric:                   `"a" also has a metric named "errors"`,
+		"judge: kayenta\nmetrics:" + memoryMetric:   "use the same judge",
+		"minDuration: 10m\nmetrics:" + memoryMetric: "is too short for the longest minDuration",
 		"metrics: []": `"b" is invalid: spec.metrics`,
 	} {
 		_, err := MaxDuration([]v1alpha1.AnalysisTemplate{templateWith(t, "a", tenSeconds+errorsMetric), templateWith(t, "b", spec)})

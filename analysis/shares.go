@@ -20,7 +20,7 @@ type Share struct {
 func validateShares(shares []Share) error {
 	for i, s := range shares {
 		if i > 0 && s.From.Before(shares[i-1].From) {
-			return errors.New("the shares are not in the order of their times")
+			return errors.New("the shares are not sorted by time")
 		}
 		if !(min(s.Canary, s.Control, s.Main) >= 0) || math.IsInf(s.Canary+s.Control+s.Main, 0) {
 			return errors.New("a share must be a number, and zero or more")

@@ -124,7 +124,7 @@ func (m *Manifests) addOwn(at Origin, apiVersion string, fields map[string]any) 
 		var records []Manifest[v1alpha1.Rollout]
 		decodeInto(&records, at, fields, true)
 		if len(records[0].Faults) > 0 {
-			m.refuse(at, "kind", "only the daemon writes a Rollout, and this is not one of its records; write a Canary")
+			m.refuse(at, "kind", "only the daemon creates Rollouts, and it did not create this one; write a Canary instead")
 		}
 		m.addOther(at, apiVersion, fields)
 	default:

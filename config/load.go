@@ -74,7 +74,7 @@ func Load(paths []string, stdin io.Reader, recursive bool) *Manifests {
 		}
 	}
 	if len(m.Unreadable)+len(m.Canaries)+len(m.Policies)+len(m.Templates)+len(m.Schedules)+len(m.Commands)+len(m.Others) == 0 {
-		m.Unreadable = []document.Fault{{File: document.FileName(strings.Join(paths, ", ")), Message: "holds no objects"}}
+		m.Unreadable = []document.Fault{{File: document.FileName(strings.Join(paths, ", ")), Message: "contains no objects"}}
 	}
 	return m
 }

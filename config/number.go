@@ -69,7 +69,7 @@ func ParseShare(text v1alpha1.Number) (float64, error) {
 	case !ok || unit != "" && unit != "%":
 		return 0, errors.New("not a share: write a percentage or a fraction, such as 20% or 0.2")
 	case value < 0:
-		return 0, errors.New("must not be negative: write its size, such as 20%")
+		return 0, errors.New("must not be negative: write a positive value, such as 20%")
 	case unit == "%":
 		return ShiftPoint(value, -2), nil
 	case value >= 1:
@@ -90,13 +90,13 @@ func ParseAmount(text v1alpha1.Number, timeUnit time.Duration) (float64, error) 
 	case "":
 		return value, nil
 	case "%":
-		return 0, fmt.Errorf("only a ratio has percentages here: write an amount in the metric's own unit, "+
-			"or `tolerance: {relative: %g%%}` for a share of the control", value)
+		return 0, fmt.Errorf("only a ratio can have a percentage here: write an amount in the metric's own unit, or "+
+			"`tolerance: {relative: %g%%}` for a percentage of the control's value", value)
 	case "m":
 		return 0, fmt.Errorf("ambiguous: write %gs if you mean minutes, or %g if you mean thousandths", value*60, ShiftPoint(value, -3))
 	case "ns", "us", "µs", "ms", "s", "h":
 		if timeUnit == 0 {
-			return 0, errors.New("cannot tell which unit of time the query gives: write a bare number in that unit")
+			return 0, errors.New("the query's unit of time is unknown: write a plain number in the unit that the query returns")
 		}
 		one, _ := time.ParseDuration("1" + unit)
 		return value * float64(one) / float64(timeUnit), nil

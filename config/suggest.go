@@ -7,7 +7,7 @@ func Suggest(written string, names []string) string {
 	if name := nearest(written, names); name != "" {
 		return "did you mean " + name + "?"
 	}
-	return "here go " + strings.Join(names, ", ")
+	return "the valid names are " + strings.Join(names, ", ")
 }
 
 // nearest returns the name that was likely meant, or none.

@@ -75,7 +75,7 @@ func (w *watch) result(step Duration) MetricResult {
 	case w.steps == 0:
 		r.Sentence = "nothing has been observed yet"
 	case r.Verdict == Undecided && f.State == evidence.Within:
-		r.Reason, r.Sentence = w.oddGap.Reason(), fmt.Sprintf("%s; no pass while pod %s gives %s", w.comparison(f, step), w.oddPod, w.oddGap)
+		r.Reason, r.Sentence = w.oddGap.Reason(), fmt.Sprintf("%s; it cannot pass while pod %s reports %s", w.comparison(f, step), w.oddPod, w.oddGap)
 	default:
 		r.Sentence = w.sentence(f, step)
 	}
@@ -117,7 +117,7 @@ func referenceName(f *evidence.Finding) string {
 	return [...]string{evidence.Control: "the control", evidence.Main: "main", evidence.Both: "the control and main"}[f.Against]
 }
 
-// comparison is the heart of a sentence: "2.1% against 0.1% in the control, over 3,400 requests".
+// comparison is the heart of a sentence: "2.1% vs 0.1% in the control, over 3,400 requests".
 func (w *watch) comparison(f *evidence.Finding, step Duration) string {
 	var text strings.Builder
 	if f.Stratum != "" {
@@ -135,7 +135,7 @@ func (w *watch) comparison(f *evidence.Finding, step Duration) string {
 		fmt.Fprintf(&text, "p%.6g ", 100*w.Quantile)
 	}
 	if text.WriteString(canary); f.Reference.N > 0 {
-		fmt.Fprintf(&text, " against %s in %s", reference, referenceName(f))
+		fmt.Fprintf(&text, " vs %s in %s", reference, referenceName(f))
 	}
 	fmt.Fprintf(&text, ", over %s", words.Count(f.Canary.N, w.thing()))
 	if f.LastSteps > 0 {
@@ -172,7 +172,7 @@ func (w *watch) bound(f *evidence.Finding) string {
 
 func (w *watch) sentence(f *evidence.Finding, step Duration) string {
 	if unreadable(f) {
-		return fmt.Sprintf("no pass, since p%.6g lies %s, where the buckets could hide a large change; add buckets there", 100*w.Quantile, w.between(f.Coarse[0], f.Coarse[1]))
+		return fmt.Sprintf("it cannot pass, because p%.6g is %s, where the histogram's buckets could hide a large change; add buckets there", 100*w.Quantile, w.between(f.Coarse[0], f.Coarse[1]))
 	}
 	switch f.State {
 	case evidence.NoTraffic:
@@ -180,7 +180,7 @@ func (w *watch) sentence(f *evidence.Finding, step Duration) string {
 	case evidence.IdleReference:
 		return "neither the control nor main has traffic to compare with"
 	case evidence.WarmingUp:
-		return "the pods are warming up, and until then only gross errors count"
+		return "the pods are warming up, so only very large increases in errors count for now"
 	}
 	return w.comparison(f, step) + "; " + w.conclusion(f, step)
 }
@@ -189,7 +189,7 @@ func (w *watch) sentence(f *evidence.Finding, step Duration) string {
 func (w *watch) conclusion(f *evidence.Finding, step Duration) string {
 	limit := w.Show(f.Limit)
 	if f.Overflow != nil && f.State == evidence.Worse {
-		return "that is past the tolerance. The last bucket ends at " + w.Show(f.Overflow.Bound) + "; add larger buckets to see the quantile"
+		return "that is beyond the tolerance. The last bucket ends at " + w.Show(f.Overflow.Bound) + "; add larger buckets to see the quantile"
 	}
 	switch f.State {
 	case evidence.Within:
@@ -201,36 +201,36 @@ func (w *watch) conclusion(f *evidence.Finding, step Duration) string {
 	case evidence.OverLimit:
 		return "the hard limit was " + w.Show(*w.Limit)
 	case evidence.NearLimit:
-		return "no pass while it is past the hard limit of " + w.Show(*w.Limit)
+		return "it cannot pass while it is beyond the hard limit of " + w.Show(*w.Limit)
 	case evidence.SharedIncident:
-		return "every group is past the hard limit of " + w.Show(*w.Limit) + ", which is an incident and not the canary's doing"
+		return "every group is beyond the hard limit of " + w.Show(*w.Limit) + ", so this is an incident that the canary did not cause"
 	case evidence.SharedOutage:
-		return "no pass while the old version fails too, which is an incident and would hide the canary's own errors"
+		return "it cannot pass while the old version is failing too, because this incident would hide the canary's own errors"
 	case evidence.MostlyFailing:
-		return "no pass while most requests fail in every group; if that is normal here, give the metric a limit of 100%"
+		return "it cannot pass while most requests fail in every group; if that is normal for this app, set the metric's limit to 100%"
 	case evidence.Unsteady:
-		return "past the limit of " + limit + ", but not yet in enough steps or pods to blame the new version"
+		return "beyond the limit of " + limit + ", but not yet for long enough, or on enough pods, to fail"
 	case evidence.ColdStart:
-		return "the control is slower than main too, so this may be warm-up; no pass until it is over"
+		return "the control is also slower than main, so the new pods may be warming up; it cannot pass until that ends"
 	case evidence.RecentHarm:
-		return "no pass while the last steps may be past the limit of " + limit
+		return "it cannot pass yet, because the latest data may be beyond the limit of " + limit
 	case evidence.OwnBursts:
-		return "no pass after bursts of errors that the old pods do not have"
+		return "it cannot pass, because the canary had bursts of errors that the old pods did not have"
 	case evidence.SuspectPod:
-		return fmt.Sprintf("no pass while pod %s is at %s, past the limit of %s", f.Pod, w.Show(f.PodValue), limit)
+		return fmt.Sprintf("it cannot pass while pod %s is at %s, beyond the limit of %s", f.Pod, w.Show(f.PodValue), limit)
 	case evidence.Rising:
-		return "no pass while it climbs steadily toward the limit of " + limit
+		return "it cannot pass while it keeps moving toward the limit of " + limit
 	case evidence.QuietPods:
-		return "no pass with no data from " + words.Count(float64(f.Quiet), "canary pod")
+		return "it cannot pass while there is no data from " + words.Count(float64(f.Quiet), "canary pod")
 	case evidence.MergedBuckets:
-		return "the groups' buckets have too few bounds in common to compare"
+		return "the groups cannot be compared, because their histograms have too few bucket bounds in common"
 	case evidence.HiddenShift:
-		return "no pass, since its requests have clearly moved and the buckets cannot show how far; add buckets there"
+		return "it cannot pass, because the values have clearly changed and the histogram's buckets cannot show by how much; add buckets near these values"
 	}
 	if f.Owed {
 		return "within the limit of " + w.bound(f) + " so far, and a pass needs " + words.Count(f.MoreSteps, "more step")
 	}
-	return fmt.Sprintf("not yet shown to be on either side of the limit of %s; %s", limit, outlook(f, step))
+	return fmt.Sprintf("not yet clear whether it is within the limit of %s; %s", limit, outlook(f, step))
 }
 
 // whyNotCleared is the metric's own sentence, unless that looks ahead to a pass, which a small phase does not wait for.
@@ -239,7 +239,7 @@ func (w *watch) whyNotCleared(r MetricResult, step Duration) string {
 	if r.Reason != ReasonNeedsEvidence || f.State != evidence.NeedsEvidence || f.Owed || f.Canary.N == 0 {
 		return r.Sentence
 	}
-	return fmt.Sprintf("%s: %s; too few yet to rule out that it is grossly worse", w.Name, w.comparison(f, step))
+	return fmt.Sprintf("%s: %s; more data is needed to exclude a large regression", w.Name, w.comparison(f, step))
 }
 
 // unreadable reports whether the buckets leave the estimates mere guesses, which a sentence should not quote.
@@ -252,7 +252,7 @@ func noTrafficSentence(f *evidence.Finding) string {
 	case f.Canary.N > 0:
 		return fmt.Sprintf("the canary has served %s, but none in the last %d steps; a pass needs recent traffic", words.Count(f.Canary.N, "request"), evidence.Recent) + trafficNeeded(f)
 	case math.IsInf(f.Requests, 1):
-		return "the canary has had no traffic, and with no tolerance no amount would do"
+		return "the canary has had no traffic, and without a tolerance no amount of traffic would be enough to pass"
 	}
 	return "the canary has had no traffic" + trafficNeeded(f)
 }
@@ -267,11 +267,11 @@ func trafficNeeded(f *evidence.Finding) string {
 func outlook(f *evidence.Finding, step Duration) string {
 	switch {
 	case f.InIncident:
-		return "the old pods are worse than usual too, so a verdict may have to wait until that is over"
+		return "the old pods are also worse than usual, so a verdict may have to wait until they recover"
 	case math.IsInf(f.MoreSteps, 1):
-		return "it is nearer that than equal pods are to each other, so more pods would help more than time"
+		return "pods differ from each other by more than the distance to the limit, so more pods would help more than waiting"
 	case f.MoreSteps >= MaxSteps:
-		return "there is too little data for that at this rate" + trafficNeeded(f)
+		return "data is arriving too slowly to decide" + trafficNeeded(f)
 	}
 	wait := time.Duration(lasting(words.Round(f.MoreSteps, 2), step))
 	for _, unit := range [...]time.Duration{time.Minute, time.Hour} {
@@ -280,7 +280,7 @@ func outlook(f *evidence.Finding, step Duration) string {
 		}
 	}
 	if needed := trafficNeeded(f); needed != "" {
-		return strings.TrimPrefix(needed, "; ") + " in all, which is " + words.Duration(wait) + " more at this rate"
+		return strings.TrimPrefix(needed, "; ") + " in total, which is " + words.Duration(wait) + " more at this rate"
 	}
 	return "a verdict would take about " + words.Duration(wait) + " more"
 }
@@ -300,22 +300,23 @@ func (w *watch) warnings() (all []string) {
 			all = append(all, w.Name+": "+fmt.Sprintf(format, args...))
 		}
 	}
-	warn(f.ControlSick && !unreadable(f), "the control is clearly worse than main, so the canary was compared with main; "+
-		"unless that is warm-up, look for what both fresh groups share, such as a ConfigMap edited in place")
+	warn(f.ControlSick && !unreadable(f), "the control is clearly worse than main, so the canary was compared with main. If the new pods are not just warming "+
+		"up, check what the canary and the control share, such as a ConfigMap that was edited in place")
 	if f.Coarse != nil {
-		warn(true, "the buckets are too coarse for the tolerance: the quantile lies %s, and a change inside that bucket "+
-			"hardly shows; add buckets there, or use a native histogram", w.between(f.Coarse[0], f.Coarse[1]))
+		warn(true, "the histogram's buckets are too wide for the tolerance: the quantile is %s, and a change inside "+
+			"that bucket is hard to see; add buckets there, or use a native histogram", w.between(f.Coarse[0], f.Coarse[1]))
 	}
-	warn(f.BucketsDiffer, "the pods' buckets differ, so only the bounds that they share were used")
-	warn(f.BurstsSetAside, "short bursts on single pods were set aside, as no more than the old version has")
-	warn(f.Unmatched, "no old pod serves the canary's routes or shares its zone, so it was compared with all of them, and only gross harm fails it")
-	warn(f.IncidentSteps > 0, "%s in which the old pods were disturbed were set aside", words.Count(float64(f.IncidentSteps), "step"))
+	warn(f.BucketsDiffer, "the pods have different histogram buckets, so only the bounds that they share were used")
+	warn(f.BurstsSetAside, "short bursts on single pods were ignored, because the old version has as many")
+	warn(f.Unmatched, "no old pod serves the canary's routes or is in its zone, so the canary was compared with all old pods, and fails only if it is much worse")
+	warn(f.IncidentSteps > 0, "ignored %s in which the old pods were also worse than usual", words.Count(float64(f.IncidentSteps), "step"))
 	warn(f.Quiet > 0, "no data from %s", words.Count(float64(f.Quiet), "canary pod"))
-	warn(w.oddAt > 0 && !w.dark(), "pod %s gave %s", w.oddPod, w.oddGap)
+	warn(w.oddAt > 0 && !w.dark(), "pod %s reported %s", w.oddPod, w.oddGap)
 	warn(w.Tolerance == Tolerance{} && !w.LimitOnly, "with no tolerance, only a canary that is better or exactly equal can pass")
 	warn(w.Tolerance.Absolute == 0 && w.Tolerance.Relative > 0 && f.Reference.N > 0 && f.Reference.Value == 0 && w.verdict() != Pass,
-		"the reference is zero, so a relative tolerance allows nothing; add an absolute one")
-	warn(f.OldPods == 1 && f.Stratum == "", "there is only one old pod to compare with, so Haldane assumes that pods of one version differ by up to 20%% of the tolerance; more replicas give a firmer verdict")
+		"the old version's value is zero, so a relative tolerance allows no difference; add an absolute tolerance")
+	warn(f.OldPods == 1 && f.Stratum == "", "there is only one old pod to compare with, so Haldane assumes that pods of one version differ by "+
+		"up to 20%% of the tolerance; more replicas make the verdict more reliable")
 	return all
 }
 

@@ -50,7 +50,7 @@ func (g *lateCanaryGuard) Result() Result {
 		r.Verdict, r.Reason, r.Summary = g.settings.undecidedAfter(g.steps), ReasonMinDuration, "every metric is within its tolerance "+late
 	}
 	if r.Advance.Verdict == Pass {
-		r.Advance = Advance{r.Verdict, ReasonMinDuration, "no metric is grossly worse " + late}
+		r.Advance = Advance{r.Verdict, ReasonMinDuration, "no metric shows a large regression " + late}
 	}
 	return r
 }

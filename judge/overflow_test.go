@@ -34,13 +34,13 @@ func failedLatency(t *testing.T, old, fresh []float64, oldMean, freshMean float6
 
 func TestAFailPastTheLastBucketQuotesWhatWasMeasured(t *testing.T) {
 	both := failedLatency(t, []float64{0, 0, 0, 1000}, []float64{0, 0, 0, 1000}, 3, 9)
-	assert.Contains(t, both.Sentence, "latency: mean 9 s against 3 s")
+	assert.Contains(t, both.Sentence, "latency: mean 9 s vs 3 s")
 	assert.True(t, both.ByMean)
 	assert.InDelta(t, 9, *both.Canary.Value, 1e-9)
 	assert.InDelta(t, 3.6, *both.Limit, 1e-6)
 
 	alone := failedLatency(t, []float64{800, 190, 10, 0}, []float64{300, 200, 100, 400}, 0.2, 2)
-	assert.Contains(t, alone.Sentence, "latency: 40% above 1 s against 0%")
+	assert.Contains(t, alone.Sentence, "latency: 40% above 1 s vs 0%")
 	assert.True(t, alone.PastLastBucket)
 	assert.NotContains(t, both.Sentence+alone.Sentence, "p95")
 

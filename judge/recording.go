@@ -359,8 +359,8 @@ func (s *Series) validateShape(m *Metric) error {
 		{"values", len(s.Values), m.Kind == Gauge},
 	} {
 		if list.len > 0 && !list.fits {
-			return fieldErrorf(list.field, "does not fit this metric: a ratio takes total with bad, or with good and "+
-				"the direction decrease; a histogram takes counts, and may take sums; a mean takes sums and total; a gauge takes values")
+			return fieldErrorf(list.field, "does not fit this metric: a ratio needs total with bad, or with good and the direction decrease; a "+
+				"histogram needs counts, and may have sums; a mean needs sums and total; a gauge needs values")
 		}
 	}
 	switch events := len(*s.events(m)); {
@@ -369,7 +369,7 @@ func (s *Series) validateShape(m *Metric) error {
 	case len(s.Sums) > s.Len() || m.Kind == Mean && len(s.Sums) != s.Len():
 		return fieldErrorf("sums", "has %d entries for %d steps; write null for a missed scrape", len(s.Sums), s.Len())
 	case s.From < 0 || s.From > MaxSteps || s.end() > MaxSteps:
-		return fieldErrorf("from", "the series must lie within steps 0 to %d", MaxSteps)
+		return fieldErrorf("from", "the series must be within steps 0 to %d", MaxSteps)
 	case s.Age < 0:
 		return fieldErrorf("age", "must not be negative")
 	}

@@ -26,9 +26,9 @@ func TestASmallPhaseMayEndLongBeforeAPass(t *testing.T) {
 	j := newJudge(t, errorRatio())
 	r := feed(t, j, 8, failures(2, 0, 0, 0))
 	assert.Equal(t, judge.Undecided, r.Advance.Verdict)
-	assert.Contains(t, r.Advance.Summary, "over 32 requests; too few yet to rule out that it is grossly worse")
+	assert.Contains(t, r.Advance.Summary, "over 32 requests; more data is needed to exclude a large regression")
 	r = feed(t, j, 8, failures(2, 0, 0, 0))
-	assert.Equal(t, judge.Advance{Verdict: judge.Pass, Reason: judge.ReasonNotGrosslyWorse, Summary: "the canary is not grossly worse in any metric after 4m"}, r.MayAdvance())
+	assert.Equal(t, judge.Advance{Verdict: judge.Pass, Reason: judge.ReasonNotGrosslyWorse, Summary: "the canary shows no large regression in any metric after 4m"}, r.MayAdvance())
 	assertVerdict(t, r, judge.Undecided, judge.ReasonNeedsEvidence)
 }
 
@@ -72,7 +72,7 @@ func TestKeptConnectionsAreNamedAtOnceAndDoNotFailTheCanary(t *testing.T) {
 	r := feed(t, j, 2, completed(0, 0, 300))
 	assert.Equal(t, judge.TrafficKeptConnections, r.Traffic.Finding)
 	assert.Equal(t, judge.Shares{Main: 1}, r.Traffic.Measured)
-	assert.Contains(t, r.Traffic.Sentence, "the canary gets 0% of the requests and was meant to get 33%")
+	assert.Contains(t, r.Traffic.Sentence, "the canary gets 0% of the requests instead of 33%")
 	assertVerdict(t, feed(t, j, 30, completed(0, 0, 300)), judge.Undecided, judge.ReasonNoTraffic)
 	assertVerdict(t, feed(t, j, 30, completed(50, 90, 300)), judge.Pass, judge.ReasonWithinTolerance)
 }
@@ -80,7 +80,7 @@ func TestKeptConnectionsAreNamedAtOnceAndDoNotFailTheCanary(t *testing.T) {
 func TestACanaryThatAloneIsShortFails(t *testing.T) {
 	r := feed(t, newJudge(t, errorRatio()), 8, completed(700, 1000, 1000))
 	assertVerdict(t, r, judge.Fail, judge.ReasonRequestsMissing)
-	assert.Equal(t, "errors: the canary completed 7,000 requests, where the old version would have completed about 10,000; the rest hang, are dropped or never reach it", r.Summary)
+	assert.Equal(t, "errors: the canary completed 7,000 requests, where the old version would have completed about 10,000; the other requests hang, are dropped or never reach the canary", r.Summary)
 	assert.Equal(t, judge.Fail, r.Metrics[0].Verdict)
 	assert.Equal(t, judge.TrafficCanaryShort, r.Traffic.Finding)
 	assert.InDelta(t, 7.0/27, r.Traffic.Measured.Canary, 1e-9)
@@ -107,7 +107,7 @@ func TestProbesDoNotMakeABusyCanarySeemShort(t *testing.T) {
 
 func TestTheRouteThatFailsIsNamed(t *testing.T) {
 	for want, fault := range map[string]func(*route){
-		`^latency: for /checkout, median [\d.]+ ms against [\d.]+ ms in the control and main, over \d+ requests; the limit was`: func(r *route) { r.time *= 4 },
+		`^latency: for /checkout, median [\d.]+ ms vs [\d.]+ ms in the control and main, over \d+ requests; the limit was`: func(r *route) { r.time *= 4 },
 		`^errors: the canary completed 0 requests for /checkout, where the old version would have completed about \d+;`:         func(r *route) { r.share = 0 },
 	} {
 		w := newWorld(1, 1)
@@ -159,7 +159,7 @@ func TestAMeanIsItsSumOverItsCount(t *testing.T) {
 		return twoPodsEach(judge.Sample{Sum: 50 * each, Total: 50}, judge.Sample{Sum: 20, Total: 200}, judge.Sample{Sum: 20, Total: 200})
 	}
 	assert.Equal(t, judge.Pass, feed(t, newJudge(t, m), 8, took(0.1)).Verdict)
-	assert.Equal(t, "time: mean 150 ms against 100 ms in the control and main, over 500 requests; the limit was 120 ms", feed(t, newJudge(t, m), 8, took(0.15)).Summary)
+	assert.Equal(t, "time: mean 150 ms vs 100 ms in the control and main, over 500 requests; the limit was 120 ms", feed(t, newJudge(t, m), 8, took(0.15)).Summary)
 }
 
 func TestALimitAloneNeedsNoOldPods(t *testing.T) {
@@ -188,7 +188,7 @@ func TestAnAppThatFailsMostRequestsPassesOnlyWhereThatIsDeclaredNormal(t *testin
 	m := errorRatio()
 	r := feed(t, newJudge(t, m), 20, failures(1000, 550, 550, 550))
 	assertVerdict(t, r, judge.Undecided, judge.ReasonSharedIncident)
-	assert.Contains(t, r.Summary, "no pass while most requests fail in every group")
+	assert.Contains(t, r.Summary, "it cannot pass while most requests fail in every group")
 	m.Limit = new(1.0)
 	assert.Equal(t, judge.Pass, feed(t, newJudge(t, m), 20, failures(1000, 550, 550, 550)).Verdict)
 }

@@ -148,7 +148,7 @@ func (j *sequential) Result() Result {
 	case r.Verdict == Pass:
 		r.Summary = j.passSummary()
 	case worst.Verdict == Pass:
-		r.Reason, r.Summary = ReasonMinDuration, "every metric is within its tolerance so far, and a pass needs data up to minDuration, "+shortDuration(j.settings.MinDuration)
+		r.Reason, r.Summary = ReasonMinDuration, "every metric is within its tolerance so far, but a pass must wait for minDuration, which is "+shortDuration(j.settings.MinDuration)
 	}
 	if r.Traffic.Finding == TrafficKeptConnections {
 		r.Warnings = append(r.Warnings, r.Traffic.Sentence)
@@ -188,9 +188,9 @@ func (j *sequential) advance(r *Result) Advance {
 	case holding >= 0:
 		return Advance{r.Verdict, r.Metrics[holding].Reason, j.metrics[holding].whyNotCleared(r.Metrics[holding], j.settings.Step)}
 	case j.tooEarly():
-		return Advance{r.Verdict, ReasonMinDuration, "the canary is not grossly worse so far, and must be watched for minDuration, " + shortDuration(j.settings.MinDuration)}
+		return Advance{r.Verdict, ReasonMinDuration, "the canary shows no large regression so far, but this phase must wait for minDuration, which is " + shortDuration(j.settings.MinDuration)}
 	}
-	return Advance{Pass, ReasonNotGrosslyWorse, "the canary is not grossly worse in any metric after " + shortDuration(lasting(float64(j.steps), j.settings.Step))}
+	return Advance{Pass, ReasonNotGrosslyWorse, "the canary shows no large regression in any metric after " + shortDuration(lasting(float64(j.steps), j.settings.Step))}
 }
 
 // score is the weighted mean of the groups' scores, each the weighted mean of its deciding metrics'.

@@ -226,7 +226,7 @@ func (s Settings) Validate() error {
 		names[m.Name] = true
 	}
 	if len(s.Deciding()) == 0 {
-		return fieldErrorf("metrics", "nothing could decide; give at least one metric that is not advisory")
+		return fieldErrorf("metrics", "no metric can decide the verdict; add at least one that is not advisory")
 	}
 	return nil
 }
@@ -234,7 +234,7 @@ func (s Settings) Validate() error {
 func (p Policy) validate() error {
 	switch {
 	case p.Step < Duration(time.Millisecond):
-		return fieldErrorf("step", "give the time between steps, such as \"15s\"; the least is 1ms")
+		return fieldErrorf("step", "set the time between steps, such as \"15s\"; the minimum is 1ms")
 	case p.MinDuration < 0:
 		return fieldErrorf("minDuration", "must not be negative")
 	case p.MaxDuration < p.MinDuration:
@@ -279,13 +279,13 @@ func (m Metric) validate() error {
 	case m.Limit != nil && !isFinite(*m.Limit):
 		return fieldErrorf("limit", "must be a finite number")
 	case m.Limit != nil && m.Direction == Either:
-		return fieldErrorf("limit", "needs a direction of increase or decrease, to be a ceiling or a floor")
+		return fieldErrorf("limit", "needs a direction of increase or decrease, to be a maximum or a minimum")
 	case m.LimitOnly && m.Limit == nil:
 		return fieldErrorf("limit", "a metric with limitOnly needs a limit")
 	case m.LimitOnly && m.Tolerance != Tolerance{}:
-		return fieldErrorf("tolerance", "a metric with limitOnly is compared with nothing; leave out one of the two")
+		return fieldErrorf("tolerance", "a metric with limitOnly is not compared with the old version; remove tolerance or limitOnly")
 	case m.Global && !m.LimitOnly:
-		return fieldErrorf("global", "a metric that belongs to no pod cannot be compared; give it a limit, and limitOnly")
+		return fieldErrorf("global", "a metric that belongs to no pod cannot be compared; set limit and limitOnly")
 	case !isCount(m.Weight):
 		return fieldErrorf("weight", "must be zero or more")
 	}
@@ -298,7 +298,7 @@ func validateBuckets(bounds []float64) error {
 	}
 	for i, bound := range bounds {
 		if !isFinite(bound) || i > 0 && bound <= bounds[i-1] {
-			return fieldErrorf(fmt.Sprintf("buckets[%d]", i), "bounds must be finite and rising; leave +Inf out")
+			return fieldErrorf(fmt.Sprintf("buckets[%d]", i), "bounds must be finite and increasing; leave +Inf out")
 		}
 	}
 	return nil

@@ -182,11 +182,11 @@ func (s *Sample) validate(m *Metric) error {
 		return nil
 	}
 	if want := len(m.BoundsOf(s)) + 1; len(s.Counts) != want {
-		return fieldErrorf("counts", "%d counts for %d bounds; give %d, the last for +Inf", len(s.Counts), want-1, want)
+		return fieldErrorf("counts", "%d counts for %d bounds; write %d, the last for +Inf", len(s.Counts), want-1, want)
 	}
 	for i, n := range s.Counts {
 		if n < 0 {
-			return fieldErrorf("counts", "a count must not be negative, and number %d is", i+1)
+			return fieldErrorf("counts", "a count must not be negative, but count number %d is negative", i+1)
 		}
 	}
 	return validateBuckets(s.Buckets)

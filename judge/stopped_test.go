@@ -10,7 +10,7 @@ import (
 )
 
 func TestAStoppedAnalysisForecastsNoVerdict(t *testing.T) {
-	const evidenceSoFar = "errors: 1% against 1%; not yet shown to be on either side of the limit of 2%"
+	const evidenceSoFar = "errors: 1% vs 1%; not yet clear whether it is within the limit of 2%"
 	for _, f := range []evidence.Finding{{MoreSteps: 20}, {MoreSteps: 20, Requests: 900}, {InIncident: true}} {
 		sentence := evidenceSoFar + "; " + outlook(&f, Duration(time.Minute))
 		running := Result{Remaining: Duration(time.Hour), Summary: sentence, Metrics: []MetricResult{{Sentence: sentence}}}

@@ -32,8 +32,8 @@ func (j *sequential) trafficResult() Traffic {
 func percent(share float64) string { return words.Value(words.Round(share, 2), words.Percent) }
 
 func keptSentence(t Traffic) string {
-	return fmt.Sprintf("the canary gets %s of the requests and was meant to get %s. Fresh pods of the old version are short too, so clients are keeping "+
-		"their connections to main. Use a router that splits by request, or have the app close connections after a minute or so",
+	return fmt.Sprintf("the canary gets %s of the requests instead of %s. New pods of the old version also get too few, so clients are keeping their "+
+		"connections to main. Use a router that splits by request, or make the app close connections after about a minute",
 		percent(t.Measured.Canary), percent(t.Intended.Canary))
 }
 
@@ -46,9 +46,10 @@ func shortSentence(c evidence.Count) string {
 		words.Count(c.Completed, "request"), where, words.Value(words.Round(c.Due, 2), ""))
 	switch {
 	case c.Flow == evidence.FlowMissing:
-		return counted + "; the rest hang, are dropped or never reach it"
+		return counted + "; the other requests hang, are dropped or never reach the canary"
 	case c.NoControl:
-		return counted + "; no pass, since they may hang. Clients that keep their connections look the same: run a control to tell the two apart"
+		return counted + "; it cannot pass, because the other requests may be hanging. Clients that keep their " +
+			"connections cause the same symptom: run a control to find out which it is"
 	}
-	return counted + "; no pass while that lasts, since the rest may hang"
+	return counted + "; it cannot pass while this continues, because the other requests may be hanging"
 }

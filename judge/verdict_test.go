@@ -72,7 +72,7 @@ func TestAFailExplainsItselfAndIsFinal(t *testing.T) {
 	j := newJudge(t, errorRatio())
 	r := feed(t, j, 8, failures(1000, 21, 1))
 	assertVerdict(t, r, judge.Fail, judge.ReasonPastTolerance)
-	assert.Equal(t, "errors: 2.1% against 0.1% in the control, over 10,000 requests; the limit was 0.35%", r.Summary)
+	assert.Equal(t, "errors: 2.1% vs 0.1% in the control, over 10,000 requests; the limit was 0.35%", r.Summary)
 	m := r.Metrics[0]
 	assert.InDeltaSlice(t, []float64{0.021, 0.001, 0.0035}, []float64{*m.Canary.Value, *m.Reference.Value, *m.Limit}, 1e-12)
 	assert.Equal(t, []float64{10000, 10000}, []float64{m.Canary.Samples, m.Reference.Samples})
@@ -181,7 +181,7 @@ func TestTheForecastIsAboutRight(t *testing.T) {
 	j := newJudge(t, errorRatio())
 	r := feed(t, j, 10, failures(20, 0, 0, 0))
 	assertVerdict(t, r, judge.Undecided, judge.ReasonNeedsEvidence)
-	assert.Contains(t, r.Summary, " requests in all, which is ")
+	assert.Contains(t, r.Summary, " requests in total, which is ")
 	forecast := 10 + float64(r.Remaining/seconds(15))
 	for r.Verdict == judge.Undecided {
 		r = feed(t, j, 1, failures(20, 0, 0, 0))
@@ -261,7 +261,7 @@ func TestCoarseBucketsAreWarnedOfAndAShiftThatTheyHideBlocksAPass(t *testing.T) 
 	inOne := served(0, 1000, 0, 0)
 	r := feed(t, newJudge(t, m), 8, twoPodsEach(inOne, inOne, inOne))
 	assert.Equal(t, judge.Pass, r.Verdict)
-	assert.Contains(t, r.Warnings[0], "too coarse for the tolerance: the quantile lies between 100 ms and 250 ms")
+	assert.Contains(t, r.Warnings[0], "too wide for the tolerance: the quantile is between 100 ms and 250 ms")
 
 	usual := served(600, 355, 5, 40)
 	r = feed(t, newJudge(t, m), 60, twoPodsEach(served(0, 955, 5, 40), usual, usual))
@@ -310,7 +310,7 @@ func TestCanaryPodsThatNeverReportAreNamedAndMostOfThemBlockAPass(t *testing.T) 
 	assert.Equal(t, judge.Pass, r.Verdict)
 	assert.Equal(t, []string{"errors: no data from 1 canary pod"}, r.Warnings)
 	o.Canary = append(o.Canary, judge.Sample{Pod: "another", Gap: judge.Missing})
-	assert.Contains(t, feed(t, newJudge(t, errorRatio()), 10, o).Summary, "no pass with no data from 2 canary pods")
+	assert.Contains(t, feed(t, newJudge(t, errorRatio()), 10, o).Summary, "it cannot pass while there is no data from 2 canary pods")
 }
 
 func TestWarmUpExcusesSlownessAndNotAnOutage(t *testing.T) {

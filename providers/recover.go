@@ -11,6 +11,6 @@ import (
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
 		log.Printf("recovered from a panic: %v\n%s", cause, debug.Stack())
-		*err = fmt.Errorf("a fault in Haldane, whose log has the details to report: %v", cause)
+		*err = fmt.Errorf("internal error in Haldane (its log has the details for a bug report): %v", cause)
 	}
 }

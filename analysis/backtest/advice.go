@@ -11,7 +11,7 @@ import (
 func (b *backtest) advise(ctx context.Context, percent float64) error {
 	const stage = "other tolerances"
 	if b.Settings.Judge == judge.MethodKayenta {
-		b.warn("the kayenta judge keeps to no error rate, and no tolerances are suggested for it")
+		b.warn("the kayenta judge does not guarantee an error rate, so no tolerances are suggested")
 		return nil
 	}
 	together, changed, deciding := b.whole(percent), false, b.Settings.Deciding()

@@ -70,8 +70,8 @@ func Run(ctx context.Context, history *History, options Options) (*Report, error
 func (b *backtest) deal() error {
 	starts := b.starts()
 	if len(starts) == 0 {
-		return fmt.Errorf("no two pods of one ReplicaSet have data all through the %s that a trial may take (pods with any data: %d): "+
-			"choose a longer or a calmer history, or lower maxDuration", model.Duration(b.Settings.MaxDuration), len(b.pods))
+		return fmt.Errorf("no two pods of one ReplicaSet have data for the whole %s that a trial may take (pods with any data: "+
+			"%d): choose a longer history or one with fewer pod changes, or lower maxDuration", model.Duration(b.Settings.MaxDuration), len(b.pods))
 	}
 	random, sizes := rand.New(rand.NewPCG(b.Seed, 0)), []int{}
 	for i := range b.Trials {
@@ -83,7 +83,7 @@ func (b *backtest) deal() error {
 	slices.Sort(sizes)
 	b.report.Pods = sizes[len(sizes)/2]
 	if possible := b.steps - b.length() + 1; 10*len(starts) < 9*possible {
-		b.warn("trials could start in only %d%% of the history: elsewhere no two pods of one ReplicaSet lasted %s",
+		b.warn("trials could start in only %d%% of the history: in the rest, no two pods of one ReplicaSet ran for %s",
 			100*len(starts)/possible, model.Duration(b.Settings.MaxDuration))
 	}
 	return nil
@@ -213,7 +213,7 @@ func (b *backtest) tryRegressions(ctx context.Context, percent float64) error {
 	const stage = "injected regressions"
 	deciding := b.Settings.Deciding()
 	if f := b.report.FalseRollbacks; 10*f.Count > f.Trials {
-		b.warn("so many healthy releases fail that a regression counted as caught may have failed for another reason")
+		b.warn("many healthy releases fail, so a regression that counts as caught may have failed for another reason")
 	}
 	for done, metric := range deciding {
 		b.Progress(stage, done, len(deciding))
@@ -222,7 +222,7 @@ func (b *backtest) tryRegressions(ctx context.Context, percent float64) error {
 			continue // no pod of the canary's could be made worse in it
 		}
 		if worsened(m, usual, 1) == usual || m.Kind == judge.Histogram && usual == 0 {
-			b.warn("%s is usually 0 or has no data, so no regression of it could be sized", m.Name)
+			b.warn("%s is usually 0 or has no data, so no regression was injected into it", m.Name)
 			continue
 		}
 		for _, times := range []float64{1.25, 2, 5} {

@@ -100,7 +100,7 @@ func Fetch(ctx context.Context, provider providers.Provider, source Source, prog
 		}
 	}
 	if history, err = fetch(ctx, provider, source, progress); err == nil {
-		history.Warnings = append(history.Warnings, "the history is too long to hold each route by itself, as a rollout would: choose a shorter one to try that")
+		history.Warnings = append(history.Warnings, "the history is too long to compare routes one by one, as a rollout would: choose a shorter history to test that")
 	}
 	return history, err
 }

@@ -27,14 +27,14 @@ var (
 // A shell turns the first into group=canary, which is read alike. The result is sorted, and never empty.
 func ParseMatchers(text string) ([]providers.Matcher, error) {
 	if variable := variablePattern.FindString(text); variable != "" {
-		return nil, fmt.Errorf("nothing has expanded %.80s: set that variable, or write the value itself", variable)
+		return nil, fmt.Errorf("the variable %.80s was not expanded: set it, or write the value itself", variable)
 	}
 	selector, err := promql.ParseMatchers(restoreQuotes(text))
 	if err != nil {
 		return nil, err
 	}
 	if len(selector) == 0 {
-		return nil, errors.New(`no matchers: write one that picks out the group's series, such as group="canary"`)
+		return nil, errors.New(`no matchers: write one that selects the group's series, such as group="canary"`)
 	}
 	slices.SortFunc(selector, func(a, b *labels.Matcher) int { return strings.Compare(a.String(), b.String()) })
 	matchers := make([]providers.Matcher, len(selector))

@@ -40,8 +40,8 @@ func TestWhatIsNotMatchersIsRefused(t *testing.T) {
 		`up{group="canary"}`:       "not label matchers",
 		`a="b"} or up{a="c"`:       "not label matchers",
 		`pod=~"("`:                 "missing closing )",
-		`pod="{{args.hash}}"`:      "nothing has expanded {{args.hash}}",
-		`pod="${HASH}"`:            "nothing has expanded ${HASH}",
+		`pod="{{args.hash}}"`:      "{{args.hash}} was not expanded",
+		`pod="${HASH}"`:            "${HASH} was not expanded",
 		strings.Repeat(" a", 3000): "longer than",
 	} {
 		_, err := ParseMatchers(text)

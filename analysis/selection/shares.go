@@ -49,7 +49,7 @@ func (w Weights) Shares(request analysis.Request) ([]analysis.Share, error) {
 			return nil, fmt.Errorf("there is no group %.40q: use canary, control and main", name)
 		}
 		if !(w[name] >= 0 && w[name] <= math.MaxInt64) {
-			return nil, fmt.Errorf("the weight of %s, %g, is out of range: write a number from 0, such as 5", name, w[name])
+			return nil, fmt.Errorf("the weight of %s, %g, is out of range: write a number that is 0 or more, such as 5", name, w[name])
 		}
 	}
 	var judged [3]float64
@@ -57,14 +57,14 @@ func (w Weights) Shares(request analysis.Request) ([]analysis.Share, error) {
 		if weight, given := w[names[i]]; given && !group.Absent() {
 			judged[i] = weight
 		} else if !group.Absent() {
-			return nil, fmt.Errorf("%s has no weight: give one to each group that is judged, as in canary=1,control=1,main=8", names[i])
+			return nil, fmt.Errorf("%s has no weight: set one for each group that is judged, as in canary=1,control=1,main=8", names[i])
 		}
 	}
 	switch {
 	case judged[0] == 0:
-		return nil, errors.New("the canary's weight is 0: if it gets only mirrored or test requests, give no shares")
+		return nil, errors.New("the canary's weight is 0: if it gets only mirrored or test requests, do not set shares")
 	case judged[1]+judged[2] == 0:
-		return nil, errors.New("no old group that is judged has a weight above 0, so there would be nothing to compare with: give the control or main one")
+		return nil, errors.New("there is nothing to compare the canary with: set a weight above 0 for the control or for main, whichever is judged")
 	}
 	return []analysis.Share{{Canary: judged[0], Control: judged[1], Main: judged[2]}}, nil
 }

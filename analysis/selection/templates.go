@@ -31,13 +31,13 @@ type Templates struct {
 func (t *Templates) AddFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&t.Refs, "template", nil,
 		"a template `FILE`, - for standard input, or the name of a built-in one ("+strings.Join(template.BuiltInNames(), ", ")+"); repeat to combine")
-	flags.StringArrayVar(&t.Args, "arg", nil, "`NAME=VALUE` for a template's argument; TEMPLATE.NAME=VALUE reaches only that template")
+	flags.StringArrayVar(&t.Args, "arg", nil, "`NAME=VALUE` for a template's argument; TEMPLATE.NAME=VALUE sets it for only that template")
 }
 
 // Load returns the templates with their arguments filled in. They are valid, and can be used together.
 func (t *Templates) Load(stdin io.Reader) ([]v1alpha1.AnalysisTemplate, error) {
 	if len(t.Refs) == 0 {
-		return nil, fmt.Errorf("--template is needed: give a file, or one of %s", strings.Join(template.BuiltInNames(), ", "))
+		return nil, fmt.Errorf("--template is required: specify a file, or one of %s", strings.Join(template.BuiltInNames(), ", "))
 	}
 	given, err := parseArgs(t.Args)
 	if err != nil {
@@ -73,11 +73,11 @@ func Read(ref string, stdin io.Reader) ([]v1alpha1.AnalysisTemplate, error) {
 		return nil, template.ErrAuto
 	}
 	if _, err := os.Stat(ref); ref != "-" && errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("there is no file %.253q, and no built-in template of that name; those are %s", ref, strings.Join(template.BuiltInNames(), ", "))
+		return nil, fmt.Errorf("there is no file %.253q, and no built-in template with that name; the built-in templates are %s", ref, strings.Join(template.BuiltInNames(), ", "))
 	}
 	templates, faults := template.FromManifests(config.Load([]string{ref}, stdin, false))
 	if len(faults)+len(templates) == 0 {
-		return nil, fmt.Errorf("%s holds no AnalysisTemplate of %s; `haldane convert` makes one from another tool's", ref, v1alpha1.APIVersion)
+		return nil, fmt.Errorf("%s contains no AnalysisTemplate of %s; to convert another tool's template, use `haldane convert`", ref, v1alpha1.APIVersion)
 	}
 	return templates, document.Join(faults)
 }

@@ -50,7 +50,7 @@ func (r *templateReader) readMetricAlias(alias v1alpha1.Alias, path *field.Path)
 	}
 	check := func(name string, path *field.Path) string {
 		if !namePattern.MatchString(name) {
-			r.invalid(path, name, "not a metric's name: give the name alone, without braces")
+			r.invalid(path, name, "not a metric name: write only the name, without braces")
 		}
 		return strings.TrimSuffix(name, "_bucket")
 	}

@@ -139,11 +139,11 @@ func (a *argument) set(value string) (err error) {
 	case len(value) > maxValueLength:
 		return fmt.Errorf("too long: use at most %d bytes", maxValueLength)
 	case !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl):
-		return errors.New("has a line break, or something else that is not text: remove it")
+		return errors.New("has a line break or another character that is not printable: remove it")
 	case referencePattern.MatchString(value):
-		return errors.New("has a $(variable) that nothing has expanded: write the value itself")
+		return errors.New("has a $(variable) that was not expanded: write the value itself")
 	case value == "" && (a.Default == nil || *a.Default != "") && a.Type != v1alpha1.ArgumentMatchers:
-		return errors.New("must not be empty: give a value")
+		return errors.New("must not be empty: set a value")
 	case value == "":
 		a.value = ""
 		return nil

@@ -12,8 +12,8 @@ import (
 const Auto = "auto"
 
 // ErrAuto is for whoever names that template where there are no pods to look at.
-var ErrAuto = errors.New("the template auto finds the metrics of a running Deployment, so it works only in a Canary; " +
-	"name a template in its place, such as http. To see which ones fit an app, run `haldane init DEPLOYMENT`")
+var ErrAuto = errors.New("the template auto works only in a Canary, because it finds the metrics of a running Deployment; name another " +
+	"template instead, such as http. To see which ones fit an app, run `haldane init DEPLOYMENT`")
 
 const (
 	chosenPrefix    = Auto + "/"

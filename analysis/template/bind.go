@@ -77,7 +77,7 @@ func Bind(templates []v1alpha1.AnalysisTemplate, args Arguments) ([]v1alpha1.Ana
 			return nil, fmt.Errorf("the template %q: %w", templates[i].Name, err)
 		}
 		if faults := b.fill(); len(faults) > 0 && len(Validate(&templates[i])) == 0 {
-			return nil, fmt.Errorf("the arguments given do not suit the template %q: %w", templates[i].Name, faults.ToAggregate())
+			return nil, fmt.Errorf("the arguments are not valid for the template %q: %w", templates[i].Name, faults.ToAggregate())
 		} else if len(faults) > 0 {
 			return nil, fmt.Errorf("the template %q is invalid: %w", templates[i].Name, faults.ToAggregate())
 		}
@@ -107,7 +107,7 @@ func checkGiven(templates []v1alpha1.AnalysisTemplate, given map[string]string) 
 		}
 		switch {
 		case len(known) == 0:
-			return fmt.Errorf("the argument %.63q is given, but no template declares any: remove it, or add it to spec.args", name)
+			return fmt.Errorf("the argument %.63q is set, but no template declares any arguments: remove it, or add it to spec.args", name)
 		case !known[name]:
 			return fmt.Errorf("no template has an argument %.320q; %s", name, config.Suggest(name, slices.Sorted(maps.Keys(known))))
 		}

@@ -73,14 +73,14 @@ func TestAValueThatIsNotOfItsTypeIsRefused(t *testing.T) {
 	for _, c := range []struct{ argumentType, query, value, want string }{
 		{"string", `x{l="$(a)"}`, "", "must not be empty"},
 		{"string", `x{l="$(a)"}`, "prod\n", "line break"},
-		{"string", `x{l="$(a)"}`, "$(TARGET)", "nothing has expanded"},
+		{"string", `x{l="$(a)"}`, "$(TARGET)", "that was not expanded"},
 		{"string", `x{l="$(a)"}`, strings.Repeat("a", 1025), "too long"},
 		{"regex", `x{l=~"v$(a)"}`, "a)|(b", "not a regular expression"},
 		{"regex", `x{l=~"v$(a)"}`, `\Qa`, "not a regular expression"},
 		{"name", `$(a)`, "x or y", "not the name of a metric"},
 		{"matchers", `x{$(a)}`, `l="a"} or y{l="b"`, "not label matchers"},
 		{"number", `x * $(a)`, "1 or y", "not a number"},
-		{"number", `x * $(a)`, "10ms", "a query takes no unit"},
+		{"number", `x * $(a)`, "10ms", "a query cannot have a unit"},
 		{"duration", `rate(x[$(a)])`, "5", "not a duration"},
 	} {
 		_, err := bindQuery(gaugeWithArgs(t, "{name: a, type: "+c.argumentType+"}", c.query), c.value)
@@ -92,7 +92,7 @@ func TestAnotherLanguageTakesOnlyValuesThatNeedNoQuoting(t *testing.T) {
 	template := gaugeWithArgs(t, "{name: a}", "avg:queue{env:$(a)}")
 	template.Spec.Metrics[0].Language = v1alpha1.LanguageDatadog
 	_, err := bindQuery(template, "prod,team:*")
-	assert.ErrorContains(t, err, "only PromQL can quote that")
+	assert.ErrorContains(t, err, "only in PromQL")
 }
 
 func TestAMisusedArgumentIsFoundBeforeAnyValueIsGiven(t *testing.T) {

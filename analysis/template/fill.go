@@ -168,7 +168,7 @@ func (b *binder) fillQuery(query *string, language v1alpha1.Language, path *fiel
 func (b *binder) expand(text string, write func(*argument) (string, error)) (string, error) {
 	for _, match := range foreignPattern.FindAllStringSubmatch(text, -1) {
 		if name := strings.Join(match[1:], ""); b.argument(name) != nil {
-			return "", fmt.Errorf("%s is not how to refer to an argument: write $(%s)", match[0], name)
+			return "", fmt.Errorf("%s is the wrong syntax for an argument: write $(%s)", match[0], name)
 		}
 	}
 	var first error
@@ -177,7 +177,7 @@ func (b *binder) expand(text string, write func(*argument) (string, error)) (str
 			return ""
 		}
 		if a := b.argument(reference[2 : len(reference)-1]); a == nil {
-			first = fmt.Errorf("%.66s is not declared: add it to spec.args, or mend its name", reference)
+			first = fmt.Errorf("%.66s is not declared: add it to spec.args, or fix its name", reference)
 		} else if value, first = write(a); first != nil {
 			first = fmt.Errorf("%s %w", reference, first)
 		} else if b.filledIn += len(value); b.filledIn > maxFilledIn {
@@ -191,7 +191,7 @@ func (b *binder) expand(text string, write func(*argument) (string, error)) (str
 func (a *argument) in(place promql.Place) (string, error) {
 	switch {
 	case a.Type == v1alpha1.ArgumentMatchers && place != promql.InBraces:
-		return "", errors.New("holds matchers: put it last between a selector's braces, without quotes")
+		return "", errors.New("contains matchers: put it last between a selector's braces, without quotes")
 	case a.Type == v1alpha1.ArgumentRegex && place != promql.InRegex:
 		return "", errors.New("is a regular expression: put it between quotes, after =~ or !~")
 	case a.Type == v1alpha1.ArgumentRegex:
@@ -214,7 +214,7 @@ func numberInQuery(text v1alpha1.Number) (string, error) {
 	if unit == "%" {
 		value = config.ShiftPoint(value, -2)
 	} else if !ok || unit != "" {
-		return "", fmt.Errorf("is %q, and a query takes no unit: give a bare number or a percentage", text)
+		return "", fmt.Errorf("is %q, but a number in a query cannot have a unit: use a plain number or a percentage", text)
 	}
 	if value < 0 {
 		return fmt.Sprintf("(%g)", value), nil
@@ -224,7 +224,7 @@ func numberInQuery(text v1alpha1.Number) (string, error) {
 
 func asWord(a *argument) (string, error) {
 	if !wordPattern.MatchString(a.value) {
-		return "", fmt.Errorf("is %.80q, and only PromQL can quote that: use letters, digits and . / _ -", a.value)
+		return "", fmt.Errorf("is %.80q, which can be quoted only in PromQL: use letters, digits and . / _ -", a.value)
 	}
 	return a.value, nil
 }

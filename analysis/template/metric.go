@@ -26,9 +26,9 @@ func (r *templateReader) readMetrics(metrics []v1alpha1.Metric, path *field.Path
 		r.faults = append(r.faults, field.TooMany(path, len(metrics), maxTemplateMetrics))
 		return
 	case len(metrics) == 0:
-		r.required(path, "nothing could decide: add a ratio, a histogram, a mean or a gauge")
+		r.required(path, "there is no metric to judge: add a ratio, a histogram, a mean or a gauge")
 	case !slices.ContainsFunc(metrics, func(m v1alpha1.Metric) bool { return !m.Advisory }):
-		r.required(path, "at least one metric must decide: remove advisory from one")
+		r.required(path, "all metrics are advisory, so none can decide the verdict: remove advisory from one")
 	}
 	for i := range metrics {
 		switch name, path := metrics[i].Name, path.Index(i).Child("name"); {
@@ -76,7 +76,7 @@ func (r *templateReader) readLimit(given *v1alpha1.Metric, metric *judge.Metric,
 	if given.Limit != "" {
 		metric.Limit = new(r.number(given.Limit, amount, path.Child("limit")))
 		if metric.Direction == judge.Either {
-			r.forbidden(path.Child("limit"), "a limit is a ceiling or a floor: set the direction to increase or decrease")
+			r.forbidden(path.Child("limit"), "a limit must be either a maximum or a minimum: set the direction to increase or decrease")
 		}
 		// Kayenta's judge compares without a tolerance.
 		metric.LimitOnly = !compared && r.parsed.Judge == judge.MethodSequential
@@ -86,7 +86,7 @@ func (r *templateReader) readLimit(given *v1alpha1.Metric, metric *judge.Metric,
 	}
 	metric.Global, metric.LimitOnly = true, true
 	if given.Limit == "" {
-		r.required(path.Child("limit"), "a shared metric has no control to be compared with: say what it must stay within")
+		r.required(path.Child("limit"), "a shared metric has no control to be compared with: set a limit")
 	}
 	if compared {
 		r.forbidden(path.Child("tolerance"), "a shared metric has no control to be compared with: remove this, and keep the limit")
@@ -95,15 +95,15 @@ func (r *templateReader) readLimit(given *v1alpha1.Metric, metric *judge.Metric,
 
 func (r *templateReader) readTolerance(given v1alpha1.Tolerance, metric *judge.Metric, amount amountParser, path *field.Path) {
 	if given == (v1alpha1.Tolerance{}) && !metric.Advisory && !metric.LimitOnly && r.parsed.Judge == judge.MethodSequential {
-		r.required(path, "with none, not even an unchanged canary could pass: say how much worse is acceptable, such as {relative: 20%}, or set a limit")
+		r.required(path, "without a tolerance, even an unchanged canary cannot pass: set how much worse is acceptable, such as {relative: 20%}, or set a limit")
 	}
 	metric.Tolerance.Relative = r.number(given.Relative, config.ParseShare, path.Child("relative"))
 	metric.Tolerance.Absolute = r.number(given.Absolute, amount, path.Child("absolute"))
 	if metric.Tolerance.Absolute < 0 {
-		r.invalid(path.Child("absolute"), given.Absolute, "must not be negative: write its size, and let direction say which way is worse")
+		r.invalid(path.Child("absolute"), given.Absolute, "must not be negative: write a positive value, and use direction to say which way is worse")
 	}
 	if metric.Kind == judge.Ratio && metric.Direction == judge.Decrease && metric.Tolerance.Relative >= 1 {
-		r.invalid(path.Child("relative"), given.Relative, "lets good events fall to none, so nothing could fail: write less than 100%%")
+		r.invalid(path.Child("relative"), given.Relative, "allows good events to fall to zero, so nothing could fail: write less than 100%%")
 	}
 }
 
@@ -116,7 +116,7 @@ func (r *templateReader) number(text v1alpha1.Number, parse amountParser, path *
 	if err != nil {
 		r.invalid(path, text, "%v", err)
 	} else if value < -1e30 || value > 1e30 {
-		r.invalid(path, text, "is out of range: write a number within 1e30 of zero")
+		r.invalid(path, text, "is out of range: write a number between -1e30 and 1e30")
 	}
 	return value
 }
@@ -126,7 +126,7 @@ func (r *templateReader) selectors(text string, parse func(string) (promql.Selec
 	const most = 5
 	alternatives := promql.Alternatives(text)
 	if len(alternatives) > most {
-		r.invalid(path, text, "joins more than %d selectors, and each is a query: match several values with =~", most)
+		r.invalid(path, text, "joins more than %d selectors, and each needs its own query: match several values with =~", most)
 		return nil
 	}
 	for _, alternative := range alternatives {
@@ -182,7 +182,7 @@ func (r *templateReader) readHistogram(given *v1alpha1.HistogramMetric, metric *
 	metric.Kind = judge.Histogram
 	var err error
 	if metric.Quantile, err = config.ParseShare(given.Quantile); err != nil || metric.Quantile <= 0 || metric.Quantile >= 1 {
-		r.invalid(path.Child("quantile"), given.Quantile, "must lie between 0 and 1: for the 95th percentile write 0.95 or 95%%")
+		r.invalid(path.Child("quantile"), given.Quantile, "must be between 0 and 1: for the 95th percentile write 0.95 or 95%%")
 	}
 	return r.readUnit(given.Series, promql.ParseBuckets, metric, path.Child("series"))
 }
@@ -193,7 +193,7 @@ func (r *templateReader) readUnit(text string, parse func(string) (promql.Select
 	for i, selector := range r.selectors(text, parse, path) {
 		unit, timeUnit := unitOf(selector.Name())
 		if i > 0 && unit != metric.Unit {
-			r.invalid(path, text, "joins metrics whose names give different units: make each a metric of its own")
+			r.invalid(path, text, "joins metrics that have different units in their names: define a separate metric for each")
 		}
 		metric.Unit, amount = unit, amountIn(timeUnit)
 	}
@@ -208,7 +208,7 @@ func (r *templateReader) readMean(given *v1alpha1.MeanMetric, language v1alpha1.
 	case sum == "":
 		return amountIn(time.Second)
 	case sum == count:
-		r.invalid(path.Child("sum"), given.Sum, "is the same as count, so the mean is always 1: select what the events add up to, such as job_duration_seconds_sum")
+		r.invalid(path.Child("sum"), given.Sum, "is the same as count, so the mean is always 1: select the sum of the values, such as job_duration_seconds_sum")
 	case named(sum, "_count") && named(count, "_sum"):
 		r.invalid(path.Child("sum"), given.Sum, "names a count, and count names a sum: swap them")
 	}

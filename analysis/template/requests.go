@@ -79,14 +79,14 @@ func (r *templateReader) checkStrata(given *v1alpha1.Metric, path *field.Path) {
 	for i, label := range labels {
 		switch {
 		case label == noStrata:
-			r.invalid(path, label, "turns strata off, so it stands alone: remove it, or the labels")
+			r.invalid(path, label, "turns strata off, so it cannot be listed with labels: remove it, or remove the labels")
 		case !r.labelName(label, path):
 		case slices.Contains(labels[:i], label):
 			r.invalid(path, label, "is listed twice: keep one")
 		case slices.Contains(r.setsGroupsApart(), label):
-			r.invalid(path, label, "differs between the groups, which would then have no stratum in common: name a label such as route or zone")
+			r.invalid(path, label, "has a different value in each group, so the groups would have no stratum in common: name a label such as route or zone")
 		case slices.Contains(outcomeLabels(given), label):
-			r.invalid(path, label, "tells the ratio's events from the rest, so no stratum could show a change: name a label such as route or zone")
+			r.invalid(path, label, "is the label that selects the ratio's events, so no stratum could show a change: name a label such as route or zone")
 		}
 	}
 }

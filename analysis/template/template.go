@@ -106,7 +106,7 @@ func (r *templateReader) readTiming(spec *v1alpha1.AnalysisTemplateSpec, path *f
 	case most < least:
 		r.invalid(path, shown, "is less than minDuration, %s, so nothing could pass: raise it, or lower minDuration", model.Duration(least))
 	case most <= warmUp:
-		r.invalid(path, shown, "is over before warmUp, %s, so nothing could pass: raise it, or lower warmUp", model.Duration(warmUp))
+		r.invalid(path, shown, "ends before warmUp, %s, so nothing could pass: raise it, or lower warmUp", model.Duration(warmUp))
 	case most < 3*step:
 		r.invalid(path, shown, "is less than the three steps of %s that a pass needs: raise it, or lower step", model.Duration(step))
 	}
@@ -119,7 +119,7 @@ func (r *templateReader) readJudge(spec *v1alpha1.AnalysisTemplateSpec, path *fi
 	}
 	if rates := spec.ErrorRates; rates != nil {
 		if r.parsed.Judge == judge.MethodKayenta {
-			r.forbidden(path.Child("errorRates"), "the kayenta judge cannot keep to error rates: remove them, or use `judge: sequential`")
+			r.forbidden(path.Child("errorRates"), "the kayenta judge cannot guarantee error rates: remove them, or use `judge: sequential`")
 		}
 		r.parsed.FalseRollbackRate = r.number(rates.FalseRollback, parseErrorRate, path.Child("errorRates", "falseRollback"))
 		r.parsed.BadPromotionRate = r.number(rates.BadPromotion, parseErrorRate, path.Child("errorRates", "badPromotion"))
@@ -177,7 +177,7 @@ func (r *templateReader) readLabels(given *v1alpha1.SeriesLabels, path *field.Pa
 		}
 		if g.Canary == g.Control || g.Canary == g.Main || g.Control == g.Main {
 			r.invalid(path.Child("group"), fmt.Sprintf("canary %s, control %s, main %s", g.Canary, g.Control, g.Main),
-				"a group would be compared with itself: give each its own value")
+				"a group would be compared with itself: use a different value for each group")
 		}
 	}
 	r.parsed.Labels = labels
@@ -208,7 +208,7 @@ func (r *templateReader) readMetricGroups(spec *v1alpha1.AnalysisTemplateSpec, p
 		_, repeated := r.parsed.GroupWeights[group.Name]
 		switch path := path.Index(i); {
 		case group.Name == "":
-			r.required(path.Child("name"), "give the name that its metrics have as their group")
+			r.required(path.Child("name"), "set the name that its metrics use in their group field")
 		case repeated:
 			r.invalid(path.Child("name"), group.Name, "is listed twice: keep one")
 		case !slices.ContainsFunc(spec.Metrics, func(m v1alpha1.Metric) bool { return m.Group == group.Name }):

@@ -87,7 +87,7 @@ func TestEachFaultOfATemplateNamesItsFieldAndCure(t *testing.T) {
 		{tolerance("x", ""), "metrics[0].tolerance", "relative: 20%"},
 		{tolerance("x", "relative: 20"), "metrics[0].tolerance.relative", "write 20%"},
 		{tolerance("x", "absolute: -1"), "metrics[0].tolerance.absolute", "negative"},
-		{tolerance("x_milliseconds / 1000", "absolute: 5ms"), "metrics[0].tolerance.absolute", "bare number"},
+		{tolerance("x_milliseconds / 1000", "absolute: 5ms"), "metrics[0].tolerance.absolute", "plain number"},
 		{"metrics: [{name: m, gauge: {query: x}, advisory: true}, {name: m, gauge: {query: y}, tolerance: {absolute: 1}}]", "metrics[1].name", "its own name"},
 		{good + "step: 100ms", "step", "from 1s to 1h"},
 		{good + "step: '15'", "step", "its unit"},
@@ -106,10 +106,10 @@ func TestEachFaultOfATemplateNamesItsFieldAndCure(t *testing.T) {
 		{metric("mean: {sum: a_count, count: a_sum}"), "metrics[0].mean.sum", "swap them"},
 		{metric("mean: {sum: a, count: b, direction: up}"), "metrics[0].mean.direction", "increase"},
 		{metric("gauge: {query: x}, shared: true, limit: 5"), "metrics[0].tolerance", "keep the limit"},
-		{"metrics: [{name: m, gauge: {query: x}, shared: true}]", "metrics[0].limit", "must stay within"},
+		{"metrics: [{name: m, gauge: {query: x}, shared: true}]", "metrics[0].limit", "set a limit"},
 		{"metrics: [{name: m, gauge: {query: x}, shared: true, limit: 5, strata: [a]}]", "metrics[0].strata", "remove this"},
 		{metric("gauge: {query: x}, countsRequests: true"), "metrics[0].countsRequests", "remove this"},
-		{metric("gauge: {query: x}, strata: [none, zone]"), "metrics[0].strata", "stands alone"},
+		{metric("gauge: {query: x}, strata: [none, zone]"), "metrics[0].strata", "cannot be listed with labels"},
 		{metric("gauge: {query: x}, strata: [a-b]"), "metrics[0].strata", "not a label's name"},
 		{metric("gauge: {query: x}, strata: [pod]"), "metrics[0].strata", "no stratum in common"},
 		{metric(`ratio: {bad: 'a{code="500"}', total: a}, strata: [code]`), "metrics[0].strata", "no stratum could show a change"},
@@ -119,7 +119,7 @@ func TestEachFaultOfATemplateNamesItsFieldAndCure(t *testing.T) {
 		{good + "aliases: [{label: a, also: [b], values: '('}]", "aliases[0].values", "not a regular expression"},
 		{good + "aliases: [{label: pod, also: [b]}]", "aliases[0].label", "another meaning"},
 		{good + "aliases: [{label: a, also: [b]}, {label: a, also: [c]}]", "aliases[1]", "listed twice"},
-		{good + "labels: {group: {name: g, canary: main}}", "labels.group", "its own value"},
+		{good + "labels: {group: {name: g, canary: main}}", "labels.group", "a different value for each group"},
 	} {
 		faults := Validate(templateWithSpec(t, c.spec))
 		if assert.Len(t, faults, 1, c.spec) {

@@ -81,7 +81,7 @@ func Load(paths []string, stdin io.Reader, recursive bool) (tests []*Test, err e
 		errs = append(errs, file.Err())
 	}
 	if err = errors.Join(errs...); err == nil && len(tests) == 0 {
-		err = fmt.Errorf("%s holds no tests: a file of them has the fields template and tests",
+		err = fmt.Errorf("%s contains no tests: a test file has the fields template and tests",
 			document.FileName(strings.Join(paths, ", ")))
 	}
 	return tests, err
@@ -116,7 +116,7 @@ func readTemplates(field *document.Value, folder string) (templates []v1alpha1.A
 	for _, ref := range refs {
 		name := strings.TrimSpace(ref.Text())
 		if name == "" || name == "-" {
-			ref.Fail("name the template's file, from this file's folder, or one of %s", strings.Join(template.BuiltInNames(), ", "))
+			ref.Fail("set the path of the template's file, relative to this file, or one of %s", strings.Join(template.BuiltInNames(), ", "))
 			return nil
 		}
 		if template.BuiltIn(name) == nil && name != template.Auto && !filepath.IsAbs(name) {
@@ -247,7 +247,7 @@ func (l layers) readPods(t *Test) {
 			count = given.Int([...]int{1, 0, 0}[i], maxPods)
 		}
 		if count == 0 && l.test.Get(group).Exists() {
-			l.test.Get(group).Fail("this group has no pods: give it some under pods, or remove its series")
+			l.test.Get(group).Fail("this group has no pods: add some under pods, or remove its series")
 		}
 		ofGroup := t.withSeries(common, l.test.Get(group).Fields(), false)
 		for n := range count {
@@ -257,7 +257,7 @@ func (l layers) readPods(t *Test) {
 	}
 	l.test.Only(known...)
 	if t.pods[len(t.pods)-1].group == canaryGroup {
-		l.get("pods").Fail("the canary has nothing to be compared with: give control or main a pod")
+		l.get("pods").Fail("the canary has nothing to be compared with: add a pod to control or main")
 	}
 	t.pods = append(t.pods, pod{sharedGroup, sharedGroup, t.withSeries(nil, l.fields(sharedGroup), true)})
 }

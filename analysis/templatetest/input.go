@@ -163,12 +163,12 @@ func parseSeries(key, text string, inputs []input, shared bool) (s series, err e
 	readers := slices.DeleteFunc(slices.Clone(inputs), func(in input) bool { return !in.reads(s) })
 	switch {
 	case len(readers) == 0:
-		return s, fmt.Errorf(`no metric reads this: write a series that a plain selector names, such as x_total{code="200"}, or one of %s`, strings.Join(slices.Compact(names), ", "))
+		return s, fmt.Errorf(`no metric reads this series: write one that a plain selector in the template matches, such as x_total{code="200"}, or one of %s`, strings.Join(slices.Compact(names), ", "))
 	case slices.ContainsFunc(readers, func(in input) bool { return in.shared == shared }):
 	case shared:
 		return s, errors.New("no shared metric reads this: move it to series, or to a group")
 	default:
-		return s, errors.New("belongs to no pod, since its metric is shared: move it to shared")
+		return s, errors.New("is read by a shared metric, so it belongs to no pod: move it to shared")
 	}
 	for _, in := range readers {
 		if err := s.suits(in); err != nil {
@@ -188,7 +188,7 @@ func (s series) suits(in input) error {
 			return errors.New("is a histogram: write each scrape's count and median, as in 1000@40ms")
 		case in.kind == providers.Histogram || countsRequests:
 		case t.batches != nil:
-			return errors.New("is no histogram: write plain numbers, without @")
+			return errors.New("is not a histogram: write plain numbers, without @")
 		case in.kind == providers.Counter && (t.from.unit != plain && !strings.HasSuffix(in.name, sumPart) || t.from.value < 0 || t.to.value < 0):
 			return errors.New("is a counter: write how many events each scrape adds, such as 100, or 0.1 for one in ten scrapes")
 		}

@@ -81,7 +81,7 @@ func parseNotation(text string) (notation, error) {
 	const maxTerms = 1000
 	words := strings.Fields(text)
 	if len(words) == 0 || len(words) > maxTerms {
-		return nil, fmt.Errorf("needs 1 to %d terms, such as `100x20 _x3 100`; _ alone is no data", maxTerms)
+		return nil, fmt.Errorf("needs 1 to %d terms, such as `100x20 _x3 100`; for no data, write only _", maxTerms)
 	}
 	n := make(notation, len(words))
 	for i, word := range words {
@@ -95,7 +95,7 @@ func parseNotation(text string) (notation, error) {
 
 func parseTerm(word string) (t term, err error) {
 	if parts := promtoolPattern.FindStringSubmatch(word); parts != nil {
-		return t, fmt.Errorf("counts are each scrape's own, not running totals: write %sx%s, or for a gauge a ramp such as 10..50x20", parts[1], parts[2])
+		return t, fmt.Errorf("counts are per scrape, not running totals: write %sx%s, or for a gauge a ramp such as 10..50x20", parts[1], parts[2])
 	}
 	parts := termPattern.FindStringSubmatch(word)
 	if parts == nil {
@@ -136,7 +136,7 @@ func (t *term) parseRamp(from, to string) (err error) {
 	case t.scrapes < 2:
 		return errors.New("a ramp needs its length, as in 10..50x20")
 	case !isFinite(t.from.value+t.to.value) || t.from.unit != t.to.unit:
-		return errors.New("the ends of a ramp are numbers of one kind, as in 0ms..50msx20")
+		return errors.New("both ends of a ramp must be the same kind of number, as in 0ms..50msx20")
 	}
 	return nil
 }

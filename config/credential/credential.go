@@ -85,7 +85,7 @@ func readFile(path string) (string, error) {
 	defer func() { _ = file.Close() }()
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxBytes+1))
 	if len(text) > maxBytes {
-		return "", errors.New("it is over 1 MiB, which no credential is")
+		return "", errors.New("it is over 1 MiB, which is too large for a credential")
 	}
 	return string(text), err
 }
@@ -107,7 +107,7 @@ func Local(place *document.Value, adminFile string) *Source {
 	case place.Key() == "env":
 		place.Fail("must be a variable's name in capitals, with no $, such as METRICS_TOKEN")
 	case strings.TrimSpace(text) == "":
-		place.Fail("is empty: give the file's path")
+		place.Fail("is empty: set the file's path")
 	case strings.Contains(text, "://"):
 		place.Fail("must be a file's path, not a URL")
 	case filepath.IsAbs(text):

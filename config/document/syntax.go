@@ -14,7 +14,7 @@ func explain(err error, text []byte) (line int, message string) {
 	message = fmt.Sprintf("is not valid YAML or JSON: %.300s", problem)
 	switch {
 	case bytes.Contains(text, []byte("\u00a0")):
-		message += "; the document has no-break spaces, as text from a web page may: replace them with plain ones"
+		message += "; the document has no-break spaces, which often come from copying a web page: replace them with plain spaces"
 	case bytes.HasPrefix(text, []byte("```")) || bytes.Contains(text, []byte("\n```")):
 		message += "; remove the Markdown fence (```)"
 	case bytes.Contains(text, []byte("{{")) && !bytes.Contains(text, []byte("\n\t")):

@@ -231,7 +231,7 @@ func (v *Value) Unread() []*Value {
 func (v *Value) Only(keys ...string) {
 	for _, field := range v.Fields() {
 		if !slices.Contains(keys, field.key) {
-			field.Fail("is an unknown field; here go %s", strings.Join(keys, ", "))
+			field.Fail("is an unknown field; the valid names are %s", strings.Join(keys, ", "))
 		}
 	}
 }

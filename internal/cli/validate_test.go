@@ -26,7 +26,7 @@ func TestValidateRefusesBadInput(t *testing.T) {
 	for i := range 30 {
 		laughs += fmt.Sprintf("a%d: &a%[1]d [*a%[2]d, *a%[2]d, *a%[2]d]\n", i+1, i)
 	}
-	fieldList := regexp.MustCompile(`(here go|with the fields) \w+(, \w+)+`) // grows with the API
+	fieldList := regexp.MustCompile(`(the valid names are|with the fields) \w+(, \w+)+`) // grows with the API
 	var transcript []any
 	for _, c := range [][2]string{
 		{"no revision history", deploymentText("revisionHistoryLimit: 0") + canary},

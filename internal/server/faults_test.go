@@ -90,7 +90,7 @@ func slowStore(t *testing.T, s *server) {
 	stalled.Store(true)
 	s.clock.move(2 * time.Minute)
 	gate := s.ok("POST /argo", body)
-	assert.Equal(t, "hold: the metrics store has not answered lately", gate.string("action")+": "+gate.string("summary"))
+	assert.Equal(t, "hold: the metrics store has not answered recently", gate.string("action")+": "+gate.string("summary"))
 
 	id := s.ok("POST /kayenta/canary", object{"canaryConfig": example(t, "kayenta-config.json").at(""), "executionRequest": executionRequest("good", newPods)}).string("canaryExecutionId")
 	assert.Equal(t, "running", s.ok("GET /kayenta/canary/"+id, nil).at("status"))
@@ -111,7 +111,7 @@ func TestABadRequestNamesItsFieldAndStoresNothing(t *testing.T) {
 		"provider: there is no provider":          {"provider": "http://127.0.0.1:1"},
 		`the metric "m": there is no provider`:    {"template": template(object{"name": "m", "provider": "other", "gauge": object{"query": "x"}, "tolerance": object{"relative": "5%"}})},
 		"gauge.query: Invalid value":              {"template": template(object{"name": "m", "gauge": object{"query": "x{"}, "tolerance": object{"relative": "5%"}})},
-		"nothing could decide":                    {"template": object{"spec": object{}}},
+		"there is no metric to judge":             {"template": object{"spec": object{}}},
 		`no template named "htp"`:                 {"templates": []string{"htp"}},
 		"is not the name of a template":           {"templates": []string{"../http"}},
 		"templates: name at least one":            {"templates": nil},
@@ -152,8 +152,8 @@ func TestABadRequestToKayentaIsRefusedAtOnce(t *testing.T) {
 		"controlScope": {"scope": "a", "location": "x", "start": "2025-03-04T09:00:00Z", "end": "2025-03-04T09:30:00Z", "step": 60},
 		"experimentScope": {"scope": "b", "location": "x", "start": "2025-03-04T09:00:00Z", "end": "2025-03-04T09:30:00Z", "step": 60}}}}`
 	for _, c := range []struct{ config, from, to, reason string }{
-		{netflix, `"pass": 95, `, "", "thresholds: give both"},
-		{netflix, `{"default"`, `{"other"`, `none named "default"`},
+		{netflix, `"pass": 95, `, "", "thresholds: set both"},
+		{netflix, `{"default"`, `{"other"`, `needs a scope named "default"`},
 		{netflix, `"start": "2025-03-04T09:00:00Z"`, `"start": ""`, "needs a start and an end"},
 		{netflix, `"step": 60`, `"step": 0`, "whole number of seconds"},
 		{netflix, `"start": "2025`, `"start": "2024`, "over 11000 steps"},
@@ -162,7 +162,7 @@ func TestABadRequestToKayentaIsRefusedAtOnce(t *testing.T) {
 		{netflix, `"type":"prometheus"`, `"type":"stackdriver"`, "only prometheus queries"},
 		{netflix, `NetflixACAJudge-v1.0`, `dredd`, "judge.name"},
 		{own, `Haldane`, `NetflixACAJudge-v1.0`, "the config has none"},
-		{own, `"marginal": 75`, `"marginal": 0`, "could not be told from a pass"},
+		{own, `"marginal": 75`, `"marginal": 0`, "and a pass would look the same"},
 		{own, `T09:00`, `T08:00`, "over the same time"},
 		{own, `"scope": "b"`, `"scope": "a"`, "select the same series"},
 		{own, `"templates"`, `"checks"`, "judgeConfigurations: unknown field"},
@@ -172,7 +172,7 @@ func TestABadRequestToKayentaIsRefusedAtOnce(t *testing.T) {
 	}
 	s.refuses("POST /kayenta/canary/none", request, http.StatusNotFound, "no canary config")
 	for reason, more := range map[string]object{
-		"give lifetimeDurationMins": nil,
+		"set lifetimeDurationMins": nil,
 		"over 200 judgements":       {"lifetimeDurationMins": 2000},
 		"must be from 0 to":         {"lifetimeDurationMins": 10, "lookbackMins": -1},
 		"list at least one":         {"scopes": nil},

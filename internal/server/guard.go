@@ -25,7 +25,7 @@ func (g guard) check(r *http.Request) (*http.Request, error) {
 	case g.localOnly && !wire.IsLoopback((&url.URL{Host: r.Host}).Hostname()):
 		return nil, wire.Errorf(http.StatusForbidden, "without a token, the API answers only to localhost or a loopback address, not to %.80q", r.Host)
 	case wire.FromAnotherSite(r):
-		return nil, wire.Errorf(http.StatusForbidden, "a web page of another site may not call the API")
+		return nil, wire.Errorf(http.StatusForbidden, "a web page from another site may not call the API")
 	case g.token == "" || wire.SameToken(sent, g.token):
 		return r, nil
 	case namespace == "" || !wire.SameToken(sent, wire.TenantToken(g.token, namespace)):

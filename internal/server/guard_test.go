@@ -25,7 +25,7 @@ func TestBeyondLoopbackTakesATokenOrTheFlag(t *testing.T) {
 	t.Setenv(TokenVariable, "")
 	for _, address := range []string{":8090", "0.0.0.0:8090", "[::]:8090", "192.0.2.1:8090", "localhost.example:8090"} {
 		_, err := (&Options{Listen: address}).guard()
-		assert.ErrorContains(t, err, "beyond loopback", address)
+		assert.ErrorContains(t, err, "is not a loopback address", address)
 		_, err = (&Options{Listen: address, AllowAnonymous: true}).guard()
 		assert.NoError(t, err)
 		_, err = (&Options{Listen: address, TokenFile: fileWith(t, token)}).guard()
@@ -45,7 +45,7 @@ func TestBeyondLoopbackTakesATokenOrTheFlag(t *testing.T) {
 	assert.NoError(t, err)
 	assert.Equal(t, guard{token: token}, g)
 	_, err = (&Options{Listen: ":8090", AllowAnonymous: true}).guard()
-	assert.ErrorContains(t, err, "useless")
+	assert.ErrorContains(t, err, "cannot be used with a token")
 }
 
 func TestEveryRouteButHealthWantsTheToken(t *testing.T) {

@@ -245,11 +245,11 @@ components:
         main: {$ref: "#/components/schemas/Group"}
         shares:
           type: object
-          description: The weights by which the groups are meant to get requests. With them, a canary that loses requests fails
+          description: The weights by which requests are split between the groups. With them, a canary that loses requests fails
           additionalProperties: false
           properties: {canary: {type: number, minimum: 0}, control: {type: number, minimum: 0}, main: {type: number, minimum: 0}}
         from: {type: string, format: date-time, description: Now by default}
-        to: {type: string, format: date-time, description: With it a pass is that of the whole window}
+        to: {type: string, format: date-time, description: With it a pass is for the whole window}
         phases: {type: integer, minimum: 1, maximum: 100, default: 1, description: How many analyses share the budget for false rollbacks}
         noDataDeadline: {type: string, default: 10m}
     Brief:

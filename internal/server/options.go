@@ -40,7 +40,8 @@ type Options struct {
 
 // AddFlags adds the flags, and sets the defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.Listen, "listen", "127.0.0.1:8090", "`ADDRESS` of the API and the console; port 0 picks a free one. Beyond loopback it needs a token, or --allow-anonymous")
+	flags.StringVar(&o.Listen, "listen", "127.0.0.1:8090", "`ADDRESS` of the API and the console; port 0 picks a free one. An address "+
+		"other than loopback needs a token, or --allow-anonymous")
 	flags.StringVar(&o.TokenFile, "token-file", "", "`FILE` with the token that callers of the API must send; by default $"+TokenVariable)
 	flags.BoolVar(&o.AllowAnonymous, "allow-anonymous", false, "Let anyone who can reach the API use it, for clients that cannot send a token")
 	flags.StringVar(&o.TLSCertFile, "tls-cert-file", "", "PEM `FILE` of a certificate, with which the API and the console are served over TLS")
@@ -92,17 +93,17 @@ func (o *Options) Open() (*Listener, error) {
 func (o *Options) guard() (guard, error) {
 	host, _, err := net.SplitHostPort(o.Listen)
 	if err != nil {
-		return guard{}, fmt.Errorf("--listen %q: give a host and a port, such as 127.0.0.1:8090", o.Listen)
+		return guard{}, fmt.Errorf("--listen %q: specify a host and a port, such as 127.0.0.1:8090", o.Listen)
 	}
 	token, err := o.token()
 	switch {
 	case err != nil:
 		return guard{}, err
 	case token != "" && o.AllowAnonymous:
-		return guard{}, fmt.Errorf("--allow-anonymous would make the token useless: drop the flag, or --token-file and $%s", TokenVariable)
+		return guard{}, fmt.Errorf("--allow-anonymous cannot be used with a token: remove the flag, or remove --token-file and $%s", TokenVariable)
 	case token == "" && !o.AllowAnonymous && !wire.IsLoopback(host):
-		return guard{}, fmt.Errorf("--listen %s reaches beyond loopback, where anyone could query your metrics: "+
-			"set $%s or --token-file, or give --allow-anonymous for clients that cannot send a token", o.Listen, TokenVariable)
+		return guard{}, fmt.Errorf("--listen %s is not a loopback address, so anyone who can reach it could query your metrics: set $%s "+
+			"or --token-file, or use --allow-anonymous for clients that cannot send a token", o.Listen, TokenVariable)
 	}
 	return guard{token: token, localOnly: token == "" && !o.AllowAnonymous}, nil
 }

@@ -161,7 +161,7 @@ func (h *handler) answer(r *http.Request, route wire.Route) (any, error) {
 		defer func() { <-h.slots }()
 		return route.Handle(r)
 	default:
-		return nil, wire.Errorf(http.StatusTooManyRequests, "%d requests are being answered, which is the limit: try again", maxRequests)
+		return nil, wire.Errorf(http.StatusTooManyRequests, "%d requests are in progress, which is the limit: try again", maxRequests)
 	}
 }
 

@@ -39,7 +39,7 @@ func TestANamespacesTokenReachesOnlyItsOwn(t *testing.T) {
 	assert.Equal(t, http.StatusOK, as(goodsToken, "GET /v1/analyses/"+own.string("id"), nil).status)
 	assert.Equal(t, http.StatusForbidden, as(goodsToken, "POST /v1/analyses", request("bad", past)).status)
 	inline := request("good", object{"templates": nil, "template": peek(), "canary": `namespace="bad"`})
-	assert.Contains(t, as(goodsToken, "POST /v1/analyses", inline).string("message"), `reads only the series with namespace="good"`)
+	assert.Contains(t, as(goodsToken, "POST /v1/analyses", inline).string("message"), `may read only the series with namespace="good"`)
 	assert.Equal(t, http.StatusCreated, as(token, "POST /v1/analyses", inline).status)
 
 	gate := request("good", object{"background": true})
@@ -63,7 +63,7 @@ func TestATemplateThatANamespaceStoresIsConfinedWhoeverCalls(t *testing.T) {
 		return stored, nil
 	}
 	s.restart(0)
-	s.refuses("POST /v1/analyses", request("good", object{"templates": []string{"peek"}, "canary": `namespace="bad"`}), http.StatusBadRequest, "reads only the series")
+	s.refuses("POST /v1/analyses", request("good", object{"templates": []string{"peek"}, "canary": `namespace="bad"`}), http.StatusBadRequest, "may read only the series")
 }
 
 func TestTheAPIServesTLS(t *testing.T) {

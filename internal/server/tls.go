@@ -9,7 +9,7 @@ import (
 // tlsConfig is nil without the flags. The files are read for each handshake, so a renewed certificate needs no restart.
 func (o *Options) tlsConfig() (*tls.Config, error) {
 	if (o.TLSCertFile == "") != (o.TLSKeyFile == "") {
-		return nil, errors.New("--tls-cert-file and --tls-key-file: give both, or neither")
+		return nil, errors.New("--tls-cert-file and --tls-key-file: set both, or neither")
 	} else if o.TLSCertFile == "" {
 		return nil, nil
 	}

@@ -152,13 +152,13 @@ func (j *scorer) Result() judge.Result {
 		r.Score = j.summary.Score
 	}
 	if cause == nil {
-		r.Summary = fmt.Sprintf("Kayenta's judge scores %g, where %g passes", r.Score, j.settings.PassScore)
+		r.Summary = fmt.Sprintf("Kayenta's score is %g, and a pass needs %g", r.Score, j.settings.PassScore)
 	}
 	if verdict == judge.Undecided {
 		left := j.settings.StepsIn(j.settings.MaxDuration) - j.steps
 		r.Remaining = judge.Duration(min(float64(left)*float64(j.settings.Step), math.MaxInt64/2))
 		if cause == nil {
-			r.Reason, r.Summary = judge.ReasonMinDuration, r.Summary+", and gives its verdict at maxDuration"
+			r.Reason, r.Summary = judge.ReasonMinDuration, r.Summary+"; the verdict comes at maxDuration"
 		}
 	}
 	return r

@@ -155,24 +155,24 @@ func (s *series) result() judge.MetricResult {
 	}
 	compared := s.Show(canary.Mean)
 	if !s.LimitOnly {
-		compared += fmt.Sprintf(" against %s in the %s group,", s.Show(reference.Mean), s.against)
+		compared += fmt.Sprintf(" vs %s in the %s group,", s.Show(reference.Mean), s.against)
 	}
 	compared += " over " + words.Count(float64(canary.Count), "point")
 	switch {
 	case r.Verdict == judge.NoData:
 		r.Sentence = fmt.Sprintf("no data in the last %s (%s)", words.Count(float64(s.steps-s.lastData), "step"), s.gap)
 	case r.Reason == judge.ReasonNoTraffic:
-		r.Sentence = fmt.Sprintf("no traffic; a verdict needs requests on both sides in at least %d steps, one of them recent", fewest)
+		r.Sentence = fmt.Sprintf("no traffic; a verdict needs requests in both groups in at least %d steps, including a recent one", fewest)
 	case r.Reason == judge.ReasonNeedsEvidence:
-		r.Sentence = fmt.Sprintf("%s so far; Kayenta's judge needs %d, and looks at each multiple of minDuration", words.Count(float64(len(s.points[0])), "point"), fewest)
+		r.Sentence = fmt.Sprintf("%s so far; Kayenta's judge needs %d, and runs at each multiple of minDuration", words.Count(float64(len(s.points[0])), "point"), fewest)
 	case r.Reason == judge.ReasonOverLimit:
 		r.Sentence = compared + "; the hard limit was " + s.Show(*s.Limit)
 	case r.Reason == judge.ReasonSharedIncident:
-		r.Sentence = compared + "; both are past the hard limit of " + s.Show(*s.Limit)
+		r.Sentence = compared + "; both are beyond the hard limit of " + s.Show(*s.Limit)
 	case s.LimitOnly:
 		r.Sentence = compared + "; the hard limit is " + s.Show(*s.Limit)
 	default:
-		r.Sentence = fmt.Sprintf("%s; Kayenta's class is %s", compared, s.last.Class)
+		r.Sentence = fmt.Sprintf("%s; Kayenta classifies it as %s", compared, s.last.Class)
 	}
 	r.Sentence = s.Name + ": " + r.Sentence
 	return r

@@ -100,7 +100,7 @@ func explainType(text []byte, err error) error {
 		return inField(field, err.Error())
 	}
 	field, _ := find(text, func(_ func() string, _ json.Token, end int) bool { return end >= int(wrong.Offset) })
-	return inField(field, fmt.Sprintf("got %.60s where %s belongs", wrong.Value, describe(wrong.Type)))
+	return inField(field, fmt.Sprintf("got %.60s, but expected %s", wrong.Value, describe(wrong.Type)))
 }
 
 func isDuration(path string) bool {

@@ -110,7 +110,7 @@ func (s *source) locate(err error) error {
 		malformed = false
 	}
 	if !malformed {
-		return &Error{s.lineAt(start), inField(field, "the recording is cut short")}
+		return &Error{s.lineAt(start), inField(field, "the recording is incomplete")}
 	}
 	return &Error{s.lineAt(start + at), inField(field, "not JSON: "+err.Error())}
 }
@@ -126,7 +126,7 @@ func inField(field, problem string) error {
 
 func decode(text []byte, firstLine int) (*judge.Recording, error) {
 	if text[0] != '{' {
-		return nil, &Error{firstLine, errors.New("a recording is a JSON object; write one a line, with no list around them")}
+		return nil, &Error{firstLine, errors.New("a recording is a JSON object; write one per line, with no list around them")}
 	}
 	if bytes.Count(text, []byte("{")) > maxObjects {
 		return nil, &Error{firstLine, inField("metrics", fmt.Sprintf("the recording is over the limit of %d series", maxObjects))}

@@ -49,10 +49,10 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 func TestAFaultIsNamedByItsLineAndField(t *testing.T) {
 	for _, c := range []struct{ from, to, want string }{
 		{`"15s"`, `"soon"`, `step: "soon" is not a duration`},
-		{`"15s"`, `15`, `step: got number where a duration such as "15s" belongs`},
-		{`"step": "15s", `, ``, `step: give the time between steps`},
+		{`"15s"`, `15`, `step: got number, but expected a duration such as "15s"`},
+		{`"step": "15s", `, ``, `step: set the time between steps`},
 		{`"ratio"`, `"rate"`, `metrics[0].kind: "rate" is unknown`},
-		{`0.5`, `"50%"`, `metrics[0].tolerance.relative: got string where a plain, finite number`},
+		{`0.5`, `"50%"`, `metrics[0].tolerance.relative: got string, but expected a plain, finite number`},
 		{`"relative"`, `"relativ"`, `metrics[0].tolerance.relativ: a recording has no such field`},
 		{`"pod": "a"`, `"pod": "a", "pod": "z"`, `metrics[0].canary[0].pod: is given twice`},
 		{`901`, `-901`, `metrics[0].canary[0].total[1]: a count must not be negative`},
@@ -60,9 +60,9 @@ func TestAFaultIsNamedByItsLineAndField(t *testing.T) {
 		{`901`, `NaN`, `metrics[0].canary[0].total[1]: not JSON`},
 		{`[0, 0, 0]`, `[0, 0]`, `metrics[0].canary[0].bad: has 2 entries and total has 3`},
 		{`"bad": [0, 0, 0]`, `"values": [1]`, `metrics[0].canary[0].values: does not fit this metric`},
-		{`"pod": "a"`, `"pod": "a", "from": 99999999`, `metrics[0].canary[0].from: the series must lie within`},
+		{`"pod": "a"`, `"pod": "a", "from": 99999999`, `metrics[0].canary[0].from: the series must be within`},
 		{`"name": "shop"`, `"length": 99999999`, `length: must be from 0 to 1000000 steps`},
-		{`702]}]}]}`, `702`, `metrics[0].main[0].total[3]: the recording is cut short`},
+		{`702]}]}]}`, `702`, `metrics[0].main[0].total[3]: the recording is incomplete`},
 		{good, `[` + good + `]`, `a recording is a JSON object`},
 	} {
 		require.Contains(t, good, c.from)

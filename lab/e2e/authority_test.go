@@ -134,5 +134,5 @@ func templateReadsOnlyItsOwnNamespace(a *app) {
 	a.judgeBy("labels: {namespace: '', group: {name: namespace, canary: kube-system, control: " + a.shop.Namespace + "}}, " + errorsMetric)
 	a.managed(analysed)
 	a.release("v2")
-	a.says("reads only the series with namespace=")
+	a.says("may read only the series with namespace=")
 }

@@ -116,7 +116,7 @@ func TestInputPastALimitIsRefusedUnderACapOnMemory(t *testing.T) {
 		"aliases expand past":             strings.NewReader(aliases),
 		"nested deeper":                   strings.NewReader(strings.Repeat("[", 101) + "1" + strings.Repeat("]", 101)),
 		"the arguments add more than":     template("{name: a, default: '"+strings.Repeat(".", 1024)+"'}", `x{a=~"`+strings.Repeat("$(a)", 300)+`"}`),
-		"their repeats are written out":   template("", `x{a=~"`+strings.Repeat("a{999}b{999}", 20)+`"}`),
+		"their repeats are expanded":      template("", `x{a=~"`+strings.Repeat("a{999}b{999}", 20)+`"}`),
 	} {
 		t.Run(words, func(t *testing.T) { refuses(t, "validate -", stdin, words) })
 	}

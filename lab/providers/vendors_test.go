@@ -193,18 +193,18 @@ func TestAPartialOrAmbiguousAnswerIsAnError(t *testing.T) {
 		answer object
 		want   string
 	}{
-		{datadog, points([]any{minute*1000 + 7000, 1}), "do not come every 1m0s"},
+		{datadog, points([]any{minute*1000 + 7000, 1}), "are not 1m0s apart"},
 		{datadog, points([]any{minute * 1000}), "not a time and a value"},
 		{datadog, points([]any{minute * 1000, 1}, []any{minute * 1000, 2}), "two values"},
 		{cloudWatch, results(object{"StatusCode": "PartialData"}), "may be partial"},
 		{cloudWatch, results(object{"StatusCode": "InternalError"}), "InternalError"},
 		{cloudWatch, object{"MetricDataResults": []any{}, "Messages": []object{{"Code": "MaxMetricsExceeded"}}}, "MaxMetricsExceeded"},
-		{cloudWatch, object{"MetricDataResults": crowd}, "stops at 500 series"},
+		{cloudWatch, object{"MetricDataResults": crowd}, "returns at most 500 series"},
 		{cloudWatch, object{"MetricDataResults": []any{}, "NextToken": "again"}, "over 100 pages"},
-		{cloudWatch, results(object{"StatusCode": "Complete", "Values": []int{1}}), "not as many values as times"},
+		{cloudWatch, results(object{"StatusCode": "Complete", "Values": []int{1}}), "different numbers of values and timestamps"},
 		{anyJSON, points([]any{standin.Epoch, "many"}), "value ([1]) is not a number"},
 		{anyJSON, points([]any{"yesterday", 1}), "time ([0]) is neither"},
-		{anyJSON, points([]any{standin.Epoch}), "value ([1]) is not there"},
+		{anyJSON, points([]any{standin.Epoch}), "value ([1]) is missing"},
 		{anyJSON, points([]any{standin.Epoch, 1}, []any{standin.Epoch, 2}), "two values"},
 	} {
 		set := standin.Open(t, "", c.entry+", requestsPerSecond: 10000", standin.Serve(t, func(w http.ResponseWriter, _ *http.Request) { standin.Reply(w, 200, c.answer) }))

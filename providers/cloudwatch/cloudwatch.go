@@ -99,10 +99,10 @@ func (p provider) metricData(ctx context.Context, sent string, from, to time.Tim
 			}
 		}
 		if len(messages) > 0 {
-			return false, fmt.Errorf("the data may be partial, for it came with: %s", quote(messages[0].Code+" "+messages[0].Value))
+			return false, fmt.Errorf("the data may be partial, because CloudWatch reported: %s", quote(messages[0].Code+" "+messages[0].Value))
 		}
 		if len(labels) >= mostSeries {
-			return false, fmt.Errorf("%w: the data may be partial, for CloudWatch stops at %d series: narrow the query with WHERE", providers.ErrTooLarge, mostSeries)
+			return false, fmt.Errorf("%w: the data may be partial, because CloudWatch returns at most %d series: narrow the query with WHERE", providers.ErrTooLarge, mostSeries)
 		}
 		results = append(results, next.MetricDataResults...)
 		return true, nil
@@ -119,11 +119,11 @@ func collect(points gather.Points, results []result, groupBy []string, wanted ga
 		}
 		switch {
 		case len(r.Timestamps) != len(r.Values):
-			return errors.New("a series has not as many values as times")
+			return errors.New("a series has different numbers of values and timestamps")
 		case len(r.Values) == 0:
 			continue
 		case len(values) != len(groupBy):
-			return fmt.Errorf("the label %.100q is not one value for each of %s: match dimensions with spaces by = only", r.Label, strings.Join(groupBy, ", "))
+			return fmt.Errorf("the label %.100q does not have one value for each of %s: if a dimension's value has spaces, match it only with =", r.Label, strings.Join(groupBy, ", "))
 		}
 		labels := map[string]string{}
 		for i, value := range values {

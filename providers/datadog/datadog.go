@@ -80,7 +80,7 @@ func collect(points gather.Points, page []series, wanted gather.Filter, from, to
 			}
 			start := time.UnixMilli(int64(*point[0]))
 			if start.Sub(from)%period != 0 {
-				return fmt.Errorf("the points do not come every %s, as asked: make step a multiple of the metric's interval", period)
+				return fmt.Errorf("the points are not %s apart, as requested: make step a multiple of the metric's interval", period)
 			}
 			if point[1] != nil && !start.Before(from) && start.Before(to) {
 				points.Add(labels, start.Add(period), *point[1])

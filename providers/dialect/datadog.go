@@ -50,8 +50,8 @@ func ParseDatadog(kind providers.Kind, text string) (DatadogQuery, error) {
 	}
 	rest := strings.Join(q.around, " ")
 	if len(q.Terms) == 0 || !arithmetic.MatchString(rest) || !balanced(rest) {
-		return q, errors.New("must be Datadog metrics such as avg:kubernetes.memory.usage{env:prod}, with only + - * / between them: " +
-			"leave out functions, `by` and the rollup's interval, for Haldane groups by pod and step")
+		return q, errors.New("must be Datadog metrics such as avg:kubernetes.memory.usage{env:prod}, with only + - * / between them: leave " +
+			"out functions, `by` and the rollup's interval, because Haldane groups by pod and step")
 	}
 	if kind != providers.Counter {
 		return q, nil

@@ -17,7 +17,7 @@ func Check(language providers.Language, kind providers.Kind, text string) error 
 		return fmt.Errorf("is longer than %d bytes: shorten it", maxLength)
 	}
 	if kind == providers.Histogram {
-		return fmt.Errorf("cannot be a histogram, since %s has no buckets to read: use a mean of its sum and its count, or a gauge", language)
+		return fmt.Errorf("cannot be a histogram, because %s has no buckets to read: use a mean of its sum and its count, or a gauge", language)
 	}
 	var err error
 	switch language {

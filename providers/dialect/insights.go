@@ -45,7 +45,7 @@ func ParseInsights(kind providers.Kind, text string) (Insights, error) {
 	parts := insightsQuery.FindStringSubmatch(text)
 	if parts == nil {
 		return Insights{}, errors.New(`must be a Metrics Insights query such as SELECT SUM(Errors) FROM "Shop/Web" WHERE Stage = 'prod': ` +
-			"leave out GROUP BY, ORDER BY and LIMIT, for Haldane groups by pod")
+			"leave out GROUP BY, ORDER BY and LIMIT, because Haldane groups by pod")
 	}
 	if function := strings.ToUpper(parts[2]); kind == providers.Counter && function != "SUM" && function != "COUNT" {
 		return Insights{}, fmt.Errorf("must count events: select SUM or COUNT, not %s", function)

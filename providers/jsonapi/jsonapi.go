@@ -65,15 +65,15 @@ func New(endpoint providers.Endpoint, queries map[string]Query) (providers.Provi
 func (q Query) check() error {
 	switch {
 	case q.Value == "":
-		return errors.New("value is missing: give the JSONPath of the number, such as .value")
+		return errors.New("value is missing: set it to the JSONPath of the number, such as .value")
 	case strings.ContainsAny(q.Path, "?$#") || strings.Contains(q.Path, "://"):
 		return errors.New("path must be a plain path below the provider's address: put the rest in params")
 	case !slices.Contains([]string{"", "running", "each"}, q.Counts):
 		return errors.New("counts must be running or each")
 	case q.Time == "" && (q.Counts == "each" || q.Points != ""):
-		return errors.New("time is missing: give the JSONPath of each point's time")
+		return errors.New("time is missing: set it to the JSONPath of each point's time")
 	case q.Next != "" && !q.uses("cursor"):
-		return errors.New("next is of no use unless ${cursor} is in params or body")
+		return errors.New("next has no effect unless ${cursor} is in params or body")
 	}
 	if _, err := q.request(variables{anyMatch: true}); err != nil {
 		return err
@@ -170,7 +170,7 @@ func (p *provider) read(ctx context.Context, q Query, query providers.Query, wan
 			continue
 		}
 		if id, twice := gather.Repeated(points.Series(providers.Query{To: now.Add(time.Hour)}, false)); twice {
-			return nil, sent, p.client.Failure(sent, fmt.Errorf("%.200s has two values at one time: add the label that tells them apart", id))
+			return nil, sent, p.client.Failure(sent, fmt.Errorf("%.200s has two values at the same time: add the label that distinguishes them", id))
 		}
 		return points, sent, nil
 	}

@@ -58,11 +58,11 @@ func (p *path) all(in any) ([]any, error) {
 		return []any{in}, nil
 	}
 	if in == nil {
-		return nil, p.fault("is not there")
+		return nil, p.fault("is missing")
 	}
 	results, err := p.compiled.FindResults(in)
 	if err != nil {
-		return nil, p.fault("is not there")
+		return nil, p.fault("is missing")
 	}
 	var found []any
 	for _, values := range results {

@@ -146,9 +146,9 @@ func (p *provider) call(ctx context.Context, request remote.Request, data any) e
 	case envelope.Status != "success":
 		return errors.New("the answer is not from Prometheus's API: check the address")
 	case len(envelope.Warnings) > 0:
-		return fmt.Errorf("the data may be partial, for it came with a warning: %s", response.Quote(envelope.Warnings[0]))
+		return fmt.Errorf("the data may be partial, because the store sent a warning: %s", response.Quote(envelope.Warnings[0]))
 	case envelope.IsPartial:
-		return errors.New("the data is partial, for some of the store's nodes did not answer")
+		return errors.New("the data is partial, because some of the store's nodes did not answer")
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ func countNative(streams []stream) {
 
 func refuseNative(streams []stream) error {
 	if slices.ContainsFunc(streams, func(s stream) bool { return len(s.Histograms) > 0 }) {
-		return errors.New("it gives a native histogram, not a number: use a histogram metric, or a function such as histogram_avg")
+		return errors.New("it returns a native histogram, not a number: use a histogram metric, or a function such as histogram_avg")
 	}
 	return nil
 }

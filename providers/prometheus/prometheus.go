@@ -125,7 +125,7 @@ func selectorsOf(query providers.Query) ([]promql.Selector, error) {
 			return gauge.Selectors(), nil
 		}
 	default:
-		err = errors.New("is of no known kind")
+		err = errors.New("is of an unknown kind")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the query %s %w", query.Expression, err)

@@ -22,8 +22,8 @@ func ParseGauge(text string, group Selector, podLabel string) (Gauge, error) {
 		return Gauge{}, errors.New("reads no series: name a metric of the pods")
 	}
 	if expr.Type() != parser.ValueTypeVector {
-		return Gauge{}, fmt.Errorf("gives a %s, not one value for each series: remove the range or scalar(...), "+
-			"or wrap it in a function such as avg_over_time", parser.DocumentedType(expr.Type()))
+		return Gauge{}, fmt.Errorf("returns a %s, not one value for each series: remove the range or "+
+			"scalar(...), or wrap it in a function such as avg_over_time", parser.DocumentedType(expr.Type()))
 	}
 	parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
 		if err = checkPerPod(node); err == nil {
@@ -57,8 +57,8 @@ func checkPerPod(node parser.Node) error {
 	case "scalar":
 		return errors.New("scalar(...) loses the pod label: use the vector itself, with on() if its labels differ")
 	case "vector", "absent", "absent_over_time":
-		return fmt.Errorf("%s(...) gives a value that belongs to no pod: use a ratio, where absent errors count as zero, "+
-			"or fall back on a series that each pod has, as in `x or 0 * up`", call.Func.Name)
+		return fmt.Errorf("%s(...) returns a value that belongs to no pod: use a ratio, where absent errors count as "+
+			"zero, or fall back on a series that each pod has, as in `x or 0 * up`", call.Func.Name)
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 // a{1000} takes as much time and memory as a thousand letters.
 const maxPattern = 2 * MaxLength
 
-var errPatternTooLarge = fmt.Errorf("has regular expressions of over %d characters once their repeats are written out: use + or * in place of {n}", maxPattern)
+var errPatternTooLarge = fmt.Errorf("has regular expressions of over %d characters when their repeats are expanded: use + or * instead of {n}", maxPattern)
 
 // CheckPattern refuses a regular expression that is too large to compile. A malformed one is left to the compiler.
 func CheckPattern(pattern string) error {

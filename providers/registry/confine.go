@@ -94,8 +94,8 @@ func (s member) confine(query providers.Query) (providers.Query, error) {
 	}
 	query.Within = []providers.Matcher{own}
 	if !trusted && asksForAnother(query, own) {
-		return query, fmt.Errorf("an analysis in the namespace %s reads only the series with %s=%q, and this one asks for others: "+
-			"remove that from the template or its arguments, or ask the admin for a ClusterAnalysisTemplate", own.Value, own.Label, own.Value)
+		return query, fmt.Errorf("an analysis in the namespace %s may read only the series with %s=%q, but this one selects other series: remove that "+
+			"matcher from the template or its arguments, or ask the admin for a ClusterAnalysisTemplate", own.Value, own.Label, own.Value)
 	}
 	return query, nil
 }

@@ -36,7 +36,7 @@ func TestByDefaultANamespaceReadsOnlyItsOwnSeries(t *testing.T) {
 		{"", `x`, nil, false, `reached x{namespace="prod"}[`},
 		{"", `x`, is("stage", "prod"), false, `reached x{namespace="prod",stage="prod"}[`},
 		{"", `x`, is("exported_namespace", "bank"), false, `reached x{exported_namespace="bank",namespace="prod"}[`},
-		{"", `x`, is("namespace", "bank"), false, `reads only the series with namespace="prod"`},
+		{"", `x`, is("namespace", "bank"), false, `may read only the series with namespace="prod"`},
 		{"", `x{exported_namespace="prod"} / y`, nil, false, `x{exported_namespace="prod",namespace="prod"}`},
 		{"", `x`, is("exported_namespace", "prod"), false, `reached x{exported_namespace="prod"}[`},
 		{"", `x`, is("kubernetes_namespace", "prod"), false, `reached x{kubernetes_namespace="prod"}[`},
@@ -58,7 +58,7 @@ func TestDatadogGetsNoSecondValueForTheNamespacesTag(t *testing.T) {
 	set := standin.Open(t, "", "type: datadog, address: '%s', apiKey: {env: PATH}, applicationKey: {env: PATH}", echo(t))
 	for _, scope := range []string{"kube_namespace:bank", "env:a,Kube_Namespace:b*", "kube_namespace IN (bank)", "kube_namespace:prod-pay"} {
 		_, err := set.Plan(standin.Query(providers.Datadog, "avg:x{"+scope+"}"))
-		assert.ErrorContains(t, err, "reads only the series with kube_namespace", scope)
+		assert.ErrorContains(t, err, "may read only the series with kube_namespace", scope)
 	}
 	q := standin.Query(providers.Datadog, "avg:x{kube_namespace:prod}")
 	_, err := set.Plan(q)

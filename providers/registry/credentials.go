@@ -24,7 +24,7 @@ func (r *reader) secret(v *document.Value) *credential.Source {
 		return nil
 	}
 	if !v.IsMap() || len(v.Fields()) != 1 {
-		v.Fail("must say where the value is kept, and never hold it: %s", cure)
+		v.Fail("must say where the value is stored, and must not contain the value itself: %s", cure)
 		return &credential.Source{Distant: true}
 	}
 	s := &credential.Source{Distant: true}
@@ -55,7 +55,7 @@ func (r *reader) setting(v *document.Value) *credential.Source {
 	if !v.Exists() || v.IsMap() {
 		return r.secret(v)
 	}
-	required(v, "give a value")
+	required(v, "set a value")
 	return credential.Written(v)
 }
 
@@ -67,7 +67,7 @@ func (r *reader) orEnvironment(v *document.Value, read credentialReader, name st
 		return read(v)
 	}
 	if os.Getenv(name) == "" {
-		v.Fail("is missing: give it here, or set %s", name)
+		v.Fail("is missing: set it here, or set %s", name)
 	}
 	return credential.FromEnvironment(name)
 }

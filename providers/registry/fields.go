@@ -40,7 +40,7 @@ func address(v *document.Value) string {
 	case err != nil:
 		v.Fail("must be a URL such as https://metrics.example.com, with no query string")
 	case parsed.User != nil:
-		v.Fail("must not hold a user or password: use basicAuth")
+		v.Fail("must not contain a user or password: use basicAuth")
 	default:
 		return parsed.String()
 	}
@@ -69,7 +69,7 @@ func labels(v *document.Value, defaults map[string]string) map[string]string {
 	maps.Copy(all, defaults)
 	for _, field := range v.Fields() {
 		if all[field.Key()] = field.Text(); field.Text() == "" {
-			field.Fail("is empty: give the name that the store has for this label")
+			field.Fail("is empty: set the name that the store uses for this label")
 		}
 	}
 	return all
@@ -78,7 +78,7 @@ func labels(v *document.Value, defaults map[string]string) map[string]string {
 // namespaces is nil only if the field is absent: one left blank must not open a provider to all.
 func namespaces(v *document.Value) (names []string) {
 	if v.Blank() {
-		v.Fail("must list a namespace; leave it out to serve all")
+		v.Fail("must list at least one namespace; leave it out to serve all namespaces")
 	}
 	for _, item := range v.Items() {
 		if names = append(names, item.Text()); len(validation.IsDNS1123Label(item.Text())) > 0 {

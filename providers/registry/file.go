@@ -46,7 +46,7 @@ func readFile(ctx context.Context, path string, cluster func() (*rest.Config, er
 	for _, entry := range entries {
 		name := entry.Get("name").Text()
 		if _, taken := set.byName[name]; taken {
-			entry.Get("name").Fail("is used twice: give each provider its own")
+			entry.Get("name").Fail("is used twice: give each provider its own name")
 		} else if !dialect.IsName(name) {
 			entry.Get("name").Fail("must be up to 63 letters, digits and _ . -")
 		}
@@ -141,7 +141,7 @@ func (r *reader) datadog(v *document.Value, endpoint providers.Endpoint) (provid
 	case site.Exists() == v.Get("address").Exists():
 		v.Fail("needs either site, such as datadoghq.com, or address")
 	case site.Exists() && !sites.MatchString(site.Text()):
-		site.Fail("must be a Datadog site, such as datadoghq.eu or us5.datadoghq.com; for any other, give address")
+		site.Fail("must be a Datadog site, such as datadoghq.eu or us5.datadoghq.com; for any other site, set address")
 	case site.Exists():
 		endpoint.Address = "https://api." + site.Text()
 	}

@@ -20,7 +20,7 @@ func TestAFaultInTheFileIsNamedWithItsLineAndNoSecret(t *testing.T) {
 	for entry, want := range map[string]string{
 		"type: graphite":   "type: must be one of cloudwatch, datadog",
 		"type: prometheus": "address: is missing",
-		"type: prometheus, address: 'http://a:" + standin.Password + "@127.0.0.1'": "address: must not hold a user",
+		"type: prometheus, address: 'http://a:" + standin.Password + "@127.0.0.1'": "address: must not contain a user",
 		prometheus + "url: x":                                                                         "url: is an unknown field",
 		prometheus + "apiKey: {file: token}":                                                          "apiKey: is an unknown field",
 		prometheus + "bearerToken: " + standin.Password:                                               "bearerToken: must say where",
@@ -33,8 +33,8 @@ func TestAFaultInTheFileIsNamedWithItsLineAndNoSecret(t *testing.T) {
 		prometheus + "basicAuth: {username: a}":                                                       "password: is missing",
 		prometheus + "tls: {ca: {file: token}}":                                                       "must be PEM",
 		prometheus + "tls: {cert: {file: token}}":                                                     "key: is missing",
-		prometheus + "namespaces: []":                                                                 "must list a namespace",
-		prometheus + "namespaces: ":                                                                   "must list a namespace",
+		prometheus + "namespaces: []":                                                                 "must list at least one namespace",
+		prometheus + "namespaces: ":                                                                   "must list at least one namespace",
 		prometheus + "timeout: 30":                                                                    "timeout: must be a duration",
 		prometheus + "requestsPerSecond: 0":                                                           "must be above 0",
 		"type: kubernetes":                                                                            "needs a cluster",
@@ -75,7 +75,7 @@ providers:
 		{"", "prod", `reached all x{namespace="prod",pod="a"}[1m]`},
 		{"payments", "payments", `reached pay x{namespace="payments",pod_name="a"}[1m]yes`},
 		{"payments", "prod", `does not serve the namespace "prod"`},
-		{"payments", "", "belongs to none"},
+		{"payments", "", "has no namespace"},
 		{address, "prod", "there is no provider named"},
 	} {
 		q := standin.Query(providers.PromQL, "x")

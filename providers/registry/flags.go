@@ -28,7 +28,7 @@ type Flags struct {
 
 // AddFlags adds --prometheus and --providers.
 func (f *Flags) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&f.Prometheus, "prometheus", "", "`URL` of Prometheus, or of a store that speaks its API; it becomes the default provider")
+	flags.StringVar(&f.Prometheus, "prometheus", "", "`URL` of Prometheus, or of a store with the same API; it becomes the default provider")
 	flags.StringVar(&f.File, "providers", "", "YAML `FILE` of named metrics providers and their credentials")
 }
 
@@ -51,7 +51,7 @@ func (f *Flags) Open(ctx context.Context) (*Set, error) {
 		return set, nil
 	}
 	if _, taken := set.byName[flagged]; taken {
-		return nil, errors.New("--prometheus and the --providers file both give a provider named prometheus: drop the flag, or rename the other")
+		return nil, errors.New("--prometheus and the --providers file both define a provider named prometheus: remove the flag, or rename the provider in the file")
 	}
 	provider, err := prometheus.New(providers.Endpoint{Address: f.Prometheus, Addresses: AddressesIn(f.Cluster)})
 	if err != nil {

@@ -62,7 +62,7 @@ func (s *Set) unknown(name string) error {
 	return fmt.Errorf("there is no provider named %.63q: use one of %s", name, strings.Join(s.Names(), ", "))
 }
 
-var errNone = errors.New("no metrics store is configured: give --prometheus URL or --providers FILE")
+var errNone = errors.New("no metrics store is configured: set --prometheus URL or --providers FILE")
 
 // choose finds the provider for a query, if the query may use it.
 func (s *Set) choose(query providers.Query) (member, error) {
@@ -81,12 +81,12 @@ func (s *Set) choose(query providers.Query) (member, error) {
 	case chosen.confinement == alwaysConfined && (query.Namespace == "" || query.Kind == providers.Verbatim):
 		return member{}, fmt.Errorf("the provider %q is confined, so it serves only templates that are run for a namespace: name another provider", name)
 	case chosen.confinement != unconfined && query.Namespace != "" && query.Kind == providers.Verbatim:
-		return member{}, fmt.Errorf("the provider %q cannot keep a query that is sent as written to the namespace %q: use a template", name, query.Namespace)
+		return member{}, fmt.Errorf("the provider %q cannot restrict a raw query to the namespace %q: use a template", name, query.Namespace)
 	case chosen.namespaces == nil || slices.Contains(chosen.namespaces, query.Namespace):
 		chosen.name, chosen.claimed = name, s.claimed
 		return chosen, nil
 	case query.Namespace == "":
-		return member{}, fmt.Errorf("the provider %q serves only some namespaces, and this analysis belongs to none: name another provider", name)
+		return member{}, fmt.Errorf("the provider %q serves only some namespaces, and this analysis has no namespace: name another provider", name)
 	default:
 		return member{}, fmt.Errorf("the provider %q does not serve the namespace %q: name another, or ask the admin to add it to namespaces", name, query.Namespace)
 	}
@@ -112,7 +112,7 @@ func (s *Set) defaultFor(language providers.Language) (string, error) {
 	case len(names) > 1:
 		return "", fmt.Errorf("several providers read %s, and none is the default: set the metric's provider to one of %s", language, strings.Join(names, ", "))
 	case language == providers.PromQL:
-		return "", errors.New("no provider reads promql: give --prometheus URL, or add one to the --providers file")
+		return "", errors.New("no provider reads promql: set --prometheus URL, or add one to the --providers file")
 	}
 	return "", fmt.Errorf("no provider reads %s: add one of type %s to the --providers file", language, language)
 }

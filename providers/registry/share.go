@@ -37,8 +37,8 @@ func (s *shares) take(ctx context.Context, namespace string, queries int64) (don
 		waiting, cancel := context.WithTimeout(ctx, cmp.Or(s.endpoint.Timeout, remote.DefaultTimeout))
 		defer cancel()
 		if err := share.Acquire(waiting, queries); err != nil {
-			return nil, fmt.Errorf("the namespace %s has %d queries under way, which is its share; "+
-				"lengthen step, or raise the provider's concurrency and requestsPerSecond: %w", namespace, s.size(), err)
+			return nil, fmt.Errorf("the namespace %s has %d queries in progress, which is its limit; increase step, or "+
+				"raise the provider's concurrency and requestsPerSecond: %w", namespace, s.size(), err)
 		}
 	}
 	return func() { share.Release(queries) }, nil

@@ -15,7 +15,7 @@ import (
 // and a canary that has no data for some minutes is rolled back.
 const probeInterval = time.Minute
 
-var errPaused = errors.New("the store has asked for a pause, as it does past its rate limit: lengthen step, or raise that limit")
+var errPaused = errors.New("the store has asked Haldane to wait, which usually means that its rate limit was reached: increase step, or raise that limit")
 
 // pace spaces all requests to one store: by the admin's limit, and by what the store has asked for.
 type pace struct {
@@ -60,7 +60,7 @@ func (p *pace) wait(ctx context.Context, backoff time.Duration) (probe bool, err
 	turn := p.limiter.Reserve()
 	if delay := turn.Delay(); delay > 0 && delay > time.Until(deadline) {
 		turn.Cancel()
-		return false, errors.New("too many queries are waiting: lengthen step, or raise the provider's requestsPerSecond")
+		return false, errors.New("too many queries are waiting: increase step, or raise the provider's requestsPerSecond")
 	}
 	return false, Sleep(ctx, turn.Delay())
 }

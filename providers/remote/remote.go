@@ -142,7 +142,7 @@ func (c *Client) send(ctx context.Context, request Request, probe bool) (respons
 	defer func() { c.pace.done(probe, response) }()
 	if !c.underWay.TryAcquire(1) {
 		if err := c.underWay.Acquire(ctx, 1); err != nil {
-			return nil, fmt.Errorf("too many queries are under way; lengthen step, or raise the provider's concurrency: %w", c.transportError(ctx, err))
+			return nil, fmt.Errorf("too many queries are in progress; increase step, or raise the provider's concurrency: %w", c.transportError(ctx, err))
 		}
 	}
 	defer c.underWay.Release(1)
@@ -184,7 +184,7 @@ func (c *Client) send(ctx context.Context, request Request, probe bool) (respons
 
 func (c *Client) transportError(ctx context.Context, err error) error {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("no answer in time (a query may take %s): %w", c.timeout, context.DeadlineExceeded)
+		return fmt.Errorf("no answer in time (the timeout for a query is %s): %w", c.timeout, context.DeadlineExceeded)
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		return wrapped.Err

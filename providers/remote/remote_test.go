@@ -116,7 +116,7 @@ func TestAStoreThatAsksForALongPauseIsProbedEachMinuteUntilItAnswers(t *testing.
 		scripted(t, providers.Endpoint{Timeout: timeout}, replies, func(t *testing.T, client *Client, s *script) {
 			assert.Equal(t, 503, status(t, client))
 			_, err := client.Do(t.Context(), Request{})
-			require.ErrorContains(t, err, "asked for a pause")
+			require.ErrorContains(t, err, "asked Haldane to wait")
 			for range 4 * 60 / 10 {
 				time.Sleep(10 * time.Second)
 				_, _ = client.Do(t.Context(), Request{})
@@ -166,7 +166,7 @@ func TestAnAnswerToAnEarlierQueryDoesNotEndAPause(t *testing.T) {
 		assert.Equal(t, 503, status(t, client))
 		time.Sleep(2 * time.Second)
 		_, err := client.Do(t.Context(), Request{})
-		assert.ErrorContains(t, err, "asked for a pause")
+		assert.ErrorContains(t, err, "asked Haldane to wait")
 	})
 }
 

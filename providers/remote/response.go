@@ -86,9 +86,9 @@ func (r *Response) Refusal(reason string) error {
 	}
 	switch {
 	case r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden:
-		text += "; check the provider's credentials and what they may read"
+		text += "; check the provider's credentials and their permissions"
 	case r.Status/100 == 3:
-		text += "; redirects are not followed, so give the final address"
+		text += "; redirects are not followed, so use the final address"
 	}
 	return errors.New(text)
 }

@@ -70,7 +70,7 @@ func (g *Group) UnmarshalJSON(data []byte) error {
 func (g Group) in(namespace string) (group analysis.Group, err error) {
 	group = analysis.Group{Namespace: namespace, ReplicaSets: g.ReplicaSets}
 	if len(g.ReplicaSets) > maxReplicaSets {
-		return group, fmt.Errorf("%d replicaSets are too many: give at most %d", len(g.ReplicaSets), maxReplicaSets)
+		return group, fmt.Errorf("%d replicaSets are too many: list at most %d", len(g.ReplicaSets), maxReplicaSets)
 	}
 	for _, name := range g.ReplicaSets {
 		if len(validation.IsDNS1123Subdomain(name)) > 0 {
@@ -123,7 +123,7 @@ func (s *Service) Check(ctx context.Context, request Request) (_ Spec, err error
 	case len(spec.Name) > maxNameBytes:
 		return Spec{}, wire.Invalid("name: is over %d bytes long", maxNameBytes)
 	case spec.Namespace != "" && len(validation.IsDNS1123Label(spec.Namespace)) > 0:
-		return Spec{}, wire.Invalid("namespace: %.80q is not the name of one", spec.Namespace)
+		return Spec{}, wire.Invalid("namespace: %.80q is not a valid namespace name", spec.Namespace)
 	case spec.Phases < 0 || spec.Phases > maxPhases:
 		return Spec{}, wire.Invalid("phases: must be from 1 to %d", maxPhases)
 	}
@@ -152,11 +152,11 @@ func (s *Service) Check(ctx context.Context, request Request) (_ Spec, err error
 func (spec Spec) checkWindow(now time.Time) error {
 	switch {
 	case spec.From.Sub(now) > time.Hour:
-		return wire.Invalid("from: %s is over an hour ahead: check its time zone", spec.From.Format(time.RFC3339))
+		return wire.Invalid("from: %s is over an hour in the future: check its time zone", spec.From.Format(time.RFC3339))
 	case !spec.To.IsZero() && !spec.To.After(spec.From):
 		return wire.Invalid("to: must be after from, which is %s", spec.From.Format(time.RFC3339))
 	case cmp.Or(spec.To, spec.From.Add(time.Duration(spec.MaxDuration))).Sub(spec.From) > MaxWindow:
-		return wire.Invalid("the analysis could last over the limit of 7 days: bring from and to closer, or lower maxDuration")
+		return wire.Invalid("the analysis could last longer than the limit of 7 days: shorten the time between from and to, or lower maxDuration")
 	}
 	return nil
 }

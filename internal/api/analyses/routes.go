@@ -102,7 +102,7 @@ func (s *Service) recording(r *http.Request) (any, error) {
 	case again.Reason == judge.ReasonQueryFailed:
 		return nil, wire.Errorf(http.StatusBadGateway, "%s", again.Summary)
 	case again.Verdict == judge.NoData && (a.Verdict == judge.Pass || a.Verdict == judge.Fail):
-		return nil, wire.Errorf(http.StatusGone, "the metrics store no longer holds what was judged: %s", again.Summary)
+		return nil, wire.Errorf(http.StatusGone, "the metrics store no longer has the data that was judged: %s", again.Summary)
 	}
 	recording := run.RecordingOf(a.Result)
 	recording.Name = cmp.Or(a.Name, a.ID)

@@ -138,7 +138,7 @@ func (s *Service) bringUpToDate(a *Analysis) {
 	}
 	report := latest.(analysis.Report)
 	if report.Result.Verdict == judge.Pass && a.Spec.Held && s.store.Now().After(report.Expires) {
-		report.Result.Verdict, report.Result.Reason, report.Result.Summary = judge.NoData, judge.ReasonStale, "the metrics store has not answered lately"
+		report.Result.Verdict, report.Result.Reason, report.Result.Summary = judge.NoData, judge.ReasonStale, "the metrics store has not answered recently"
 	}
 	if report.Result.Verdict == judge.Pass && !a.Spec.Held {
 		report.Result.Verdict, report.Result.Summary = judge.Undecided, "so far, "+report.Result.Summary

@@ -20,7 +20,7 @@ const (
 func namespaceFor(ctx context.Context, asked string) (string, error) {
 	tenant := wire.TenantOf(ctx)
 	if tenant != "" && cmp.Or(asked, tenant) != tenant {
-		return "", wire.Errorf(http.StatusForbidden, "namespace: is %.80q, and the token is for %s", asked, tenant)
+		return "", wire.Errorf(http.StatusForbidden, "namespace: is %.80q, but the token is for %s", asked, tenant)
 	}
 	return cmp.Or(asked, tenant), nil
 }

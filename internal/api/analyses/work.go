@@ -9,7 +9,7 @@ import (
 	"github.com/haldane-dev/haldane/judge"
 )
 
-var errAbandoned = errors.New("cancelled, since its gate was not asked for 30 minutes")
+var errAbandoned = errors.New("cancelled, because its gate was not called for 30 minutes")
 
 // Work follows an analysis to its end, and stores the outcome.
 func (s *Service) Work(ctx context.Context, id string) error {
@@ -66,7 +66,7 @@ func final(report analysis.Report) analysis.Report {
 	if result.Verdict != judge.Undecided {
 		return report
 	}
-	result.Verdict, result.Summary = judge.Inconclusive, "the window ended undecided: "+result.Summary
+	result.Verdict, result.Summary = judge.Inconclusive, "the window ended before a verdict: "+result.Summary
 	if result.Steps == 0 {
 		result.Summary = "the window is shorter than one step of " + report.Step.String()
 	}

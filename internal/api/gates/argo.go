@@ -37,7 +37,7 @@ func (s *Service) readArgo(ctx context.Context, body json.RawMessage) (request a
 		return request, nil, err
 	}
 	if !request.From.IsZero() || !request.To.IsZero() {
-		return request, nil, wire.Invalid("from and to: a gate judges from its first measurement on: remove them, or use /v1/analyses")
+		return request, nil, wire.Invalid("from and to: are not allowed, because a gate starts judging at its first measurement: remove them, or use /v1/analyses")
 	}
 	g, err = s.load(ctx, "argo", request)
 	return request, g, err
@@ -63,7 +63,7 @@ func (s *Service) restartArgo(ctx context.Context, body json.RawMessage) (Answer
 	if err := s.configure(ctx, g, request.Request, request.OnInconclusive); err != nil {
 		return Answer{}, err
 	}
-	if _, err := s.Analyses.Cancel(ctx, g.Analysis, "cancelled, since Argo started again"); err != nil && !errors.Is(err, records.ErrNotFound) {
+	if _, err := s.Analyses.Cancel(ctx, g.Analysis, "cancelled, because Argo started again"); err != nil && !errors.Is(err, records.ErrNotFound) {
 		return Answer{}, err
 	}
 	a, err := s.begin(ctx, g)

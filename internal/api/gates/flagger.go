@@ -55,7 +55,7 @@ func (s *Service) flagger(answer hook) func(*http.Request) (any, error) {
 			return nil, err
 		}
 		if p.Name == "" || p.Namespace == "" {
-			return nil, wire.Invalid("name and namespace: Flagger sends both, and they are needed")
+			return nil, wire.Invalid("name and namespace: both are required, and Flagger normally sends them")
 		}
 		g, err := s.load(r.Context(), "flagger", p.Namespace, p.Name)
 		if err != nil {
@@ -77,7 +77,7 @@ func (s *Service) preRollout(ctx context.Context, g *gate, p payload) (wire.Repl
 	if g.judges(p) && g.Proven.IsZero() {
 		err = s.Analyses.Discard(ctx, g.Analysis)
 	} else {
-		_, err = s.Analyses.Cancel(ctx, g.Analysis, "cancelled, since Flagger started again")
+		_, err = s.Analyses.Cancel(ctx, g.Analysis, "cancelled, because Flagger started again")
 	}
 	if err != nil && !errors.Is(err, records.ErrNotFound) {
 		return wire.Reply{}, err
@@ -91,7 +91,7 @@ func (s *Service) preRollout(ctx context.Context, g *gate, p payload) (wire.Repl
 func (s *Service) confirmTrafficIncrease(ctx context.Context, g *gate, _ payload) (wire.Reply, error) {
 	if g.Unrouted {
 		g.Unrouted = false
-		return yes("the canary may have its first traffic, to be judged on"), s.save(ctx, g)
+		return yes("the canary may get its first traffic, so that it can be judged"), s.save(ctx, g)
 	}
 	a, err := s.look(ctx, g)
 	if err == nil && a.Verdict == judge.Pass {
@@ -166,7 +166,7 @@ func (s *Service) postRollout(ctx context.Context, g *gate, p payload) (wire.Rep
 	case p.Phase == "Succeeded" && !g.Proven.IsZero():
 		err = s.Analyses.Discard(ctx, a.ID) // it was begun for a step that never came
 	default:
-		_, err = s.Analyses.Cancel(ctx, a.ID, "cancelled, since Flagger ended the rollout")
+		_, err = s.Analyses.Cancel(ctx, a.ID, "cancelled, because Flagger ended the rollout")
 	}
 	return yes("the attempt is over"), cmp.Or(err, s.Store.Delete(ctx, g.head))
 }

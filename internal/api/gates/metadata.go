@@ -46,7 +46,7 @@ func (p payload) request() (request analyses.Request, err error) {
 		}
 	}
 	if (request.Canary.Matchers == "") != (request.Main.Matchers == "") {
-		return request, wire.Invalid("metadata: give matchers for both canary and primary, or for neither")
+		return request, wire.Invalid("metadata: set matchers for both canary and primary, or for neither")
 	}
 	return request, nil
 }
@@ -54,12 +54,12 @@ func (p payload) request() (request analyses.Request, err error) {
 // findByName selects the pods of a Deployment, which is Flagger's canary, and of the copy that is its primary.
 func findByName(spec *analyses.Spec, deployment string) error {
 	if len(deployment) > longestName {
-		return wire.Invalid("Kubernetes cuts the pod names of a Deployment with over %d characters: give matchers in metadata.canary and metadata.primary", longestName)
+		return wire.Invalid("Kubernetes truncates the pod names of a Deployment whose name has over %d characters: set matchers in metadata.canary and metadata.primary", longestName)
 	}
 	for name, group := range map[string]*analyses.Group{deployment: &spec.Canary, deployment + "-primary": &spec.Main} {
 		pods, found := selection.PodsOf(name, spec.Templates)
 		if !found {
-			return wire.Invalid("the templates differ in labels.pod: give matchers in metadata.canary and metadata.primary")
+			return wire.Invalid("the templates differ in labels.pod: set matchers in metadata.canary and metadata.primary")
 		}
 		*group = analyses.Group{Matchers: selection.FormatMatchers([]providers.Matcher{pods})}
 	}

@@ -40,7 +40,7 @@ func (s *Service) metricsAccounts() []string {
 func (s *Service) providerOf(account string) (string, error) {
 	switch usable := s.metricsAccounts(); {
 	case len(usable) == 0:
-		return "", wire.Invalid("the server has no metrics store that reads PromQL for any caller: start it with --prometheus URL")
+		return "", wire.Invalid("the server has no PromQL metrics store that every caller may use: start it with --prometheus URL")
 	case account == "" || slices.Contains(usable, account):
 		if _, err := s.Providers.Plan(providers.Query{Provider: account, Kind: providers.Verbatim}); err == nil {
 			return account, nil
@@ -48,5 +48,5 @@ func (s *Service) providerOf(account string) (string, error) {
 	case len(usable) == 1 && !slices.Contains(s.Providers.Names(), account):
 		return usable[0], nil
 	}
-	return "", wire.Invalid("metricsAccountName: %.80q is no provider that can answer: use one of %s", account, strings.Join(s.metricsAccounts(), ", "))
+	return "", wire.Invalid("metricsAccountName: %.80q is not a provider that can be used here: use one of %s", account, strings.Join(s.metricsAccounts(), ", "))
 }

@@ -101,7 +101,7 @@ func (s *Service) createConfig(r *http.Request) (any, error) {
 	}
 	id, created := cmp.Or(config.ID, uuid.NewString()), s.now()
 	if !records.ValidID(id) {
-		return nil, wire.Invalid("id: must be at most 128 letters, digits, - and _; leave it out to be given one")
+		return nil, wire.Invalid("id: must be at most 128 letters, digits, - and _; leave it out to have one generated")
 	}
 	d.set("createdTimestamp", created.UnixMilli())
 	d.set("createdTimestampIso", created)

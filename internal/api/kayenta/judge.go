@@ -85,11 +85,11 @@ func (c comparison) classify(p pair) metricResult {
 	switch found.Class {
 	case kayenta.Pass:
 	case kayenta.High, kayenta.Low:
-		r.Reason = fmt.Sprintf("%s is %s: its mean is %.4g, against %.4g in the control", c.Name, found.Class, found.Experiment.Mean, found.Control.Mean)
+		r.Reason = fmt.Sprintf("%s is %s: its mean is %.4g, vs %.4g in the control", c.Name, found.Class, found.Experiment.Mean, found.Control.Mean)
 	case kayenta.Error:
 		r.Reason, r.Metadata = c.Name+" could not be classified: it has too few distinct values", nil
 	default:
-		r.Reason = c.Name + " has no data on one side or both"
+		r.Reason = c.Name + " has no data for the canary, the control or both"
 	}
 	return r
 }

@@ -40,11 +40,11 @@ func (s *Service) prepareOwn(ctx context.Context, j *judgement, config *kayentac
 	case err != nil:
 		return err
 	case settings.Matchers == "":
-		return wire.Invalid(`judge.judgeConfigurations.matchers: say how to find a side's series, such as pod=~"${scope}-.*"`)
+		return wire.Invalid(`judge.judgeConfigurations.matchers: set the matchers that select each group's series, such as pod=~"${scope}-.*"`)
 	case !pair.Control.Start.Equal(pair.Experiment.Start.Time) || !pair.Control.End.Equal(pair.Experiment.End.Time):
-		return wire.Invalid("scopes: Haldane's judge compares the two sides over the same time: give both the same start and end")
+		return wire.Invalid("scopes: Haldane's judge compares the two groups over the same time: use the same start and end for both")
 	case marginal < 1 || marginal > pass || pass > 100:
-		return wire.Invalid("thresholds: must be from 1 to 100, with marginal no higher than pass, or a fail could not be told from a pass")
+		return wire.Invalid("thresholds: must be from 1 to 100, with marginal no higher than pass; otherwise a fail and a pass would look the same")
 	}
 	own := analyses.Request{
 		Templates: settings.Templates, Template: settings.Template, Args: settings.Args,

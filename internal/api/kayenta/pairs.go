@@ -101,7 +101,7 @@ func (s side) nothing() []number {
 func (c comparison) pairUp(control, experiment map[string]tagged) ([]pair, error) {
 	keys := [2][]string{tagKeys(control), tagKeys(experiment)}
 	if len(keys[0]) > 0 && len(keys[1]) > 0 && !slices.Equal(keys[0], keys[1]) {
-		return nil, fmt.Errorf("the control's series have the labels %v and the experiment's %v: group both by the same", keys[0], keys[1])
+		return nil, fmt.Errorf("the control's series have the labels %v and the experiment's %v: group both by the same labels", keys[0], keys[1])
 	}
 	// An untagged side, which is usually an empty one, is no result of its own beside a tagged one.
 	all := map[string]tagged{}

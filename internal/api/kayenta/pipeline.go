@@ -101,7 +101,7 @@ func readStart[T any](s *Service, r *http.Request) (d document, request T, err e
 		Request T        `json:"executionRequest"`
 	}
 	if err = wire.Read(r, &both); err == nil && both.Config == nil {
-		err = wire.Invalid("canaryConfig: give the config here, or its ID in the path")
+		err = wire.Invalid("canaryConfig: put the config here, or its ID in the path")
 	}
 	return both.Config, both.Request, err
 }

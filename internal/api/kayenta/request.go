@@ -72,7 +72,7 @@ func (s scope) check() error {
 func (r executionRequest) scopesOf(name string) (scopePair, error) {
 	pair, found := r.Scopes[name]
 	if !found {
-		return pair, wire.Invalid("scopes: there is none named %.80q, which the config asks for: add it", name)
+		return pair, wire.Invalid("scopes: the config needs a scope named %.80q, which is missing: add it", name)
 	}
 	if err := pair.Control.check(); err != nil {
 		return pair, wire.Invalid("scopes.%.80s.controlScope: %w", name, err)
@@ -115,7 +115,7 @@ func (s *Service) prepare(ctx context.Context, d document, request executionRequ
 		return j, err
 	}
 	if j.Thresholds = request.Thresholds; j.Thresholds.Pass == nil || j.Thresholds.Marginal == nil {
-		return j, wire.Invalid(`thresholds: give both, as in {"pass": 95, "marginal": 75}`)
+		return j, wire.Invalid(`thresholds: set both, as in {"pass": 95, "marginal": 75}`)
 	}
 	if j.Provider, err = s.providerOf(account); err != nil {
 		return j, err

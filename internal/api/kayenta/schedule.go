@@ -70,11 +70,11 @@ func (r standaloneRequest) windows(created time.Time) ([]window, error) {
 	interval := min(cmp.Or(minutes(r.Interval), lifetime), lifetime)
 	switch {
 	case lifetime <= 0 || lifetime > analyses.MaxWindow:
-		return nil, wire.Invalid("give lifetimeDurationMins, or an endTimeIso, for a lifetime from a minute to 7 days")
+		return nil, wire.Invalid("set lifetimeDurationMins or endTimeIso, for a lifetime between 1 minute and 7 days")
 	case lifetime/interval > maxJudgements:
-		return nil, wire.Invalid("analysisIntervalMins: makes over %d judgements: raise it", maxJudgements)
+		return nil, wire.Invalid("analysisIntervalMins: would cause over %d judgements: raise it", maxJudgements)
 	case start.Sub(created) > analyses.MaxWindow:
-		return nil, wire.Invalid("scopes[0].startTimeIso: is over 7 days ahead")
+		return nil, wire.Invalid("scopes[0].startTimeIso: is over 7 days in the future")
 	case live:
 		start = start.Add(minutes(r.BeginAfter))
 	}

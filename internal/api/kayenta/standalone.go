@@ -163,7 +163,7 @@ func (a *standalone) record(at time.Time, status executionStatus, w window, last
 	}
 	for _, metric := range status.Result.Judge.Results {
 		if metric.Control.Stats.Count < fewPoints {
-			interval.Warnings, a.Result.HasWarnings = []string{fmt.Sprintf("a metric has fewer than %d points, which weakens the score", fewPoints)}, true
+			interval.Warnings, a.Result.HasWarnings = []string{fmt.Sprintf("a metric has fewer than %d points, so the score is less reliable", fewPoints)}, true
 		}
 	}
 	score, pass, marginal := status.Result.Judge.Score.Score, *a.Request.Thresholds.Pass, *a.Request.Thresholds.Marginal

@@ -55,7 +55,7 @@ func withHead(use func(Head)) func(*metav1.ObjectMeta) {
 
 func headOf(object metav1.Object) (head Head, err error) {
 	if json.Unmarshal([]byte(object.GetAnnotations()[headAnnotation]), &head) != nil || head.objectName() != object.GetName() {
-		return Head{}, fmt.Errorf("the ConfigMap %s is not as Haldane wrote it: delete it", object.GetName())
+		return Head{}, fmt.Errorf("the ConfigMap %s is not in the format that Haldane writes: delete it", object.GetName())
 	}
 	head.Version, err = strconv.ParseUint(object.GetResourceVersion(), 10, 64)
 	return head, err
@@ -120,7 +120,7 @@ func translate(err error) error {
 	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
 		return ErrConflict
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("the Kubernetes API server, which stores the records, gave no answer in %s", requestTimeout)
+		return fmt.Errorf("the Kubernetes API server, which stores the records, did not answer within %s", requestTimeout)
 	}
 	return fmt.Errorf("the Kubernetes API server, which stores the records: %w", err)
 }

@@ -32,7 +32,7 @@ const (
 // The errors that callers tell apart.
 var (
 	ErrNotFound   = errors.New("there is no such record")
-	ErrConflict   = errors.New("the record exists already, or has changed meanwhile")
+	ErrConflict   = errors.New("the record already exists, or was changed by another request")
 	ErrFull       = errors.New("the server is full")
 	ErrTooLarge   = errors.New("it is too large to store")
 	ErrUnreadable = errors.New("the stored record cannot be read")
@@ -198,7 +198,7 @@ func (s *Store) Put(ctx context.Context, head Head, summary, body any) (Head, er
 		return Head{}, err
 	}
 	if len(head.Summary) > maxSummaryBytes {
-		return Head{}, fmt.Errorf("%w: its names come to over %d bytes", ErrTooLarge, maxSummaryBytes)
+		return Head{}, fmt.Errorf("%w: its names total over %d bytes", ErrTooLarge, maxSummaryBytes)
 	}
 	head.Format, head.Size, head.Updated = format, len(data)+len(head.Summary), s.Now()
 	if head.Version == 0 {

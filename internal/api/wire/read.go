@@ -36,7 +36,7 @@ func DecodeStrict(text []byte, into any) error {
 	}
 	strays, err := strictjson.UnmarshalStrict(text, into)
 	if len(strays) > 0 {
-		return Invalid("%.200s: remove it, or mend its name", strays[0])
+		return Invalid("%.200s: remove it, or fix its name", strays[0])
 	}
 	return explain(err)
 }

@@ -21,7 +21,7 @@ func Command() *cobra.Command {
 		Short: "Judge stored recordings",
 		Long: `Judge each recording in FILE with the daemon's own code, and print its verdict with the evidence.
 
-FILE holds JSON objects, usually one a line; - is standard input. Judging stops at the first pass or fail, or at
+FILE contains JSON objects, usually one per line; - is standard input. Judging stops at the first pass or fail, or at
 maxDuration. A recording that the daemon exported is judged to its end, as the daemon judged it.
 The exit code is 0 whatever the verdicts are.`,
 		Example: `  haldane replay shop.json
@@ -49,7 +49,7 @@ The exit code is 0 whatever the verdicts are.`,
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "text", "output format: text, json or yaml")
-	cmd.Flags().BoolVar(&toEnd, "to-end", false, "go on after a pass and past maxDuration, and stop only at a fail")
+	cmd.Flags().BoolVar(&toEnd, "to-end", false, "continue after a pass and after maxDuration, and stop only at a fail")
 	return cmd
 }
 
@@ -69,7 +69,7 @@ func again(input io.Reader, toEnd bool, write func(outcome) error) error {
 		}
 	}
 	if empty {
-		return errors.New("there is no recording in it")
+		return errors.New("it contains no recording")
 	}
 	return nil
 }

@@ -79,7 +79,7 @@ func TestBadInputIsAnErrorThatNamesIt(t *testing.T) {
 	require.ErrorContains(t, err, "standard input: line 2: step: ")
 	assert.Contains(t, out, "good: pass", "what came before is still judged")
 	_, err = run("\n", "-")
-	require.EqualError(t, err, "standard input: there is no recording in it")
+	require.EqualError(t, err, "standard input: it contains no recording")
 	_, err = run("", "absent.json")
 	require.ErrorContains(t, err, "absent.json")
 	_, err = run("", "-o", "xml", sample)

@@ -32,7 +32,7 @@ func Command() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Give verdicts over HTTP, with no Kubernetes",
-		Long: `Give verdicts over HTTP, to a delivery tool that you keep.
+		Long: `Give verdicts over HTTP, to the delivery tool that you already use.
 
   /              the console, with each analysis and its charts
   /v1/analyses   Haldane's own API; /openapi.yaml describes it
@@ -56,7 +56,7 @@ Analyses and Kayenta's configs are kept under --data, and survive a restart.`,
 	o.api.AddFlags(flags)
 	o.providers.AddFlags(flags)
 	flags.StringVar(&o.data, "data", "haldane-data", "`FOLDER` to keep analyses and configs in")
-	flags.StringArrayVar(&o.templates, "template", nil, "`FILE` or folder of templates that callers may name, beside the built-in ones; may be repeated")
+	flags.StringArrayVar(&o.templates, "template", nil, "`FILE` or folder of templates that callers may use, in addition to the built-in ones; may be repeated")
 	return command
 }
 
@@ -90,7 +90,7 @@ func readTemplates(paths []string, stdin io.Reader) (analyses.TemplateFinder, er
 		}
 		for _, template := range templates {
 			if byName[template.Name] != nil {
-				return nil, fmt.Errorf("%s: there are two templates named %q: rename one, since callers go by the name alone", path, template.Name)
+				return nil, fmt.Errorf("%s: there are two templates named %q: rename one, because callers select a template only by its name", path, template.Name)
 			}
 			byName[template.Name] = &template
 		}

@@ -92,7 +92,7 @@ func TestServeKeepsAnAnalysisOfAFilesTemplateAcrossARestart(t *testing.T) {
 func TestBadFlagsEndServeWithTheCure(t *testing.T) {
 	t.Setenv(server.TokenVariable, "")
 	for flags, cure := range map[string]string{
-		"--prometheus=":                   "give --prometheus URL",
+		"--prometheus=":                   "set --prometheus URL",
 		"--listen=8090":                   "a host and a port",
 		"--retention=0":                   "--retention",
 		"--max-running=0":                 "--max-running",

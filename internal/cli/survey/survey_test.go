@@ -41,7 +41,7 @@ func TestTheRateAllowsForResetsAndForPodsThatWereNotAsked(t *testing.T) {
 func TestGroupsThatNameAnotherNamespaceAreRefusedAsInTheDaemon(t *testing.T) {
 	query := providers.Query{Namespace: "prod", Kind: providers.Gauge, Expression: "x"}
 	assert.NoError(t, refusesGroups(registry.Only(nil), query, &v1alpha1.GroupLabel{Name: "track", Canary: "a", Control: "b", Main: "c"}))
-	assert.ErrorContains(t, refusesGroups(registry.Only(nil), query, &v1alpha1.GroupLabel{Name: "namespace", Canary: "prod", Control: "bank"}), "reads only")
+	assert.ErrorContains(t, refusesGroups(registry.Only(nil), query, &v1alpha1.GroupLabel{Name: "namespace", Canary: "prod", Control: "bank"}), "may read only")
 }
 
 // monitoring is a cluster with one Service.

@@ -40,11 +40,12 @@ func backtestCommand() *cobra.Command {
 	f := &backtestFlags{}
 	cmd := &cobra.Command{
 		Use:   "backtest --template FILE|NAME --prometheus URL (--deployment NAME | --pods MATCHERS)",
-		Short: "Try a template on a service's own history",
-		Long: `Read a service's history once, and deal its pods again and again to a pretend canary, control and main.
-They all ran one version, so each rollback is a false one. Then make the canary worse on purpose.
+		Short: "Try a template on a service's past metrics",
+		Long: `Simulate releases on a service's past metrics. Each trial assigns its pods at random to a canary, a control
+and main. They all ran the same version, so any rollback is a false one. More trials then make the canary
+worse on purpose.
 
-It reports how often the template would have rolled back for nothing, how long each percentage needs to
+It reports how often the template would have rolled back a healthy release, how long each percentage needs to
 pass, how soon regressions are caught, and which tolerances and first phase to use. Progress goes to
 standard error. The exit code is 0 whatever it finds.`,
 		Example: `  haldane template backtest --template http --prometheus http://localhost:9090 -n prod --deployment shop
@@ -65,9 +66,9 @@ standard error. The exit code is 0 whatever it finds.`,
 	flags.StringVar(&f.to, "to", "now", "the `TIME` at which it ends")
 	flags.StringSliceVar(&f.percentages, "percentages", []string{"5", "10", "25", "50"}, "the phases to try")
 	flags.StringVar(&f.controlUpTo, "control-up-to", "", "the highest `PERCENTAGE` that has a control (default 33, or 50 with --routed)")
-	flags.BoolVar(&f.routed, "routed", false, "a router's weights split the traffic, not the pod counts")
-	flags.IntVar(&f.trials, "trials", 200, "how many releases to pretend")
-	flags.Uint64Var(&f.seed, "seed", 1, "another seed deals the pods in other ways")
+	flags.BoolVar(&f.routed, "routed", false, "a router's weights split the traffic, instead of the pod counts")
+	flags.IntVar(&f.trials, "trials", 200, "how many releases to simulate")
+	flags.Uint64Var(&f.seed, "seed", 1, "seed for the random assignment of pods to groups")
 	output := cli.OutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		report, err := f.run(cmd)
@@ -150,7 +151,7 @@ func (f *backtestFlags) policy() (rollout.Policy, error) {
 	case len(faults) > 0:
 		return settings.Policy, errors.New("--percentages: " + faults[0].ErrorBody())
 	case settings.Policy.Percentages[0] == 0:
-		return settings.Policy, errors.New("--percentages: a canary without traffic has nothing to be judged on: leave 0 out")
+		return settings.Policy, errors.New("--percentages: a canary at 0% has no traffic to judge: remove 0")
 	}
 	return settings.Policy, nil
 }
@@ -181,7 +182,7 @@ func (f *backtestFlags) source(stdin io.Reader, now time.Time) (source backtest.
 func (f *backtestFlags) group(templates []v1alpha1.AnalysisTemplate) (group analysis.Group, err error) {
 	group.Namespace = f.namespace
 	if f.pods == "" && f.deployment == "" {
-		return group, errors.New("say whose history to read, with --deployment NAME or --pods MATCHERS")
+		return group, errors.New("specify whose history to read, with --deployment NAME or --pods MATCHERS")
 	}
 	if f.pods != "" {
 		if group.Matchers, err = selection.ParseMatchers(f.pods); err != nil {

@@ -100,7 +100,7 @@ func TestBacktestOnRealPrometheus(t *testing.T) {
 	got = backtestWith("--pods", `pod=~"shop-7d.*"`, "--trials", "10")
 	require.Zero(t, got.code, got.stderr)
 	assert.Equal(t, forTwenty, requests.Load(), "the history is fetched once, however many trials there are")
-	for _, text := range []string{"Rolled back for nothing: 0 of 10", "To show that takes at least 299", "Time to pass", "Injected regressions, at 20%", "keep {relative: 50%, absolute: 0.2%}"} {
+	for _, text := range []string{"False rollbacks: 0 of 10", "To confirm that target, at least 299", "Time to pass", "Injected regressions, at 20%", "keep {relative: 50%, absolute: 0.2%}"} {
 		assert.Contains(t, got.stdout, text)
 	}
 
@@ -123,7 +123,7 @@ func TestBacktestGivesNoReportFromAStoreThatTalksNonsense(t *testing.T) {
 
 func TestBacktestRefusesBadFlags(t *testing.T) {
 	for flags, want := range map[string]string{
-		"--deployment shop":                                   "--template is needed",
+		"--deployment shop":                                   "--template is required",
 		"--template http":                                     "--deployment NAME or --pods MATCHERS",
 		"--template http --deployment shop":                   "--prometheus URL",
 		"--template http --deployment shop --from yesterday":  "--from: \"yesterday\" is not a time",
@@ -131,7 +131,7 @@ func TestBacktestRefusesBadFlags(t *testing.T) {
 		"--template http --deployment shop --from 91d":        "at most 90d",
 		"--template http --pods {":                            "--pods:",
 		"--percentages 50,5":                                  "--percentages:",
-		"--percentages 0,5 --routed":                          "leave 0 out",
+		"--percentages 0,5 --routed":                          "remove 0",
 		"--control-up-to 40":                                  "--control-up-to:",
 		"--trials 1":                                          "--trials must be from 10",
 	} {

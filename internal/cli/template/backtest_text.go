@@ -35,13 +35,13 @@ func heading(w io.Writer, layout string, args ...any) {
 }
 
 func printRollbacks(w io.Writer, f backtest.FalseRollbacks) {
-	heading(w, "Rolled back for nothing: %d of %d healthy releases (%s)", f.Count, f.Trials, percent(f.Rate))
+	heading(w, "False rollbacks: %d of %d healthy releases (%s)", f.Count, f.Trials, percent(f.Rate))
 	if f.Independent < f.Trials {
-		cli.Say(w, "  The trials overlap: this history holds only %d that share no data.", f.Independent)
+		cli.Say(w, "  The trials overlap: this history has room for only %d that share no data.", f.Independent)
 	}
-	cli.Say(w, "  With 95%% confidence, the rate on these pods is at most %s. The template asks for %s.", percent(f.UpperBound), percent(f.Budget))
+	cli.Say(w, "  With 95%% confidence, the rate on these pods is at most %s. The template's target is %s.", percent(f.UpperBound), percent(f.Budget))
 	if f.Rate <= f.Budget && f.Independent < f.Needed {
-		cli.Say(w, "  To show that takes at least %d separate trials: a longer history, and at least as many --trials.", f.Needed)
+		cli.Say(w, "  To confirm that target, at least %d separate trials are needed: use a longer history, and at least that many --trials.", f.Needed)
 	}
 	for _, e := range f.Examples {
 		cli.Say(w, "  %s at %g%%, %s: %s", e.Start.UTC().Format(time.RFC3339), e.Percentage, e.Canary[0]+more(len(e.Canary)-1), e.Summary)
@@ -90,13 +90,13 @@ func printAdvice(w io.Writer, r *backtest.Report) {
 	case a != nil && 10*a.Pass >= 9*a.Trials:
 		last = fmt.Sprintf("%g%%, but only with the tolerances below", r.TriedAt)
 	case 10*r.FalseRollbacks.Count > r.FalseRollbacks.Trials:
-		last = "none, while so many healthy releases fail"
+		last = "none, because too many healthy releases fail"
 	default:
-		last = "at none do 9 in 10 healthy releases pass: raise maxDuration, or mend what holds them"
+		last = "none, because fewer than 9 in 10 healthy releases pass at every percentage: raise maxDuration, or fix what keeps them from passing"
 	}
-	first := "from none do 9 in 10 healthy releases go on"
+	first := "none, because fewer than 9 in 10 healthy releases advance from every percentage"
 	if r.FirstPhase != nil {
-		first = fmt.Sprintf("%g%%, the lowest from which 9 in 10 healthy releases go on", *r.FirstPhase)
+		first = fmt.Sprintf("%g%%, the lowest from which 9 in 10 healthy releases advance", *r.FirstPhase)
 	}
 	rows := [][]string{{"first phase", first}, {"last phase", last}}
 	for _, a := range r.Tolerances {
@@ -105,7 +105,7 @@ func printAdvice(w io.Writer, r *backtest.Report) {
 	cli.Table(w, "  ", rows)
 	if a := r.WithAdvice; a != nil {
 		cli.Say(w, "  With these, %s of healthy releases pass at %g%%, and %s fail.", of(a.Pass, a.Trials), r.TriedAt, of(a.Fail, a.Trials))
-		cli.Say(w, "  They are fitted to this history, and let larger regressions through: backtest them on another.")
+		cli.Say(w, "  They are fitted to this history, and allow larger regressions to pass: backtest them on another time range.")
 	}
 }
 

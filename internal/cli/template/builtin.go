@@ -51,7 +51,7 @@ func listCommand() *cobra.Command {
 			}
 			all, rows = append(all, item), append(rows, []string{name, strings.Join(item.Metrics, ", "), item.Description})
 		}
-		rows = append(rows, []string{template.Auto, "those of the templates that fit", "In a Canary: whichever of these fit the app's metrics"})
+		rows = append(rows, []string{template.Auto, "depends on the templates chosen", "In a Canary: whichever of these fit the app's metrics"})
 		return output(cmd.OutOrStdout(), all, func(w io.Writer) { cli.Table(w, "", rows) })
 	}
 	return cmd

@@ -22,7 +22,7 @@ func Command() *cobra.Command {
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return cli.UsageError(cmd, fmt.Sprintf("%.40q is none of list, show, test and backtest", args[0]))
+				return cli.UsageError(cmd, fmt.Sprintf("unknown subcommand %.40q; use list, show, test or backtest", args[0]))
 			}
 			return cmd.Help()
 		},

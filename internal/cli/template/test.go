@@ -27,7 +27,7 @@ func testCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "test FILE...",
 		Short: "Run a template's unit tests, offline",
-		Long: `Run the tests in each FILE, or in a folder's files. A test gives the pods' series and the verdict that
+		Long: `Run the tests in each FILE, or in a folder's files. A test lists the pods' series and the verdict that
 it expects, and is judged by the code that judges a rollout:
 
   template: http
@@ -37,7 +37,7 @@ it expects, and is judged by the code that judges a rollout:
   tests:
   - name: errors that start after a minute are caught
     canary:
-      http_requests_total{code="500"}: 0x4 30 # x repeats, _ is a gap, the last value goes on
+      http_requests_total{code="500"}: 0x4 30 # x repeats, _ is a gap, the last value continues
     expect: {verdict: fail, by: 3m}
 
 It exits 1 if a test fails, and 2 if a file is not valid.`,
@@ -50,7 +50,7 @@ It exits 1 if a test fails, and 2 if a file is not valid.`,
 	cmd.Flags().StringVar(&only, "run", "", "run only the tests whose names match this `REGEX`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
-			return cli.UsageError(cmd, "name a file of tests, or a folder")
+			return cli.UsageError(cmd, "specify a test file or a folder")
 		}
 		tests, err := templatetest.Load(args, cmd.InOrStdin(), recursive)
 		if err != nil {

@@ -108,7 +108,7 @@ func (c *census) arrival(ctx context.Context, group analysis.Group, present pods
 		}
 		if with >= longestSearch {
 			return time.Time{}, stop{couldNotRun, reasonReleaseNotFound,
-				"the app's pods have had the same names for over a week, so they do not show when it was released: give --released-at"}
+				"cannot find the time of the release, because the app's pods have had the same names for over a week: set --released-at"}
 		}
 		_, then, err := c.first(ctx, now.Add(-ago).Truncate(time.Second), group)
 		if err != nil {

@@ -49,8 +49,8 @@ func cloudDeployScenarios() scenarios {
 			o := r.json(t)
 			assert.WithinRange(t, o.ReleasedAt, second(-80), second(-59))
 			assert.Equal(t, `group="control"`, o.Canary)
-			assert.Contains(t, o.Warnings[0], "this is weaker")
-			assert.Contains(t, r.stderr, "this is weaker")
+			assert.Contains(t, o.Warnings[0], "this is less reliable")
+			assert.Contains(t, r.stderr, "this is less reliable")
 		},
 		"in stable, a broken release fails, under the control's labels": func(t *testing.T, a *app) {
 			a.release("control", 0.1, 5)
@@ -108,5 +108,5 @@ func TestTheSearchForAReleaseEndsWherePodsNeverChange(t *testing.T) {
 	c := &census{provider: ageless{}, window: time.Minute}
 	group := analysis.Group{Matchers: []providers.Matcher{{Label: "app", Operator: providers.Equal, Value: "shop"}}}
 	_, err := c.arrival(t.Context(), group, pods{"shop-0": true}, second(0))
-	assert.ErrorContains(t, err, "give --released-at")
+	assert.ErrorContains(t, err, "set --released-at")
 }

@@ -46,11 +46,11 @@ func newCommand(around surroundings) *cobra.Command {
 		Short: "Give one verdict on a canary, live or on a past window",
 		Long: `Compare a canary's metrics with a control's, and give one verdict. It needs no cluster.
 
-Live, it watches until the evidence is in or the templates' maxDuration is over, with progress on standard error.
-With --from and --to it judges that whole window.
+By default it watches live metrics until it has a verdict or the templates' maxDuration ends, and prints its
+progress on standard error. With --from and --to it judges that whole window.
 
-Under Cloud Deploy, its variables fill in the template arguments of the same names, and $(NAME) in matchers and
---arg. In the stable phase no control is left, so the app is compared with the time before the release.
+In Cloud Deploy, its environment variables set the template arguments of the same names, and replace $(NAME) in
+matchers and --arg. The stable phase has no control, so the app is compared with the time before the release.
 
 Exit codes: 0 pass, 1 fail, 2 bad input or a failed query, 3 inconclusive or no data, 124 timed out.`,
 		Example: `  # Watch a canary with the built-in template for HTTP servers
@@ -63,7 +63,7 @@ Exit codes: 0 pass, 1 fail, 2 bad input or a failed query, 3 inconclusive or no 
     --report junit=canary.xml --report html=canary.html`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return fmt.Errorf("%.80q belongs to no flag; put matchers in single quotes, and repeat --template for each template", args[0])
+				return fmt.Errorf("unexpected argument %.80q; put matchers in single quotes, and repeat --template for each template", args[0])
 			}
 			return nil
 		},
@@ -80,14 +80,16 @@ func (o *options) addFlags(cmd *cobra.Command) {
 	o.providers.AddFlags(flags)
 	flags.StringVar(&o.canary, "canary", "", "`MATCHERS` for the new version's series, such as 'group=\"canary\"'")
 	flags.StringVar(&o.control, "control", "", "`MATCHERS` for the old version's series")
-	flags.StringVar(&o.main, "main", "", "`MATCHERS` for the old version's other pods, if the control is a fresh copy beside them")
-	flags.StringVar(&o.shares, "shares", "", "the `WEIGHTS` by which the groups are meant to get requests, such as canary=1,control=1,main=8; a canary that loses requests then fails")
+	flags.StringVar(&o.main, "main", "", "`MATCHERS` for the old version's other pods, if the control is a new copy of them")
+	flags.StringVar(&o.shares, "shares", "", "the `WEIGHTS` by which requests are split between the groups, such as "+
+		"canary=1,control=1,main=8; with them, a canary that loses requests fails")
 	flags.StringVarP(&o.namespace, "namespace", "n", "", "match only series of this namespace")
 	flags.StringVar(&o.from, "from", "", "start at this `TIME`: RFC 3339, or how long ago, such as 30m (default now)")
 	flags.StringVar(&o.to, "to", "", "judge the whole window up to this `TIME`, which may be now")
-	flags.StringVar(&o.releasedAt, "released-at", "", "compare with the time before this `TIME`, not with a control; auto finds it, and never keeps the control")
-	flags.DurationVar(&o.timeout, "timeout", 0, "give up after this long, and exit 124")
-	flags.DurationVar(&o.noDataDeadline, "no-data-deadline", 10*time.Minute, "give up on a live analysis that has had no data for this long")
+	flags.StringVar(&o.releasedAt, "released-at", "", "compare with the time before this `TIME` instead of with a control; "+
+		"auto finds the time, and never uses the control")
+	flags.DurationVar(&o.timeout, "timeout", 0, "stop after this long, and exit 124")
+	flags.DurationVar(&o.noDataDeadline, "no-data-deadline", 10*time.Minute, "stop a live analysis that has had no data for this long")
 	flags.StringVarP(&o.output, "output", "o", "text", "`FORMAT` of standard output: "+formatNames)
 	flags.StringArrayVar(&o.reports, "report", nil, "also write `FORMAT=FILE`, such as junit=canary.xml; repeat for several")
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json", "yaml", "junit", "markdown", "html"}, cobra.ShellCompDirectiveNoFileComp))

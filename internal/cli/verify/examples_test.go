@@ -98,8 +98,8 @@ func exampleScenarios() scenarios {
 			a.serveHTTP("canary-7c9b4", release.errors)
 			a.from, a.until = -130, 420
 			a.serveHTTP("7c9b4", release.errors)
-			assert.Contains(t, a.runExample(verifyJob(t)).exits(t, code).stdout, "this is weaker")
-			assert.Contains(t, a.runExample(check(t)).exits(t, code).stdout, "this is weaker")
+			assert.Contains(t, a.runExample(verifyJob(t)).exits(t, code).stdout, "this is less reliable")
+			assert.Contains(t, a.runExample(check(t)).exits(t, code).stdout, "this is less reliable")
 		}
 		all["Argo's Job, "+release.name] = func(t *testing.T, a *app) {
 			inCanary(a, "7c9b4")

@@ -91,8 +91,8 @@ func (o *outcome) compareWithPast(request analysis.Request, releasedAt time.Time
 }
 
 func (o *outcome) weakness() string {
-	return fmt.Sprintf("no control is left, so the app is compared with the time before the release at %s; this is weaker, "+
-		"since a change in load or in a dependency since then can look like the release's doing, or hide it", rfc3339(o.ReleasedAt))
+	return fmt.Sprintf("no control is left, so the app is compared with the time before the release at %s; this is less reliable, "+
+		"because a change in load or in a dependency can look like a problem in the release, or hide one", rfc3339(o.ReleasedAt))
 }
 
 // take records where the analysis stands, as if it ended there.
@@ -119,14 +119,14 @@ func (o *outcome) explainEnd(t task, step time.Duration) {
 	length, least := t.request.End.Sub(t.request.Start), time.Duration(o.recording.MinDuration)
 	switch {
 	case length < step:
-		o.Summary = fmt.Sprintf("the window of %s is shorter than one step, %s: widen it", span(length), span(step))
+		o.Summary = fmt.Sprintf("the window of %s is shorter than one step, %s: use a longer window", span(length), span(step))
 	case length < least:
-		o.Warnings = append(o.Warnings, fmt.Sprintf("the window of %s is shorter than minDuration, %s, so it cannot pass: widen it, or lower minDuration", span(length), span(least)))
+		o.Warnings = append(o.Warnings, fmt.Sprintf("the window of %s is shorter than minDuration, %s, so it cannot pass: use a longer window, or lower minDuration", span(length), span(least)))
 	case o.Steps > 0:
 		asLive := o.recording
 		asLive.ToEnd = false
 		if first, err := replay.Replay(&asLive); err == nil && first.Verdict == judge.Pass && first.Steps < o.Steps {
-			o.Warnings = append(o.Warnings, fmt.Sprintf("every metric was within its tolerance at %s, but the verdict is that of the window's end",
+			o.Warnings = append(o.Warnings, fmt.Sprintf("every metric was within its tolerance at %s, but the verdict is for the end of the window",
 				rfc3339(o.From.Add(time.Duration(first.Steps)*step))))
 		}
 	}

@@ -38,9 +38,9 @@ func reportScenarios() scenarios {
 				require.NoError(t, err)
 				return string(content)
 			}
-			assert.Regexp(t, `^FAIL \(PastTolerance\): queue: 9 against 1`, read("text"))
+			assert.Regexp(t, `^FAIL \(PastTolerance\): queue: 9 vs 1`, read("text"))
 			assert.Contains(t, read("yaml"), "\nverdict: fail\n")
-			assert.Regexp(t, `(?s)^### Canary analysis: fail\n.*\n\| queue \| fail \| 9 against 1`, read("markdown"))
+			assert.Regexp(t, `(?s)^### Canary analysis: fail\n.*\n\| queue \| fail \| 9 vs 1`, read("markdown"))
 			assert.Regexp(t, `(?s)>Fail: the canary is worse<.*<h3>queue</h3>.*class="line canary" d="M.*verdict: fail at .*<h3>errors</h3>`, read("html"))
 			assert.NotRegexp(t, `<script|src=|url\(|href="[^#d]`, read("html"), "it needs nothing else")
 			suite := readJUnit(t, read("junit"))
@@ -72,7 +72,7 @@ func reportScenarios() scenarios {
 			a.write(everyone, "queue", steady(1))
 			a.stdin = "{apiVersion: haldane.dev/v1alpha1, kind: AnalysisTemplate, metadata: {name: a}, spec: {metrics: " +
 				`[{name: "a|<b>@c\n[d](e)\e[2J", gauge: {query: queue}, tolerance: {relative: 50%}}]}}`
-			assert.Contains(t, a.past("-").exits(t, 0).stdout, "a|<b>@c [d](e) [2J: 1 against 1")
+			assert.Contains(t, a.past("-").exits(t, 0).stdout, "a|<b>@c [d](e) [2J: 1 vs 1")
 			assert.Contains(t, a.past("-", "-o", "markdown").stdout, `| a\|\<b\>\@c \[d\](e) \[2J | pass |`)
 			assert.Contains(t, a.past("-", "-o", "html").stdout, "<h3>a|&lt;b&gt;@c")
 			assert.Contains(t, readJUnit(t, a.past("-", "-o", "junit").stdout).Cases[1].Name, "a|<b>@c\n")

@@ -35,7 +35,7 @@ func shareScenarios() scenarios {
 			losing(a)
 			for _, format := range []string{"text", "markdown", "junit", "html"} {
 				r := a.past(a.template(errorsMetric), "--shares", "canary=6%,control=10%,main=84%", "-o", format).exits(t, 0)
-				assert.Contains(t, r.stdout, "canary 37.5% (meant 37.5%), control 62.5% (meant 62.5%)", format)
+				assert.Contains(t, r.stdout, "canary 37.5% (expected 37.5%), control 62.5% (expected 62.5%)", format)
 			}
 		},
 		"with no shares it passes, with a warning": func(t *testing.T, a *app) {
@@ -55,7 +55,7 @@ func shareScenarios() scenarios {
   - {name: lag, shared: true, gauge: {query: 'max(lag{namespace="` + a.namespace + `"})'}, limit: 100}`)
 			for _, format := range []string{"text", "markdown", "junit", "json", "html"} {
 				r := a.past(template, "-o", format).exits(t, 0)
-				assert.Contains(t, r.stdout, "mean 250 ms against 250 ms", format)
+				assert.Contains(t, r.stdout, "mean 250 ms vs 250 ms", format)
 				assert.NotRegexp(t, `p95|no data|NaN`, r.stdout, format)
 			}
 		},
@@ -72,13 +72,13 @@ func shareScenarios() scenarios {
 				"canary=5%,control=0.05":         "only some weights are percentages",
 				"canary=1,main=9":                "control has no weight",
 				"canary=0,control=1":             "the canary's weight is 0",
-				"canary=1,control=0,main=100000": "nothing to compare with",
+				"canary=1,control=0,main=100000": "nothing to compare the canary with",
 			} {
 				r := a.past(a.template(errorsMetric), "--shares", shares).exits(t, 2)
 				assert.Contains(t, r.stderr, "--shares: ")
 				assert.Contains(t, r.stderr, want)
 			}
-			assert.Contains(t, a.past(a.template(errorsMetric), "--shares", "canary=1,control=1", "--released-at", "auto").exits(t, 2).stderr, "leave one of the two out")
+			assert.Contains(t, a.past(a.template(errorsMetric), "--shares", "canary=1,control=1", "--released-at", "auto").exits(t, 2).stderr, "remove one of the two flags")
 		},
 	}
 }

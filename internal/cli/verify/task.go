@@ -63,9 +63,9 @@ func (o *options) readTemplates(stdin io.Reader, variables cloudDeploy) ([]v1alp
 func (o *options) readGroups(t *task, variables cloudDeploy) error {
 	switch {
 	case o.canary == "":
-		return errors.New(`--canary is needed: give matchers for the new version's series, such as 'group="canary"'`)
+		return errors.New(`--canary is required: set it to matchers for the new version's series, such as 'group="canary"'`)
 	case o.control == "" && o.main == "" && !t.beforeRelease:
-		return errors.New(`--control is needed: give matchers for the old version's series, such as 'group="control"'`)
+		return errors.New(`--control is required: set it to matchers for the old version's series, such as 'group="control"'`)
 	}
 	for _, flag := range []struct {
 		name, text string
@@ -88,7 +88,7 @@ func (o *options) readShares(t *task, variables cloudDeploy) error {
 	case o.shares == "" || t.beforeRelease && t.stablePhase: // one command serves all of Cloud Deploy's phases
 		return nil
 	case t.beforeRelease:
-		return errors.New("with --released-at the app is compared with its past, which had other requests: leave one of the two out")
+		return errors.New("cannot be used with --released-at, because the past had different requests: remove one of the two flags")
 	}
 	weights, err := selection.ParseWeights(variables.expand(o.shares))
 	if err == nil {
@@ -117,13 +117,13 @@ func (o *options) readTimes(t *task, now time.Time) error {
 	}
 	switch {
 	case o.to != "" && !end.After(start):
-		return fmt.Errorf("--to, %s, is not after --from, %s: give an earlier --from", rfc3339(end), rfc3339(start))
+		return fmt.Errorf("--to, %s, is not after --from, %s: use an earlier --from", rfc3339(end), rfc3339(start))
 	case start.Sub(now) > time.Minute: // clocks differ a little
-		return fmt.Errorf("--from, %s, is in the future, for it is now %s: check its time zone", rfc3339(start), rfc3339(now))
+		return fmt.Errorf("--from, %s, is in the future (it is now %s): check its time zone", rfc3339(start), rfc3339(now))
 	case last.Sub(start) > longestWindow:
-		return errors.New("the window is longer than the limit of 30 days: give a later --from")
+		return errors.New("the window is longer than the limit of 30 days: use a later --from")
 	case t.releasedAt.After(start):
-		return fmt.Errorf("--released-at, %s, is after the start, %s, so the old version would be judged: give a later --from", rfc3339(t.releasedAt), rfc3339(start))
+		return fmt.Errorf("--released-at, %s, is after the start, %s, so the old version would be judged: use a later --from", rfc3339(t.releasedAt), rfc3339(start))
 	}
 	t.request.Start, t.request.End = start, end
 	return nil

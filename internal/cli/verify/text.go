@@ -27,7 +27,7 @@ func oneLine(text string) string {
 func (o *outcome) groups() string {
 	text := "{" + o.Canary + "}"
 	if o.Control != "" {
-		text += " against {" + o.Control + "}"
+		text += " vs {" + o.Control + "}"
 	}
 	if o.ControlOffset > 0 {
 		text += " " + span(time.Duration(o.ControlOffset)) + " earlier"

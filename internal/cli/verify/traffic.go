@@ -26,7 +26,7 @@ func (o *outcome) traffic() string {
 		{"main", o.Main, t.Measured.Main, t.Intended.Fractions().Main},
 	} {
 		if g.matchers != "" && o.hasShares {
-			parts = append(parts, fmt.Sprintf("%s %s (meant %s)", g.name, percent(g.measured), percent(g.intended)))
+			parts = append(parts, fmt.Sprintf("%s %s (expected %s)", g.name, percent(g.measured), percent(g.intended)))
 		} else if g.matchers != "" {
 			parts = append(parts, g.name+" "+percent(g.measured))
 		}
@@ -54,6 +54,6 @@ func (o *outcome) trafficWarnings() []string {
 	if part > fewer {
 		return nil
 	}
-	return []string{fmt.Sprintf("each canary pod completed %.0f%% fewer requests than each old pod. A request that hangs is in no metric: "+
-		"give --shares, so that Haldane can tell a smaller share from lost requests", 100*(1-part))}
+	return []string{fmt.Sprintf("each canary pod completed %.0f%% fewer requests than each old pod. Requests that hang do not appear in metrics. "+
+		"Set --shares, so that Haldane can distinguish a smaller share of traffic from lost requests", 100*(1-part))}
 }

@@ -107,7 +107,7 @@ func verdictScenarios() scenarios {
 			a.serve(everyone, 0.1)
 			r := a.live(a.template(errorsMetric), "-o", "json").exits(t, 0)
 			assert.Equal(t, second(120), r.json(t).To)
-			assert.Regexp(t, `(?s)^judging {group="canary"} against {group="control"} with shop.*1m\d*s? +undecided: `, r.stderr)
+			assert.Regexp(t, `(?s)^judging {group="canary"} vs {group="control"} with shop.*1m\d*s? +undecided: `, r.stderr)
 		},
 		"a broken canary fails live before minDuration": func(t *testing.T, a *app) {
 			a.serve("control", 0.1)
@@ -145,7 +145,7 @@ func verdictScenarios() scenarios {
 			a.write("control", "queue", steady(10), "name=b")
 			a.write("canary", "queue", steady(90), "name=b")
 			r := a.past(a.template(queueMetric)).exits(t, 1)
-			assert.Contains(t, r.stdout, "50 against 10")
+			assert.Contains(t, r.stdout, "50 vs 10")
 			assert.Contains(t, r.stdout, `{name="a"} is 10, {name="b"} is 90`)
 		},
 		"a metric 20% worse passes under a tolerance of 50%, which is named": func(t *testing.T, a *app) {
