@@ -5,28 +5,28 @@ kind: AnalysisTemplate
 metadata: {name: http}
 spec:
   args:
-  - {name: filter, type: matchers, default: "", description: the requests that count}
+  - {name: filter, type: matchers, default: "", description: matchers for the requests to judge}
   - name: probes
     type: regex
     default: '(?i)(/api)?(/v\d+)?(/-|/_|/q|/internal|/management)?/?_*(health(z|y|[-_]?check)?(/(live|ready|liveness|readiness|started|startup|\*\*))?|readyz?|readiness|livez?|liveness|startupz?|ping|up|metrics|prometheus)_*/?|/actuator(/.*)?|rails/health|ok_computer/.*|health_check[:/.].*|prometheus-django-metrics|(\w+\.)+(health(z|_?check)?|readiness|liveness)(view)?'
-    description: the routes of probes and scrapes, which do not count
-  - {name: errorCodes, type: regex, default: 5..|499|-1, description: the statuses that are errors; 499 is a client that gave up waiting}
-  - {name: clientErrorCodes, type: regex, default: "4..", description: the statuses that refuse a request}
+    description: the routes of probes and scrapes, which are ignored
+  - {name: errorCodes, type: regex, default: 5..|499|-1, description: the statuses that are errors; 499 is a client that stopped waiting}
+  - {name: clientErrorCodes, type: regex, default: "4..", description: the statuses that are client errors}
   - {name: requestsMetric, type: name, default: http_requests_total, description: the counter of requests}
   - {name: statusLabel, type: name, default: code, description: its label for the status}
   - {name: durationMetric, type: name, default: http_request_duration_seconds, description: the histogram or summary of latency}
   - {name: errorsRelative, type: number, default: 50%, description: how much the share of errors may rise}
-  - {name: errorsAbsolute, type: number, default: 0.2%, description: and by how many points beyond that}
-  - {name: clientErrorsRelative, type: number, default: 50%, description: how much the share of refused requests may rise}
-  - {name: clientErrorsAbsolute, type: number, default: 3%, description: and by how many points beyond that}
+  - {name: errorsAbsolute, type: number, default: 0.2%, description: the extra rise allowed in percentage points}
+  - {name: clientErrorsRelative, type: number, default: 50%, description: how much the share of client errors may rise}
+  - {name: clientErrorsAbsolute, type: number, default: 3%, description: the extra rise allowed in percentage points}
   - {name: quantile, type: number, default: 95%, description: the quantile of latency that is compared}
   - {name: latencyRelative, type: number, default: 20%, description: how much that quantile may rise}
-  - {name: latencyAbsolute, type: number, default: 5ms, description: and by how much time beyond that}
-  - {name: strata, default: "", description: the labels that tell routes apart; none turns that off}
-  - {name: minDuration, type: duration, default: 5m, description: no pass before this}
-  - {name: maxDuration, type: duration, default: "", description: inconclusive from here on}
-  - {name: warmUp, type: duration, default: "", description: how long a fresh pod may be slow}
-  - {name: step, type: duration, default: "", description: how often the judge looks; the scrape interval if left out}
+  - {name: latencyAbsolute, type: number, default: 5ms, description: the extra latency allowed}
+  - {name: strata, default: "", description: the labels that identify a route; none turns that off}
+  - {name: minDuration, type: duration, default: 5m, description: the minimum time before a pass}
+  - {name: maxDuration, type: duration, default: "", description: the time after which an undecided analysis is inconclusive}
+  - {name: warmUp, type: duration, default: "", description: how long a new pod may be slow}
+  - {name: step, type: duration, default: "", description: how often the judge checks the metrics; the scrape interval if left out}
   - {name: ingestionDelay, type: duration, default: "", description: how long a sample takes to reach the store}
   - {name: namespaceLabel, type: name, default: namespace, description: the label that holds a pod's namespace}
   - {name: podLabel, type: name, default: pod, description: the label that holds a pod's name}

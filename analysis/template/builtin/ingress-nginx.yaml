@@ -6,28 +6,28 @@ kind: AnalysisTemplate
 metadata: {name: ingress-nginx}
 spec:
   args:
-  - {name: filter, type: matchers, default: "", description: the requests that count}
-  - {name: errorCodes, type: regex, default: 5..|499, description: the statuses that are errors; 499 is a client that gave up waiting}
-  - {name: clientErrorCodes, type: regex, default: "4..", description: the statuses that refuse a request}
-  - {name: serviceLabel, type: name, default: service, description: exported_service where the scrape adds a service label of its own}
-  - {name: namespaceLabel, type: name, default: namespace, description: exported_namespace in the same case}
-  - {name: namespace, default: default, description: the Services' namespace; a Canary gives it}
-  - {name: canaryService, default: canary, description: the canary's Service; a Canary with a router gives it}
-  - {name: controlService, default: control, description: the same for the control}
+  - {name: filter, type: matchers, default: "", description: matchers for the requests to judge}
+  - {name: errorCodes, type: regex, default: 5..|499, description: the statuses that are errors; 499 is a client that stopped waiting}
+  - {name: clientErrorCodes, type: regex, default: "4..", description: the statuses that are client errors}
+  - {name: serviceLabel, type: name, default: service, description: the Service's label; use exported_service if the scrape adds its own service label}
+  - {name: namespaceLabel, type: name, default: namespace, description: the namespace's label; use exported_namespace if the scrape adds its own namespace label}
+  - {name: namespace, default: default, description: the Services' namespace; a Canary sets it}
+  - {name: canaryService, default: canary, description: the canary's Service; a Canary with a router sets it}
+  - {name: controlService, default: control, description: the control's Service}
   - {name: mainService, type: regex, default: .+, description: the Service that the main Ingress names}
   - {name: servicePort, type: regex, default: '(http-)?[0-9]+(-grpc)?|https?|web', description: the port as the route names it}
   - {name: errorsRelative, type: number, default: 50%, description: how much the share of errors may rise}
-  - {name: errorsAbsolute, type: number, default: 0.2%, description: and by how many points beyond that}
-  - {name: clientErrorsRelative, type: number, default: 50%, description: how much the share of refused requests may rise}
-  - {name: clientErrorsAbsolute, type: number, default: 3%, description: and by how many points beyond that}
+  - {name: errorsAbsolute, type: number, default: 0.2%, description: the extra rise allowed in percentage points}
+  - {name: clientErrorsRelative, type: number, default: 50%, description: how much the share of client errors may rise}
+  - {name: clientErrorsAbsolute, type: number, default: 3%, description: the extra rise allowed in percentage points}
   - {name: quantile, type: number, default: 95%, description: the quantile of latency that is compared}
   - {name: latencyRelative, type: number, default: 20%, description: how much that quantile may rise}
-  - {name: latencyAbsolute, type: number, default: 5ms, description: and by how much time beyond that}
-  - {name: strata, default: "", description: the labels that tell routes apart; none turns that off}
-  - {name: minDuration, type: duration, default: 5m, description: no pass before this}
-  - {name: maxDuration, type: duration, default: "", description: inconclusive from here on}
-  - {name: warmUp, type: duration, default: "", description: how long a fresh pod may be slow}
-  - {name: step, type: duration, default: "", description: how often the judge looks; the scrape interval if left out}
+  - {name: latencyAbsolute, type: number, default: 5ms, description: the extra latency allowed}
+  - {name: strata, default: "", description: the labels that identify a route; none turns that off}
+  - {name: minDuration, type: duration, default: 5m, description: the minimum time before a pass}
+  - {name: maxDuration, type: duration, default: "", description: the time after which an undecided analysis is inconclusive}
+  - {name: warmUp, type: duration, default: "", description: how long a new pod may be slow}
+  - {name: step, type: duration, default: "", description: how often the judge checks the metrics; the scrape interval if left out}
   - {name: ingestionDelay, type: duration, default: "", description: how long a sample takes to reach the store}
   - {name: podLabel, type: name, default: pod, description: the label that holds a pod's name}
   minDuration: $(minDuration)

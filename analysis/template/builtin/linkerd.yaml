@@ -5,22 +5,22 @@ kind: AnalysisTemplate
 metadata: {name: linkerd}
 spec:
   args:
-  - {name: filter, type: matchers, default: "", description: the requests that count}
-  - {name: probes, type: regex, default: probe, description: the routes that do not count; Linkerd names one for the pod's probes}
-  - {name: clientErrorCodes, type: regex, default: "4..", description: the statuses that refuse a request}
-  - {name: grpcClientErrorCodes, type: regex, default: 3|5|6|7|8|9|10|11|16, description: the gRPC statuses that refuse a request}
+  - {name: filter, type: matchers, default: "", description: matchers for the requests to judge}
+  - {name: probes, type: regex, default: probe, description: the routes to ignore; Linkerd names one for the pod's probes}
+  - {name: clientErrorCodes, type: regex, default: "4..", description: the statuses that are client errors}
+  - {name: grpcClientErrorCodes, type: regex, default: 3|5|6|7|8|9|10|11|16, description: the gRPC statuses that are client errors}
   - {name: errorsRelative, type: number, default: 50%, description: how much the share of errors may rise}
-  - {name: errorsAbsolute, type: number, default: 0.2%, description: and by how many points beyond that}
-  - {name: clientErrorsRelative, type: number, default: 50%, description: how much the share of refused requests may rise}
-  - {name: clientErrorsAbsolute, type: number, default: 3%, description: and by how many points beyond that}
+  - {name: errorsAbsolute, type: number, default: 0.2%, description: the extra rise allowed in percentage points}
+  - {name: clientErrorsRelative, type: number, default: 50%, description: how much the share of client errors may rise}
+  - {name: clientErrorsAbsolute, type: number, default: 3%, description: the extra rise allowed in percentage points}
   - {name: quantile, type: number, default: 95%, description: the quantile of latency that is compared}
   - {name: latencyRelative, type: number, default: 20%, description: how much that quantile may rise}
-  - {name: latencyAbsolute, type: number, default: 5ms, description: and by how much time beyond that}
-  - {name: strata, default: "", description: the labels that tell routes apart; none turns that off}
-  - {name: minDuration, type: duration, default: 5m, description: no pass before this}
-  - {name: maxDuration, type: duration, default: "", description: inconclusive from here on}
-  - {name: warmUp, type: duration, default: "", description: how long a fresh pod may be slow}
-  - {name: step, type: duration, default: "", description: how often the judge looks; the scrape interval if left out}
+  - {name: latencyAbsolute, type: number, default: 5ms, description: the extra latency allowed}
+  - {name: strata, default: "", description: the labels that identify a route; none turns that off}
+  - {name: minDuration, type: duration, default: 5m, description: the minimum time before a pass}
+  - {name: maxDuration, type: duration, default: "", description: the time after which an undecided analysis is inconclusive}
+  - {name: warmUp, type: duration, default: "", description: how long a new pod may be slow}
+  - {name: step, type: duration, default: "", description: how often the judge checks the metrics; the scrape interval if left out}
   - {name: ingestionDelay, type: duration, default: "", description: how long a sample takes to reach the store}
   - {name: namespaceLabel, type: name, default: namespace, description: the label that holds a pod's namespace}
   - {name: podLabel, type: name, default: pod, description: the label that holds a pod's name}
