@@ -50,8 +50,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Diff lists what the Rollout of the same name changes, with the values that the Rollout leaves out, but never a Secret's. The daemon
-          writes it once, and it is deleted with its Rollout. Let only those read it who may read Deployments and ConfigMaps.
+          Diff lists what the Rollout of the same name changes, including the values that the Rollout leaves out. It never has
+          a Secret's values. The daemon writes it once, and it is deleted with its Rollout. Grant read access only to those
+          who may read Deployments and ConfigMaps.
         properties:
           apiVersion:
             description: |-
@@ -74,22 +75,22 @@ spec:
             description: DiffSpec holds the changes.
             properties:
               changes:
-                description: Changes has up to 100, of which the Rollout lists the
-                  first.
+                description: Changes lists up to 100 changes. The Rollout lists only
+                  the first of them.
                 items:
                   description: Change is one field or key that differs.
                   properties:
                     after:
-                      description: After is the new value. Of a text with several
-                        lines, it has those that were added.
+                      description: After is the new value. For a text with several
+                        lines, it has the lines that were added.
                       type: string
                     before:
-                      description: Before is the old value. Of a text with several
-                        lines, it has those that were removed.
+                      description: Before is the old value. For a text with several
+                        lines, it has the lines that were removed.
                       type: string
                     field:
-                      description: Field is a key of config, or a path in which a
-                        list's items go by name, as in containers[shop].image.
+                      description: Field is a config key, or a path in which list
+                        items are identified by name, as in containers[shop].image.
                       type: string
                     hidden:
                       description: Hidden says that the values may be secret. A Rollout
@@ -143,8 +144,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          PodLog is the end of the log of a failed canary or job, with its exit code and events. The daemon writes it once, and
-          it is deleted with its Rollout. Let only those read it who may read pods' logs.
+          PodLog is the end of the log of a failed canary or job, with its exit code and events. The daemon writes it once,
+          and it is deleted with its Rollout. Grant read access only to those who may read pod logs.
         properties:
           apiVersion:
             description: |-
@@ -167,12 +168,14 @@ spec:
             description: PodLogSpec is what was seen of the pod when it failed.
             properties:
               containers:
-                description: Containers has those that failed first.
+                description: Containers lists the pod's containers, with the failed
+                  ones first.
                 items:
                   description: Container is one of a pod's containers.
                   properties:
                     exitCode:
-                      description: ExitCode is that of its last run that ended.
+                      description: ExitCode is from the container's last run that
+                        ended.
                       format: int32
                       type: integer
                     init:
@@ -218,7 +221,7 @@ spec:
                     reason:
                       type: string
                     warning:
-                      description: Warning is set for an event of that type.
+                      description: Warning is true for an event of the type Warning.
                       type: boolean
                   required:
                   - message
@@ -340,8 +343,8 @@ spec:
                       maxLength: 256
                       type: string
                     values:
-                      description: 'For a label, a regular expression: another name
-                        stands for it only where its value matches.'
+                      description: For a label, a regular expression. One of the other
+                        names is used only where its value matches.
                       maxLength: 256
                       type: string
                   required:
@@ -355,20 +358,20 @@ spec:
                 x-kubernetes-list-type: atomic
               args:
                 description: |-
-                  What a Canary, or whoever else uses the template, may fill in. Write $(name) where a value goes:
-                  in a query, a number, a duration, a provider or a label.
+                  The arguments that a Canary, or another user of the template, can set. Write $(name) where the value belongs: in a
+                  query, a number, a duration, a provider or a label.
                 items:
                   description: Argument is a value that the user of a template fills
                     in.
                   properties:
                     default:
-                      description: Its value where none is given. Without a default,
-                        one must be.
+                      description: The value to use when none is set. An argument
+                        without a default is required.
                       maxLength: 1024
                       type: string
                     description:
-                      description: What it is for. It is shown to whoever leaves out
-                        a value that is needed.
+                      description: What the argument is for. It is shown in the error
+                        when a required value is missing.
                       maxLength: 256
                       type: string
                     name:
@@ -401,7 +404,7 @@ spec:
                   need more evidence.
                 properties:
                   badPromotion:
-                    description: The chance of passing a canary that is past a tolerance,
+                    description: The chance of passing a canary that is beyond a tolerance,
                       such as 1%.
                     x-kubernetes-preserve-unknown-fields: true
                   falseRollback:
@@ -418,14 +421,14 @@ spec:
                 type: string
               judge:
                 description: |-
-                  Which judge decides. The default, sequential, stops as soon as the evidence is in.
-                  With kayenta, the verdict is that of Kayenta's rank test.
+                  Which judge decides. The default, sequential, stops as soon as it has enough evidence. With kayenta, Kayenta's rank
+                  test decides.
                 enum:
                 - sequential
                 - kayenta
                 type: string
               kayenta:
-                description: The scores that the kayenta judge asks for.
+                description: The score thresholds of the kayenta judge.
                 properties:
                   marginal:
                     description: The lowest score that does not fail. The default
@@ -442,8 +445,8 @@ spec:
                     type: integer
                 type: object
               labels:
-                description: The labels by which this template's series are sorted
-                  into the canary, the control and main.
+                description: The labels that identify which series belong to the canary,
+                  the control and main.
                 properties:
                   group:
                     description: Finds the groups by a label of the app's own, instead
@@ -469,8 +472,8 @@ spec:
                         minLength: 1
                         type: string
                       regex:
-                        description: Makes the three values regular expressions, which
-                          must match the whole of the label.
+                        description: Treats the three values as regular expressions,
+                          which must match the label's whole value.
                         type: boolean
                     required:
                     - name
@@ -487,20 +490,20 @@ spec:
                     type: string
                 type: object
               maxDuration:
-                description: When an analysis that has neither passed nor failed becomes
-                  inconclusive. The default is 30m.
+                description: How long an analysis may run without a pass or a fail
+                  before it is inconclusive. The default is 30m.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               metricGroups:
                 description: The weight of each group of metrics in the score from
-                  0 to 100. By default the groups weigh the same.
+                  0 to 100. By default all groups have the same weight.
                 items:
                   description: MetricGroup gives the metrics that name it a weight
                     in the score.
                   properties:
                     name:
-                      description: The name that metrics give as their group.
+                      description: The name that metrics use in their group field.
                       maxLength: 63
                       minLength: 1
                       type: string
@@ -520,22 +523,22 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               metrics:
-                description: The signals that are compared between the canary and
+                description: The metrics that are compared between the canary and
                   the control.
                 items:
-                  description: Metric is one signal, with the worsening that its owner
-                    would accept.
+                  description: Metric is one signal to compare, with how much worse
+                    it may get.
                   properties:
                     advisory:
                       description: An advisory metric is reported, but never decides.
                       type: boolean
                     countsRequests:
                       description: |-
-                        Whether it counts each request that the pods are sent, so that a canary with too few has lost some.
-                        By default that is read from the name: http_requests_total does, and cache_lookups_total does not.
+                        Whether the metric counts every request that the pods receive. If so, a count that is too low means that the canary
+                        loses requests. The default depends on the name: true for http_requests_total, false for cache_lookups_total.
                       type: boolean
                     gauge:
-                      description: Compares the level of any query.
+                      description: Compares the value of any query.
                       properties:
                         direction:
                           description: 'Which way is worse: increase (the default),
@@ -596,12 +599,12 @@ spec:
                       type: string
                     limit:
                       description: |-
-                        A hard limit, such as 5%, 500ms or 1Gi. A canary past it fails while the control is within it.
-                        Every group past it is an incident, and holds the rollout. With no tolerance, the limit alone decides.
+                        A hard limit, such as 5%, 500ms or 1Gi. A canary that is beyond it fails if the control is within it. If every group
+                        is beyond it, that is an incident, and the rollout waits. With no tolerance, only the limit decides.
                       x-kubernetes-preserve-unknown-fields: true
                     mean:
-                      description: Compares a sum over a count, from two counters,
-                        such as a summary's.
+                      description: 'Compares a mean: a sum divided by a count, from
+                        two counters, such as a summary''s.'
                       properties:
                         count:
                           description: Selects the number of those events, such as
@@ -618,8 +621,7 @@ spec:
                           - either
                           type: string
                         sum:
-                          description: Selects what the events add up to, such as
-                            job_duration_seconds_sum.
+                          description: Selects the sum of the values, such as job_duration_seconds_sum.
                           maxLength: 4096
                           minLength: 1
                           type: string
@@ -635,8 +637,8 @@ spec:
                       type: string
                     provider:
                       description: |-
-                        The provider to ask, by the name that the admin gave it. By default it is the default provider or,
-                        if that reads another language, the only one that reads this metric's.
+                        The name of the provider to query, as the admin configured it. If it is not set, the default provider is used. If
+                        that reads another language, the only provider that reads this metric's language is used.
                       maxLength: 63
                       type: string
                     ratio:
@@ -650,13 +652,13 @@ spec:
                           type: string
                         badMayBeAbsent:
                           description: |-
-                            Lets bad name a metric that the store has never seen, which then counts as no bad events.
-                            Without it that is no data, so that a misspelt name cannot pass.
+                            Allows bad to name a metric that the store has never seen, which then counts as no bad events. Without this, such a
+                            metric counts as no data, so that a misspelled name cannot pass.
                           type: boolean
                         bursty:
-                          description: Says that clients cause these events in bursts,
-                            as a scanner does 404s. A short one is then not held against
-                            the canary.
+                          description: |-
+                            Set this if clients cause these events in bursts, such as the 404s of a scanner. A short burst then does not count
+                            as the canary's fault.
                           type: boolean
                         good:
                           description: Selects the events whose share should not fall,
@@ -675,14 +677,14 @@ spec:
                       - message: set exactly one of bad and good
                         rule: has(self.bad) != has(self.good)
                     shared:
-                      description: A shared metric belongs to no pod, such as a queue's
-                        lag. It is read as it is written, and guards the rollout with
-                        its limit.
+                      description: |-
+                        A shared metric belongs to no pod, such as a queue's lag. Its query is run as written, and is checked only with its
+                        limit.
                       type: boolean
                     strata:
                       description: |-
-                        The labels that tell unlike requests apart, so that like is compared with like. By default Haldane
-                        finds those of the route and the zone. Write [none] to compare each group as a whole.
+                        The labels that separate different kinds of request, so that only similar requests are compared. By default Haldane
+                        finds the labels of the route and the zone. Write [none] to compare each group as a whole.
                       items:
                         maxLength: 256
                         type: string
@@ -695,7 +697,7 @@ spec:
                         where lower is worse, fall to control * (1 - relative) - absolute.
                       properties:
                         absolute:
-                          description: An amount in the metric's own terms, such as
+                          description: An amount in the metric's own unit, such as
                             0.2% for a ratio, 10ms or 50Mi.
                           x-kubernetes-preserve-unknown-fields: true
                         relative:
@@ -723,14 +725,14 @@ spec:
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               step:
-                description: How often the judge looks, from 1s to 1h. The default
-                  is the scrape interval seen.
+                description: How often the judge checks the metrics, from 1s to 1h.
+                  The default is the detected scrape interval.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               warmUp:
-                description: How long each fresh pod may be slow. In that time only
-                  crashes and gross errors count.
+                description: How long each new pod may be slow. During that time,
+                  only crashes and very large increases in errors count.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
@@ -744,8 +746,8 @@ spec:
             description: AnalysisTemplateStatus says whether the template can be used.
             properties:
               conditions:
-                description: Ready is true if the template is valid; if not, its message
-                  names the field and the cure.
+                description: Ready is true if the template is valid. If it is not,
+                  the message names the field and says how to fix it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -812,8 +814,8 @@ spec:
             type: object
           unchecked:
             description: |-
-              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-              Such an object decides no release until it is applied again.
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+              object is not used to decide a release until it is applied again.
             type: boolean
         required:
         - spec
@@ -910,8 +912,8 @@ spec:
                     additionalProperties:
                       type: string
                     description: |-
-                      Args gives values to the templates' arguments. A name reaches every template that declares it;
-                      template.name reaches only that one.
+                      Args sets the templates' arguments. A plain name applies to every template that declares it; template.name applies
+                      only to that template.
                     maxProperties: 100
                     type: object
                   holdDeadline:
@@ -934,8 +936,9 @@ spec:
                     type: string
                   onInconclusive:
                     description: |-
-                      OnInconclusive says what follows when there is no verdict by maxDuration: hold, the default, keeps judging
-                      and tells a person; rollback gives up; advance goes on unproven, after minRequests with no harm shown.
+                      OnInconclusive says what happens when there is no verdict by maxDuration. With hold, the default, Haldane keeps
+                      judging and notifies a person. With rollback, it rolls back. With advance, it continues without a pass, once the
+                      canary has served minRequests and shown no harm.
                     enum:
                     - hold
                     - rollback
@@ -943,9 +946,9 @@ spec:
                     type: string
                   templates:
                     description: |-
-                      Templates names templates, all of whose metrics must pass. Each is an AnalysisTemplate in the same namespace,
-                      else a ClusterAnalysisTemplate, else one that is built in, such as http, spring or resources.
-                      The default is auto, which finds the app's metrics, unless phases name their own.
+                      Templates names the templates to use. All of their metrics must pass. Each name is looked up as an AnalysisTemplate
+                      in the same namespace, then as a ClusterAnalysisTemplate, then as a built-in template such as http, spring or
+                      resources. The default is auto, which finds the app's metrics, unless phases name their own templates.
                     items:
                       maxLength: 253
                       type: string
@@ -954,9 +957,9 @@ spec:
                     x-kubernetes-list-type: set
                 type: object
               controlUpTo:
-                description: ControlUpTo is the highest percentage at which a control
-                  runs; 0 for none. At most 33, or 50 with a router. That is the default
-                  where there is an analysis, and else it is 25.
+                description: |-
+                  ControlUpTo is the highest percentage at which a control runs, or 0 for no control. The maximum is 33, or 50 with a
+                  router. The default is that maximum if there is an analysis, and otherwise 25.
                 x-kubernetes-preserve-unknown-fields: true
               deployment:
                 description: Deployment names the Deployment to manage, in the same
@@ -969,20 +972,21 @@ spec:
                   rule: self == oldSelf
               drain:
                 description: |-
-                  Drain is how long a canary or control pod keeps serving after it is told to stop, where its
-                  container has no preStop hook, or one that sleeps for less. The default is 5s.
+                  Drain is how long a canary or control pod keeps serving after it is told to stop. It applies if the container has no
+                  preStop hook, or one that sleeps for a shorter time. The default is 5s.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               gateDeadline:
-                description: GateDeadline bounds each wait for a person, after which
+                description: GateDeadline limits each wait for a person. After it,
                   the canary is rolled back. The default is 7d.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               groupMetadata:
-                description: GroupMetadata is put on the groups' Deployments and Services,
-                  for clusters whose policies require some.
+                description: |-
+                  GroupMetadata is added to the Deployments and Services of the canary and the control, for clusters whose policies
+                  require certain labels or annotations.
                 properties:
                   annotations:
                     additionalProperties:
@@ -1002,8 +1006,9 @@ spec:
                     or a call to a webhook.'
                   properties:
                     body:
-                      description: Body has fields to add to the JSON that the webhook
-                        gets. One with the name of a field of Haldane's replaces it.
+                      description: |-
+                        Body has fields to add to the JSON that the webhook gets. A field with the same name as one of Haldane's replaces
+                        it.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     name:
@@ -1024,8 +1029,8 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     timeout:
-                      description: Timeout is when a run counts as failed. The default
-                        is 10m.
+                      description: Timeout is how long a run may take before it counts
+                        as failed. The default is 10m.
                       maxLength: 66
                       pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                       type: string
@@ -1041,16 +1046,16 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               keepFailedPod:
-                description: KeepFailedPod keeps one pod of a canary that failed for
-                  this long, out of all Services, for debugging. At most 1d. By default
-                  none is kept.
+                description: |-
+                  KeepFailedPod is how long to keep one pod of a failed canary for debugging, outside all Services. At most 1d. By
+                  default none is kept.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               manifestsOnly:
-                description: 'ManifestsOnly has each phase apply its own manifests
-                  from a release, and nothing else: no groups run, and no traffic
-                  is moved.'
+                description: |-
+                  ManifestsOnly makes each phase only apply its own manifests from a release. No canary or control runs, and no
+                  traffic is moved.
                 type: boolean
               mode:
                 description: |-
@@ -1062,42 +1067,42 @@ spec:
                 type: string
               overprovision:
                 description: |-
-                  Overprovision adds the groups' pods to the Deployment's own. If false they are taken from it,
-                  within its maxSurge and maxUnavailable. The default is true.
+                  Overprovision runs the canary and control pods in addition to the Deployment's own. If false, they replace some of
+                  its pods, within its maxSurge and maxUnavailable. The default is true.
                 type: boolean
               percentages:
                 description: |-
-                  Percentages gives the canary's share of the traffic in each phase, ascending and below 100,
-                  with up to two decimals. The stable phase follows the last. The default fits the number of replicas.
+                  Percentages lists the canary's share of the traffic in each phase, ascending and below 100, with up to two decimals.
+                  The stable phase follows the last one. The default depends on the number of replicas.
                 items:
                   description: |-
-                    Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%.
-                    Decoding accepts anything, so that validation can name the field and the cure.
+                    Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%. Decoding accepts anything, so that
+                    validation can name the field and say how to fix it.
                   x-kubernetes-preserve-unknown-fields: true
                 maxItems: 20
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic
               phases:
-                description: Phases lists the steps by name, in place of percentages.
+                description: Phases lists the steps by name, instead of percentages.
                   The last is stable, at 100.
                 items:
                   description: Phase is one step of a rollout, with a name and rules
                     of its own.
                   properties:
                     analysis:
-                      description: Analysis judges this phase, in place of the Canary's
+                      description: Analysis judges this phase, instead of the Canary's
                         templates and their arguments.
                       properties:
                         args:
                           additionalProperties:
                             type: string
-                          description: Args gives values to their arguments.
+                          description: Args sets the arguments of those templates.
                           maxProperties: 100
                           type: object
                         templates:
-                          description: Templates are looked up as the Canary's are.
-                            With none, the phase has no analysis.
+                          description: Templates are looked up in the same way as
+                            the Canary's. With none, the phase has no analysis.
                           items:
                             maxLength: 253
                             type: string
@@ -1112,12 +1117,13 @@ spec:
                       maxLength: 32
                       type: string
                     name:
-                      description: Name is a DNS label. The last phase's is stable.
+                      description: Name is a DNS label. The last phase must be named
+                        stable.
                       maxLength: 40
                       type: string
                     percent:
                       description: Percent is the canary's share of the traffic, with
-                        up to two decimals. The last phase's is 100.
+                        up to two decimals. It is 100 in the last phase.
                       x-kubernetes-preserve-unknown-fields: true
                     postdeploy:
                       description: Postdeploy names jobs that run once the phase has
@@ -1148,7 +1154,7 @@ spec:
                       x-kubernetes-list-type: atomic
                     verify:
                       description: Verify names jobs that run once the pods have their
-                        traffic, beside the analysis.
+                        traffic, at the same time as the analysis.
                       items:
                         maxLength: 63
                         type: string
@@ -1164,30 +1170,31 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               pipeline:
-                description: Pipeline has a pipeline run the groups, in place of percentages
-                  and analysis. It needs traffic.
+                description: |-
+                  Pipeline lets an external pipeline run the canary and the control, instead of percentages and analysis. It requires
+                  traffic.
                 properties:
                   annotationPrefix:
                     default: haldane.dev
-                    description: AnnotationPrefix begins the groups' annotations,
+                    description: AnnotationPrefix is the prefix of the groups' annotations,
                       PREFIX/canary-percent and PREFIX/canary-active.
                     maxLength: 253
                     type: string
                 type: object
               podSelectorLabel:
                 description: |-
-                  PodSelectorLabel is a label that all versions' pods share. A Service's bridge selects on it too where
-                  the Deployment's own selector would take in another workload's pods. The default is app.
+                  PodSelectorLabel is a label that the pods of all versions share. A Service's bridge also selects on it if the
+                  Deployment's own selector would match another workload's pods. The default is app.
                 maxLength: 317
                 type: string
               progressDeadline:
-                description: ProgressDeadline bounds each wait for pods. The default
+                description: ProgressDeadline limits each wait for pods. The default
                   is the Deployment's progressDeadlineSeconds.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               requireApproval:
-                description: RequireApproval has each new version wait for `haldane
+                description: RequireApproval makes each new version wait for `haldane
                   advance` before any of its pods or jobs start.
                 type: boolean
               schedule:
@@ -1195,8 +1202,8 @@ spec:
                   advance. Every ClusterSchedule applies too.
                 properties:
                   freezes:
-                    description: Freezes are times at which they may not, even in
-                      a window.
+                    description: Freezes are times at which rollouts may not start
+                      or advance, even in a window.
                     items:
                       description: Freeze is a span of dates.
                       properties:
@@ -1206,12 +1213,13 @@ spec:
                           maxLength: 40
                           type: string
                         reason:
-                          description: Reason is shown to those who wait.
+                          description: Reason is shown while a rollout waits for the
+                            freeze to end.
                           maxLength: 200
                           type: string
                         to:
-                          description: To is written as From is. A date includes its
-                            whole day.
+                          description: To has the same format as From. A date includes
+                            its whole day.
                           maxLength: 40
                           type: string
                       required:
@@ -1227,13 +1235,14 @@ spec:
                     maxLength: 64
                     type: string
                   windows:
-                    description: Windows are the only times at which rollouts may.
-                      With none, all times are.
+                    description: Windows are the only times at which rollouts may
+                      start or advance. With no windows, any time is allowed.
                     items:
-                      description: Window is a time that comes round again.
+                      description: Window is a recurring period of time.
                       properties:
                         duration:
-                          description: Duration is by the wall clock, from 1m to 7d.
+                          description: Duration is the window's length in wall-clock
+                            time, from 1m to 7d.
                           maxLength: 66
                           pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                           type: string
@@ -1252,8 +1261,8 @@ spec:
                 type: object
               service:
                 description: |-
-                  Service names the Service in front of the Deployment. The default is the one of the
-                  Deployment's name, if there is one. A queue worker needs none.
+                  Service names the Service in front of the Deployment. The default is the Service with the same name as the
+                  Deployment, if there is one. A queue worker needs none.
                 maxLength: 63
                 type: string
               traffic:
@@ -1277,8 +1286,8 @@ spec:
                         x-kubernetes-list-type: set
                     type: object
                   cookie:
-                    description: Cookie sends the requests that have it to the canary,
-                      in the phase at 0%.
+                    description: Cookie sends the requests that have this cookie to
+                      the canary, in the phase at 0%.
                     properties:
                       name:
                         maxLength: 128
@@ -1294,8 +1303,8 @@ spec:
                     type: object
                   drainDelay:
                     description: |-
-                      DrainDelay is how long the router may take to act on a change. No pod goes sooner after its traffic
-                      was taken away. The default is 15s.
+                      DrainDelay is how long the router may take to apply a change. After a pod's traffic is removed, Haldane waits this
+                      long before it deletes the pod. The default is 15s.
                     maxLength: 66
                     pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                     type: string
@@ -1326,8 +1335,8 @@ spec:
                         x-kubernetes-list-type: set
                     type: object
                   header:
-                    description: Header sends the requests that have it to the canary,
-                      in the phase at 0%.
+                    description: Header sends the requests that have this header to
+                      the canary, in the phase at 0%.
                     properties:
                       name:
                         maxLength: 128
@@ -1358,8 +1367,8 @@ spec:
                     type: object
                   mirror:
                     description: |-
-                      Mirror is the percentage of requests that are copied to the canary and to the control, in the phase at 0%.
-                      Their answers are thrown away, but what they do is done.
+                      Mirror is the percentage of requests that are copied to the canary and to the control, in the phase at 0%. The
+                      responses are discarded, but side effects, such as database writes, still happen.
                     x-kubernetes-preserve-unknown-fields: true
                   nginx:
                     description: Nginx splits the traffic of Ingresses by ingress-nginx's
@@ -1378,21 +1387,21 @@ spec:
                         x-kubernetes-list-type: set
                     type: object
                   previewService:
-                    description: PreviewService names a Service of yours that leads
-                      to the canary alone while there is one, and else is as you applied
-                      it.
+                    description: |-
+                      PreviewService names a Service of yours that selects only the canary while there is one. At other times it is as you
+                      applied it.
                     maxLength: 63
                     type: string
                   stickyCookie:
-                    description: StickyCookie begins the name of a cookie by which
-                      the router keeps each client with one group, for the length
-                      of a phase.
+                    description: |-
+                      StickyCookie is the prefix of the name of a cookie that the router uses to keep each client with one group during a
+                      phase.
                     maxLength: 128
                     type: string
                   switch:
                     description: |-
-                      Switch moves all traffic to the new version at once in the stable phase, on a canary of main's size,
-                      and back once main is updated: blue/green. It needs no router if the only phase before stable is at 0%.
+                      Switch enables blue/green. In the stable phase, all traffic moves at once to a canary of main's size, and moves back
+                      once main is updated. It needs no router if the only phase before stable is at 0%.
                     type: boolean
                   traefik:
                     description: Traefik splits the traffic in weighted TraefikServices.
@@ -1469,8 +1478,8 @@ spec:
                           description: Name is that of the built-in template.
                           type: string
                         noLatency:
-                          description: NoLatency says that its metric of latency is
-                            left out, since the app has none.
+                          description: NoLatency says that the template's latency
+                            metric is left out, because the app has none.
                           type: boolean
                       required:
                       - compares
@@ -1483,8 +1492,8 @@ spec:
                 - reason
                 type: object
               bridges:
-                description: Bridges says of each Service that is not as it was applied
-                  how it differs, and why.
+                description: Bridges lists each Service that Haldane has changed,
+                  with how it differs from what was applied, and why.
                 items:
                   type: string
                 type: array
@@ -1554,24 +1563,25 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               defaultPercentages:
-                description: DefaultPercentages fit the Deployment's size. They are
-                  set where neither the Canary nor a policy gives any.
+                description: |-
+                  DefaultPercentages are chosen from the Deployment's size. They are set if neither the Canary nor a policy sets
+                  percentages.
                 items:
                   description: |-
-                    Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%.
-                    Decoding accepts anything, so that validation can name the field and the cure.
+                    Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%. Decoding accepts anything, so that
+                    validation can name the field and say how to fix it.
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
                 x-kubernetes-list-type: atomic
               incoming:
-                description: Incoming lists the writes that admission has let through,
-                  and that this status is not yet about.
+                description: Incoming lists the writes that the admission webhook
+                  has accepted, and that this status does not reflect yet.
                 items:
                   description: IncomingWrite is a write, to the Deployment or to its
                     config, that may start a rollout.
                   properties:
                     admitted:
-                      description: Admitted is when the write was let through.
+                      description: Admitted is when the write was accepted.
                       format: date-time
                       type: string
                     kind:
@@ -1585,8 +1595,8 @@ spec:
                         had before, and is empty for one that is created.
                       type: string
                     waiting:
-                      description: Waiting says that admission holds this change to
-                        config back until main's new pods name a copy.
+                      description: Waiting says that the admission webhook is delaying
+                        this config change until main's new pods use a copy.
                       type: boolean
                   required:
                   - admitted
@@ -1597,8 +1607,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               lacks:
-                description: Lacks lists what the app needs before Haldane can judge
-                  and enforce its releases in full, each with the cure.
+                description: |-
+                  Lacks lists what the app still needs before Haldane can fully judge and enforce its releases, and how to fix each
+                  item.
                 items:
                   description: Cause is a stable reason for programs, and a message
                     for people.
@@ -1657,8 +1668,8 @@ spec:
                   the Deployment.
                 properties:
                   conflicts:
-                    description: Conflicts lists the fields to which two policies
-                      give different values.
+                    description: Conflicts lists the fields that two policies set
+                      to different values.
                     items:
                       description: PolicyConflict is a field about which two policies
                         disagree. The older policy's value is used.
@@ -1701,16 +1712,18 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   observedBecause:
-                    description: ObservedBecause is the reason, in lacks, why the
-                      Deployment is only observed although its policy enforces.
+                    description: |-
+                      ObservedBecause is the reason, from lacks, why the Deployment is only observed although its policy's mode is
+                      enforce.
                     type: string
                   pending:
-                    description: Pending says that the policies have changed since
-                      the running rollout began. The change applies from the next.
+                    description: |-
+                      Pending says that the policies have changed since the running rollout began. The change applies from the next
+                      rollout.
                     type: boolean
                   unused:
-                    description: Unused lists the policies' fields that do not go
-                      with this Canary's own.
+                    description: Unused lists the policies' fields that cannot be
+                      combined with this Canary's own.
                     items:
                       type: string
                     type: array
@@ -1722,7 +1735,7 @@ spec:
                 description: Reason is the cause of the state, for programs.
                 type: string
               revision:
-                description: Revision is the one that the Deployment asks for.
+                description: Revision is the revision that the Deployment asks for.
                 type: string
               rollout:
                 description: Rollout names the latest attempt.
@@ -1742,7 +1755,7 @@ spec:
               warning:
                 description: |-
                   Warning says what is wrong with an app that is Stable. Its reason is RolledBack if the last release was rolled back
-                  and nothing of it is held, or MainNotReady if no pod is available.
+                  and is no longer held, or MainNotReady if no pod is available.
                 properties:
                   message:
                     type: string
@@ -1755,8 +1768,8 @@ spec:
             type: object
           unchecked:
             description: |-
-              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-              Such an object decides no release until it is applied again.
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+              object is not used to decide a release until it is applied again.
             type: boolean
         required:
         - spec
@@ -1804,8 +1817,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: ClusterAnalysisTemplate is an AnalysisTemplate for every namespace
-          that has none of its name.
+        description: |-
+          ClusterAnalysisTemplate is an AnalysisTemplate for all namespaces. An AnalysisTemplate with the same name takes
+          precedence in its own namespace.
         properties:
           apiVersion:
             description: |-
@@ -1853,8 +1867,8 @@ spec:
                       maxLength: 256
                       type: string
                     values:
-                      description: 'For a label, a regular expression: another name
-                        stands for it only where its value matches.'
+                      description: For a label, a regular expression. One of the other
+                        names is used only where its value matches.
                       maxLength: 256
                       type: string
                   required:
@@ -1868,20 +1882,20 @@ spec:
                 x-kubernetes-list-type: atomic
               args:
                 description: |-
-                  What a Canary, or whoever else uses the template, may fill in. Write $(name) where a value goes:
-                  in a query, a number, a duration, a provider or a label.
+                  The arguments that a Canary, or another user of the template, can set. Write $(name) where the value belongs: in a
+                  query, a number, a duration, a provider or a label.
                 items:
                   description: Argument is a value that the user of a template fills
                     in.
                   properties:
                     default:
-                      description: Its value where none is given. Without a default,
-                        one must be.
+                      description: The value to use when none is set. An argument
+                        without a default is required.
                       maxLength: 1024
                       type: string
                     description:
-                      description: What it is for. It is shown to whoever leaves out
-                        a value that is needed.
+                      description: What the argument is for. It is shown in the error
+                        when a required value is missing.
                       maxLength: 256
                       type: string
                     name:
@@ -1914,7 +1928,7 @@ spec:
                   need more evidence.
                 properties:
                   badPromotion:
-                    description: The chance of passing a canary that is past a tolerance,
+                    description: The chance of passing a canary that is beyond a tolerance,
                       such as 1%.
                     x-kubernetes-preserve-unknown-fields: true
                   falseRollback:
@@ -1931,14 +1945,14 @@ spec:
                 type: string
               judge:
                 description: |-
-                  Which judge decides. The default, sequential, stops as soon as the evidence is in.
-                  With kayenta, the verdict is that of Kayenta's rank test.
+                  Which judge decides. The default, sequential, stops as soon as it has enough evidence. With kayenta, Kayenta's rank
+                  test decides.
                 enum:
                 - sequential
                 - kayenta
                 type: string
               kayenta:
-                description: The scores that the kayenta judge asks for.
+                description: The score thresholds of the kayenta judge.
                 properties:
                   marginal:
                     description: The lowest score that does not fail. The default
@@ -1955,8 +1969,8 @@ spec:
                     type: integer
                 type: object
               labels:
-                description: The labels by which this template's series are sorted
-                  into the canary, the control and main.
+                description: The labels that identify which series belong to the canary,
+                  the control and main.
                 properties:
                   group:
                     description: Finds the groups by a label of the app's own, instead
@@ -1982,8 +1996,8 @@ spec:
                         minLength: 1
                         type: string
                       regex:
-                        description: Makes the three values regular expressions, which
-                          must match the whole of the label.
+                        description: Treats the three values as regular expressions,
+                          which must match the label's whole value.
                         type: boolean
                     required:
                     - name
@@ -2000,20 +2014,20 @@ spec:
                     type: string
                 type: object
               maxDuration:
-                description: When an analysis that has neither passed nor failed becomes
-                  inconclusive. The default is 30m.
+                description: How long an analysis may run without a pass or a fail
+                  before it is inconclusive. The default is 30m.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               metricGroups:
                 description: The weight of each group of metrics in the score from
-                  0 to 100. By default the groups weigh the same.
+                  0 to 100. By default all groups have the same weight.
                 items:
                   description: MetricGroup gives the metrics that name it a weight
                     in the score.
                   properties:
                     name:
-                      description: The name that metrics give as their group.
+                      description: The name that metrics use in their group field.
                       maxLength: 63
                       minLength: 1
                       type: string
@@ -2033,22 +2047,22 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               metrics:
-                description: The signals that are compared between the canary and
+                description: The metrics that are compared between the canary and
                   the control.
                 items:
-                  description: Metric is one signal, with the worsening that its owner
-                    would accept.
+                  description: Metric is one signal to compare, with how much worse
+                    it may get.
                   properties:
                     advisory:
                       description: An advisory metric is reported, but never decides.
                       type: boolean
                     countsRequests:
                       description: |-
-                        Whether it counts each request that the pods are sent, so that a canary with too few has lost some.
-                        By default that is read from the name: http_requests_total does, and cache_lookups_total does not.
+                        Whether the metric counts every request that the pods receive. If so, a count that is too low means that the canary
+                        loses requests. The default depends on the name: true for http_requests_total, false for cache_lookups_total.
                       type: boolean
                     gauge:
-                      description: Compares the level of any query.
+                      description: Compares the value of any query.
                       properties:
                         direction:
                           description: 'Which way is worse: increase (the default),
@@ -2109,12 +2123,12 @@ spec:
                       type: string
                     limit:
                       description: |-
-                        A hard limit, such as 5%, 500ms or 1Gi. A canary past it fails while the control is within it.
-                        Every group past it is an incident, and holds the rollout. With no tolerance, the limit alone decides.
+                        A hard limit, such as 5%, 500ms or 1Gi. A canary that is beyond it fails if the control is within it. If every group
+                        is beyond it, that is an incident, and the rollout waits. With no tolerance, only the limit decides.
                       x-kubernetes-preserve-unknown-fields: true
                     mean:
-                      description: Compares a sum over a count, from two counters,
-                        such as a summary's.
+                      description: 'Compares a mean: a sum divided by a count, from
+                        two counters, such as a summary''s.'
                       properties:
                         count:
                           description: Selects the number of those events, such as
@@ -2131,8 +2145,7 @@ spec:
                           - either
                           type: string
                         sum:
-                          description: Selects what the events add up to, such as
-                            job_duration_seconds_sum.
+                          description: Selects the sum of the values, such as job_duration_seconds_sum.
                           maxLength: 4096
                           minLength: 1
                           type: string
@@ -2148,8 +2161,8 @@ spec:
                       type: string
                     provider:
                       description: |-
-                        The provider to ask, by the name that the admin gave it. By default it is the default provider or,
-                        if that reads another language, the only one that reads this metric's.
+                        The name of the provider to query, as the admin configured it. If it is not set, the default provider is used. If
+                        that reads another language, the only provider that reads this metric's language is used.
                       maxLength: 63
                       type: string
                     ratio:
@@ -2163,13 +2176,13 @@ spec:
                           type: string
                         badMayBeAbsent:
                           description: |-
-                            Lets bad name a metric that the store has never seen, which then counts as no bad events.
-                            Without it that is no data, so that a misspelt name cannot pass.
+                            Allows bad to name a metric that the store has never seen, which then counts as no bad events. Without this, such a
+                            metric counts as no data, so that a misspelled name cannot pass.
                           type: boolean
                         bursty:
-                          description: Says that clients cause these events in bursts,
-                            as a scanner does 404s. A short one is then not held against
-                            the canary.
+                          description: |-
+                            Set this if clients cause these events in bursts, such as the 404s of a scanner. A short burst then does not count
+                            as the canary's fault.
                           type: boolean
                         good:
                           description: Selects the events whose share should not fall,
@@ -2188,14 +2201,14 @@ spec:
                       - message: set exactly one of bad and good
                         rule: has(self.bad) != has(self.good)
                     shared:
-                      description: A shared metric belongs to no pod, such as a queue's
-                        lag. It is read as it is written, and guards the rollout with
-                        its limit.
+                      description: |-
+                        A shared metric belongs to no pod, such as a queue's lag. Its query is run as written, and is checked only with its
+                        limit.
                       type: boolean
                     strata:
                       description: |-
-                        The labels that tell unlike requests apart, so that like is compared with like. By default Haldane
-                        finds those of the route and the zone. Write [none] to compare each group as a whole.
+                        The labels that separate different kinds of request, so that only similar requests are compared. By default Haldane
+                        finds the labels of the route and the zone. Write [none] to compare each group as a whole.
                       items:
                         maxLength: 256
                         type: string
@@ -2208,7 +2221,7 @@ spec:
                         where lower is worse, fall to control * (1 - relative) - absolute.
                       properties:
                         absolute:
-                          description: An amount in the metric's own terms, such as
+                          description: An amount in the metric's own unit, such as
                             0.2% for a ratio, 10ms or 50Mi.
                           x-kubernetes-preserve-unknown-fields: true
                         relative:
@@ -2236,14 +2249,14 @@ spec:
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               step:
-                description: How often the judge looks, from 1s to 1h. The default
-                  is the scrape interval seen.
+                description: How often the judge checks the metrics, from 1s to 1h.
+                  The default is the detected scrape interval.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               warmUp:
-                description: How long each fresh pod may be slow. In that time only
-                  crashes and gross errors count.
+                description: How long each new pod may be slow. During that time,
+                  only crashes and very large increases in errors count.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
@@ -2255,8 +2268,8 @@ spec:
               rule: self.metrics.exists(m, !has(m.advisory) || !m.advisory)
           unchecked:
             description: |-
-              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-              Such an object decides no release until it is applied again.
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+              object is not used to decide a release until it is applied again.
             type: boolean
         required:
         - spec
@@ -2333,13 +2346,14 @@ spec:
           metadata:
             type: object
           spec:
-            description: ClusterCanaryPolicySpec selects Deployments, and gives their
-              Canaries' settings. It needs at least one of the two selectors.
+            description: |-
+              ClusterCanaryPolicySpec selects Deployments, and has the settings for their Canaries. It needs at least one of the
+              two selectors.
             properties:
               canary:
-                description: Canary has any of a Canary's fields but deployment. In
-                  service and traffic, $(deployment) stands for each Deployment's
-                  name.
+                description: |-
+                  Canary can have any field of a Canary except deployment. In service and traffic, $(deployment) is replaced by each
+                  Deployment's name.
                 properties:
                   allowRecreate:
                     description: |-
@@ -2354,8 +2368,8 @@ spec:
                         additionalProperties:
                           type: string
                         description: |-
-                          Args gives values to the templates' arguments. A name reaches every template that declares it;
-                          template.name reaches only that one.
+                          Args sets the templates' arguments. A plain name applies to every template that declares it; template.name applies
+                          only to that template.
                         maxProperties: 100
                         type: object
                       holdDeadline:
@@ -2378,8 +2392,9 @@ spec:
                         type: string
                       onInconclusive:
                         description: |-
-                          OnInconclusive says what follows when there is no verdict by maxDuration: hold, the default, keeps judging
-                          and tells a person; rollback gives up; advance goes on unproven, after minRequests with no harm shown.
+                          OnInconclusive says what happens when there is no verdict by maxDuration. With hold, the default, Haldane keeps
+                          judging and notifies a person. With rollback, it rolls back. With advance, it continues without a pass, once the
+                          canary has served minRequests and shown no harm.
                         enum:
                         - hold
                         - rollback
@@ -2387,9 +2402,9 @@ spec:
                         type: string
                       templates:
                         description: |-
-                          Templates names templates, all of whose metrics must pass. Each is an AnalysisTemplate in the same namespace,
-                          else a ClusterAnalysisTemplate, else one that is built in, such as http, spring or resources.
-                          The default is auto, which finds the app's metrics, unless phases name their own.
+                          Templates names the templates to use. All of their metrics must pass. Each name is looked up as an AnalysisTemplate
+                          in the same namespace, then as a ClusterAnalysisTemplate, then as a built-in template such as http, spring or
+                          resources. The default is auto, which finds the app's metrics, unless phases name their own templates.
                         items:
                           maxLength: 253
                           type: string
@@ -2398,9 +2413,9 @@ spec:
                         x-kubernetes-list-type: set
                     type: object
                   controlUpTo:
-                    description: ControlUpTo is the highest percentage at which a
-                      control runs; 0 for none. At most 33, or 50 with a router. That
-                      is the default where there is an analysis, and else it is 25.
+                    description: |-
+                      ControlUpTo is the highest percentage at which a control runs, or 0 for no control. The maximum is 33, or 50 with a
+                      router. The default is that maximum if there is an analysis, and otherwise 25.
                     x-kubernetes-preserve-unknown-fields: true
                   deployment:
                     description: Deployment names the Deployment to manage, in the
@@ -2413,20 +2428,21 @@ spec:
                       rule: self == oldSelf
                   drain:
                     description: |-
-                      Drain is how long a canary or control pod keeps serving after it is told to stop, where its
-                      container has no preStop hook, or one that sleeps for less. The default is 5s.
+                      Drain is how long a canary or control pod keeps serving after it is told to stop. It applies if the container has no
+                      preStop hook, or one that sleeps for a shorter time. The default is 5s.
                     maxLength: 66
                     pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                     type: string
                   gateDeadline:
-                    description: GateDeadline bounds each wait for a person, after
-                      which the canary is rolled back. The default is 7d.
+                    description: GateDeadline limits each wait for a person. After
+                      it, the canary is rolled back. The default is 7d.
                     maxLength: 66
                     pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                     type: string
                   groupMetadata:
-                    description: GroupMetadata is put on the groups' Deployments and
-                      Services, for clusters whose policies require some.
+                    description: |-
+                      GroupMetadata is added to the Deployments and Services of the canary and the control, for clusters whose policies
+                      require certain labels or annotations.
                     properties:
                       annotations:
                         additionalProperties:
@@ -2446,9 +2462,9 @@ spec:
                         Job, or a call to a webhook.'
                       properties:
                         body:
-                          description: Body has fields to add to the JSON that the
-                            webhook gets. One with the name of a field of Haldane's
-                            replaces it.
+                          description: |-
+                            Body has fields to add to the JSON that the webhook gets. A field with the same name as one of Haldane's replaces
+                            it.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         name:
@@ -2469,8 +2485,8 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         timeout:
-                          description: Timeout is when a run counts as failed. The
-                            default is 10m.
+                          description: Timeout is how long a run may take before it
+                            counts as failed. The default is 10m.
                           maxLength: 66
                           pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                           type: string
@@ -2486,16 +2502,16 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   keepFailedPod:
-                    description: KeepFailedPod keeps one pod of a canary that failed
-                      for this long, out of all Services, for debugging. At most 1d.
-                      By default none is kept.
+                    description: |-
+                      KeepFailedPod is how long to keep one pod of a failed canary for debugging, outside all Services. At most 1d. By
+                      default none is kept.
                     maxLength: 66
                     pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                     type: string
                   manifestsOnly:
-                    description: 'ManifestsOnly has each phase apply its own manifests
-                      from a release, and nothing else: no groups run, and no traffic
-                      is moved.'
+                    description: |-
+                      ManifestsOnly makes each phase only apply its own manifests from a release. No canary or control runs, and no
+                      traffic is moved.
                     type: boolean
                   mode:
                     description: |-
@@ -2507,42 +2523,42 @@ spec:
                     type: string
                   overprovision:
                     description: |-
-                      Overprovision adds the groups' pods to the Deployment's own. If false they are taken from it,
-                      within its maxSurge and maxUnavailable. The default is true.
+                      Overprovision runs the canary and control pods in addition to the Deployment's own. If false, they replace some of
+                      its pods, within its maxSurge and maxUnavailable. The default is true.
                     type: boolean
                   percentages:
                     description: |-
-                      Percentages gives the canary's share of the traffic in each phase, ascending and below 100,
-                      with up to two decimals. The stable phase follows the last. The default fits the number of replicas.
+                      Percentages lists the canary's share of the traffic in each phase, ascending and below 100, with up to two decimals.
+                      The stable phase follows the last one. The default depends on the number of replicas.
                     items:
                       description: |-
-                        Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%.
-                        Decoding accepts anything, so that validation can name the field and the cure.
+                        Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%. Decoding accepts anything, so that
+                        validation can name the field and say how to fix it.
                       x-kubernetes-preserve-unknown-fields: true
                     maxItems: 20
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: atomic
                   phases:
-                    description: Phases lists the steps by name, in place of percentages.
+                    description: Phases lists the steps by name, instead of percentages.
                       The last is stable, at 100.
                     items:
                       description: Phase is one step of a rollout, with a name and
                         rules of its own.
                       properties:
                         analysis:
-                          description: Analysis judges this phase, in place of the
+                          description: Analysis judges this phase, instead of the
                             Canary's templates and their arguments.
                           properties:
                             args:
                               additionalProperties:
                                 type: string
-                              description: Args gives values to their arguments.
+                              description: Args sets the arguments of those templates.
                               maxProperties: 100
                               type: object
                             templates:
-                              description: Templates are looked up as the Canary's
-                                are. With none, the phase has no analysis.
+                              description: Templates are looked up in the same way
+                                as the Canary's. With none, the phase has no analysis.
                               items:
                                 maxLength: 253
                                 type: string
@@ -2557,12 +2573,13 @@ spec:
                           maxLength: 32
                           type: string
                         name:
-                          description: Name is a DNS label. The last phase's is stable.
+                          description: Name is a DNS label. The last phase must be
+                            named stable.
                           maxLength: 40
                           type: string
                         percent:
                           description: Percent is the canary's share of the traffic,
-                            with up to two decimals. The last phase's is 100.
+                            with up to two decimals. It is 100 in the last phase.
                           x-kubernetes-preserve-unknown-fields: true
                         postdeploy:
                           description: Postdeploy names jobs that run once the phase
@@ -2593,7 +2610,7 @@ spec:
                           x-kubernetes-list-type: atomic
                         verify:
                           description: Verify names jobs that run once the pods have
-                            their traffic, beside the analysis.
+                            their traffic, at the same time as the analysis.
                           items:
                             maxLength: 63
                             type: string
@@ -2609,30 +2626,31 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   pipeline:
-                    description: Pipeline has a pipeline run the groups, in place
-                      of percentages and analysis. It needs traffic.
+                    description: |-
+                      Pipeline lets an external pipeline run the canary and the control, instead of percentages and analysis. It requires
+                      traffic.
                     properties:
                       annotationPrefix:
                         default: haldane.dev
-                        description: AnnotationPrefix begins the groups' annotations,
-                          PREFIX/canary-percent and PREFIX/canary-active.
+                        description: AnnotationPrefix is the prefix of the groups'
+                          annotations, PREFIX/canary-percent and PREFIX/canary-active.
                         maxLength: 253
                         type: string
                     type: object
                   podSelectorLabel:
                     description: |-
-                      PodSelectorLabel is a label that all versions' pods share. A Service's bridge selects on it too where
-                      the Deployment's own selector would take in another workload's pods. The default is app.
+                      PodSelectorLabel is a label that the pods of all versions share. A Service's bridge also selects on it if the
+                      Deployment's own selector would match another workload's pods. The default is app.
                     maxLength: 317
                     type: string
                   progressDeadline:
-                    description: ProgressDeadline bounds each wait for pods. The default
+                    description: ProgressDeadline limits each wait for pods. The default
                       is the Deployment's progressDeadlineSeconds.
                     maxLength: 66
                     pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                     type: string
                   requireApproval:
-                    description: RequireApproval has each new version wait for `haldane
+                    description: RequireApproval makes each new version wait for `haldane
                       advance` before any of its pods or jobs start.
                     type: boolean
                   schedule:
@@ -2640,8 +2658,8 @@ spec:
                       or advance. Every ClusterSchedule applies too.
                     properties:
                       freezes:
-                        description: Freezes are times at which they may not, even
-                          in a window.
+                        description: Freezes are times at which rollouts may not start
+                          or advance, even in a window.
                         items:
                           description: Freeze is a span of dates.
                           properties:
@@ -2651,12 +2669,13 @@ spec:
                               maxLength: 40
                               type: string
                             reason:
-                              description: Reason is shown to those who wait.
+                              description: Reason is shown while a rollout waits for
+                                the freeze to end.
                               maxLength: 200
                               type: string
                             to:
-                              description: To is written as From is. A date includes
-                                its whole day.
+                              description: To has the same format as From. A date
+                                includes its whole day.
                               maxLength: 40
                               type: string
                           required:
@@ -2673,13 +2692,13 @@ spec:
                         type: string
                       windows:
                         description: Windows are the only times at which rollouts
-                          may. With none, all times are.
+                          may start or advance. With no windows, any time is allowed.
                         items:
-                          description: Window is a time that comes round again.
+                          description: Window is a recurring period of time.
                           properties:
                             duration:
-                              description: Duration is by the wall clock, from 1m
-                                to 7d.
+                              description: Duration is the window's length in wall-clock
+                                time, from 1m to 7d.
                               maxLength: 66
                               pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                               type: string
@@ -2698,8 +2717,8 @@ spec:
                     type: object
                   service:
                     description: |-
-                      Service names the Service in front of the Deployment. The default is the one of the
-                      Deployment's name, if there is one. A queue worker needs none.
+                      Service names the Service in front of the Deployment. The default is the Service with the same name as the
+                      Deployment, if there is one. A queue worker needs none.
                     maxLength: 63
                     type: string
                   traffic:
@@ -2723,8 +2742,8 @@ spec:
                             x-kubernetes-list-type: set
                         type: object
                       cookie:
-                        description: Cookie sends the requests that have it to the
-                          canary, in the phase at 0%.
+                        description: Cookie sends the requests that have this cookie
+                          to the canary, in the phase at 0%.
                         properties:
                           name:
                             maxLength: 128
@@ -2740,8 +2759,8 @@ spec:
                         type: object
                       drainDelay:
                         description: |-
-                          DrainDelay is how long the router may take to act on a change. No pod goes sooner after its traffic
-                          was taken away. The default is 15s.
+                          DrainDelay is how long the router may take to apply a change. After a pod's traffic is removed, Haldane waits this
+                          long before it deletes the pod. The default is 15s.
                         maxLength: 66
                         pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                         type: string
@@ -2773,8 +2792,8 @@ spec:
                             x-kubernetes-list-type: set
                         type: object
                       header:
-                        description: Header sends the requests that have it to the
-                          canary, in the phase at 0%.
+                        description: Header sends the requests that have this header
+                          to the canary, in the phase at 0%.
                         properties:
                           name:
                             maxLength: 128
@@ -2805,8 +2824,8 @@ spec:
                         type: object
                       mirror:
                         description: |-
-                          Mirror is the percentage of requests that are copied to the canary and to the control, in the phase at 0%.
-                          Their answers are thrown away, but what they do is done.
+                          Mirror is the percentage of requests that are copied to the canary and to the control, in the phase at 0%. The
+                          responses are discarded, but side effects, such as database writes, still happen.
                         x-kubernetes-preserve-unknown-fields: true
                       nginx:
                         description: Nginx splits the traffic of Ingresses by ingress-nginx's
@@ -2825,21 +2844,21 @@ spec:
                             x-kubernetes-list-type: set
                         type: object
                       previewService:
-                        description: PreviewService names a Service of yours that
-                          leads to the canary alone while there is one, and else is
-                          as you applied it.
+                        description: |-
+                          PreviewService names a Service of yours that selects only the canary while there is one. At other times it is as you
+                          applied it.
                         maxLength: 63
                         type: string
                       stickyCookie:
-                        description: StickyCookie begins the name of a cookie by which
-                          the router keeps each client with one group, for the length
-                          of a phase.
+                        description: |-
+                          StickyCookie is the prefix of the name of a cookie that the router uses to keep each client with one group during a
+                          phase.
                         maxLength: 128
                         type: string
                       switch:
                         description: |-
-                          Switch moves all traffic to the new version at once in the stable phase, on a canary of main's size,
-                          and back once main is updated: blue/green. It needs no router if the only phase before stable is at 0%.
+                          Switch enables blue/green. In the stable phase, all traffic moves at once to a canary of main's size, and moves back
+                          once main is updated. It needs no router if the only phase before stable is at 0%.
                         type: boolean
                       traefik:
                         description: Traefik splits the traffic in weighted TraefikServices.
@@ -2880,8 +2899,8 @@ spec:
                   rule: '!has(self.deployment)'
               namespaceSelector:
                 description: |-
-                  NamespaceSelector picks namespaces by their labels. The default is all. One whose name begins with kube-
-                  is picked only by its label kubernetes.io/metadata.name.
+                  NamespaceSelector selects namespaces by their labels. The default is all. A namespace whose name begins with kube-
+                  can be selected only by its label kubernetes.io/metadata.name.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -2927,8 +2946,8 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               selector:
-                description: Selector picks Deployments in those namespaces by their
-                  own labels, not their pods'. The default is all.
+                description: Selector selects Deployments in those namespaces by their
+                  own labels, not by their pods' labels. The default is all.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -3041,13 +3060,14 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               conflicts:
-                description: Conflicts counts those for which another policy gives
-                  a field another value.
+                description: Conflicts counts those for which another policy sets
+                  a field to a different value.
                 format: int32
                 type: integer
               exceptions:
-                description: Exceptions says why, for the first 20 that are skipped,
-                  in conflict, or observed although the policy enforces.
+                description: |-
+                  Exceptions gives the reason for the first 20 Deployments that are skipped, in conflict, or only observed although
+                  the policy's mode is enforce.
                 items:
                   description: PolicyException is a Deployment to which a policy does
                     not apply as written.
@@ -3083,19 +3103,19 @@ spec:
                 format: int64
                 type: integer
               selected:
-                description: Selected counts the Deployments that the selectors pick.
+                description: Selected counts the Deployments that the selectors match.
                 format: int32
                 type: integer
               skipped:
-                description: Skipped counts those that the policy leaves alone, such
-                  as those that have opted out.
+                description: Skipped counts those that the policy does not apply to,
+                  such as those that have opted out.
                 format: int32
                 type: integer
             type: object
           unchecked:
             description: |-
-              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-              Such an object decides no release until it is applied again.
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+              object is not used to decide a release until it is applied again.
             type: boolean
         required:
         - spec
@@ -3156,10 +3176,11 @@ spec:
             type: object
           spec:
             description: Schedule says when rollouts may start or advance. It never
-              holds up a rollback.
+              delays a rollback.
             properties:
               freezes:
-                description: Freezes are times at which they may not, even in a window.
+                description: Freezes are times at which rollouts may not start or
+                  advance, even in a window.
                 items:
                   description: Freeze is a span of dates.
                   properties:
@@ -3169,12 +3190,13 @@ spec:
                       maxLength: 40
                       type: string
                     reason:
-                      description: Reason is shown to those who wait.
+                      description: Reason is shown while a rollout waits for the freeze
+                        to end.
                       maxLength: 200
                       type: string
                     to:
-                      description: To is written as From is. A date includes its whole
-                        day.
+                      description: To has the same format as From. A date includes
+                        its whole day.
                       maxLength: 40
                       type: string
                   required:
@@ -3190,13 +3212,14 @@ spec:
                 maxLength: 64
                 type: string
               windows:
-                description: Windows are the only times at which rollouts may. With
-                  none, all times are.
+                description: Windows are the only times at which rollouts may start
+                  or advance. With no windows, any time is allowed.
                 items:
-                  description: Window is a time that comes round again.
+                  description: Window is a recurring period of time.
                   properties:
                     duration:
-                      description: Duration is by the wall clock, from 1m to 7d.
+                      description: Duration is the window's length in wall-clock time,
+                        from 1m to 7d.
                       maxLength: 66
                       pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                       type: string
@@ -3215,8 +3238,8 @@ spec:
             type: object
           unchecked:
             description: |-
-              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-              Such an object decides no release until it is applied again.
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+              object is not used to decide a release until it is applied again.
             type: boolean
         required:
         - spec
@@ -3319,7 +3342,7 @@ spec:
                 type: string
               phase:
                 description: Phase is the phase that an advance, or a command on jobs,
-                  is meant for. The default is the present one.
+                  is meant for. The default is the current phase.
                 maxLength: 63
                 type: string
               reason:
@@ -3327,19 +3350,21 @@ spec:
                 maxLength: 512
                 type: string
               requestedBy:
-                description: RequestedBy is stamped at admission. A Command that comes
-                  with both this and its rollout is refused as a copy.
+                description: |-
+                  RequestedBy is set by the admission webhook. A Command that is created with both this and rollout already set is
+                  refused as a copy.
                 maxLength: 1024
                 type: string
               revision:
                 description: |-
-                  Revision is the one that an undo goes back to. The default is the approved one while another is held,
-                  and else the one that was stable before.
+                  Revision is the revision that an undo restores. The default is the approved revision while another is held, and
+                  otherwise the previous stable revision.
                 maxLength: 32
                 type: string
               rollout:
-                description: Rollout is the attempt that the command is meant for;
-                  any other refuses it. The default is the latest.
+                description: |-
+                  Rollout is the attempt that the command is meant for. The command is refused during any other attempt. The default
+                  is the latest.
                 maxLength: 253
                 type: string
             required:
@@ -3350,7 +3375,7 @@ spec:
             - message: 'cannot be changed: create another Command'
               rule: self == oldSelf
           status:
-            description: CommandStatus is the answer.
+            description: CommandStatus is the result of a Command.
             properties:
               message:
                 description: Message says what was done, or why not.
@@ -3362,8 +3387,8 @@ spec:
             type: object
           unchecked:
             description: |-
-              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-              Such an object decides no release until it is applied again.
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+              object is not used to decide a release until it is applied again.
             type: boolean
         required:
         - spec
@@ -3438,7 +3463,7 @@ spec:
             type: object
           spec:
             description: ReleaseSpec is what was rendered. It cannot be changed, and
-              holds no data of a Secret or a ConfigMap.
+              contains no Secret or ConfigMap data.
             properties:
               deployment:
                 description: Deployment names the Deployment, in the same namespace.
@@ -3470,13 +3495,13 @@ spec:
                           annotations:
                             additionalProperties:
                               type: string
-                            description: Annotations go on the original.
+                            description: Annotations are set on the original.
                             type: object
                           copy:
                             description: Copy is the copy's name.
                             type: string
                           immutable:
-                            description: Immutable goes on the original.
+                            description: Immutable is set on the original.
                             type: boolean
                           kind:
                             description: Kind is ConfigMap or Secret.
@@ -3487,7 +3512,7 @@ spec:
                           labels:
                             additionalProperties:
                               type: string
-                            description: Labels go on the original.
+                            description: Labels are set on the original.
                             type: object
                           name:
                             description: Name is the original's.
@@ -3500,9 +3525,9 @@ spec:
                       maxItems: 100
                       type: array
                     deployment:
-                      description: Deployment is the app's own, with the API server's
-                        defaults in its template. Only a phase under manifestsOnly
-                        can lack it.
+                      description: |-
+                        Deployment is the app's Deployment, with the API server's defaults in its template. It can be missing only for a
+                        phase under manifestsOnly.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     objects:
@@ -3512,12 +3537,12 @@ spec:
                           in the Release's namespace.
                         properties:
                           manifest:
-                            description: Manifest is applied on the server's side.
+                            description: Manifest is applied with server-side apply.
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           resource:
-                            description: Resource is the plural by which the API server
-                              knows the kind.
+                            description: Resource is the kind's plural name in the
+                              API.
                             type: string
                         required:
                         - manifest
@@ -3526,7 +3551,7 @@ spec:
                       maxItems: 200
                       type: array
                     phases:
-                      description: Phases names those that use it.
+                      description: Phases names the phases that use these manifests.
                       items:
                         type: string
                       type: array
@@ -3535,8 +3560,8 @@ spec:
                 minItems: 1
                 type: array
               requestedBy:
-                description: RequestedBy is stamped at admission. A Release that comes
-                  with it is refused as a copy.
+                description: RequestedBy is set by the admission webhook. A Release
+                  that is created with it already set is refused as a copy.
                 maxLength: 1024
                 type: string
               sequence:
@@ -3555,8 +3580,8 @@ spec:
                   digests:
                     additionalProperties:
                       type: string
-                    description: Digests has one of what was rendered for each target,
-                      so that a promotion takes the same release on.
+                    description: Digests has a digest of what was rendered for each
+                      target, so that a promotion delivers the same release.
                     type: object
                   pipeline:
                     description: Pipeline names the DeliveryPipeline.
@@ -3580,11 +3605,11 @@ spec:
             description: ReleaseStatus is how the release is going, or went.
             properties:
               applied:
-                description: Applied names the last phase whose manifests are in,
-                  but for the app's Service and routes.
+                description: Applied names the last phase whose manifests have been
+                  applied, except for the app's Service and routes.
                 type: string
               changes:
-                description: Changes lists what a rollback would put back.
+                description: Changes lists what a rollback would restore.
                 items:
                   description: ReleaseChange is an object that a release has written.
                   properties:
@@ -3605,11 +3630,11 @@ spec:
                   type: object
                 type: array
               cleared:
-                description: Cleared says that the copies are gone.
+                description: Cleared says that the copies have been deleted.
                 type: boolean
               exposed:
-                description: Exposed says that the app's Service and routes are in
-                  too.
+                description: Exposed says that the app's Service and routes have been
+                  applied too.
                 type: boolean
               found:
                 additionalProperties:
@@ -3621,7 +3646,7 @@ spec:
                 description: Message is the cause of the state, for people.
                 type: string
               phase:
-                description: Phase is the present one, or the last one reached.
+                description: Phase is the current phase, or the last one reached.
                 type: string
               reason:
                 description: Reason is the cause of the state, for programs.
@@ -3636,8 +3661,8 @@ spec:
             type: object
           unchecked:
             description: |-
-              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-              Such an object decides no release until it is applied again.
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+              object is not used to decide a release until it is applied again.
             type: boolean
         required:
         - spec
@@ -3736,16 +3761,16 @@ spec:
                   description: Change is one field or key that differs.
                   properties:
                     after:
-                      description: After is the new value. Of a text with several
-                        lines, it has those that were added.
+                      description: After is the new value. For a text with several
+                        lines, it has the lines that were added.
                       type: string
                     before:
-                      description: Before is the old value. Of a text with several
-                        lines, it has those that were removed.
+                      description: Before is the old value. For a text with several
+                        lines, it has the lines that were removed.
                       type: string
                     field:
-                      description: Field is a key of config, or a path in which a
-                        list's items go by name, as in containers[shop].image.
+                      description: Field is a config key, or a path in which list
+                        items are identified by name, as in containers[shop].image.
                       type: string
                     hidden:
                       description: Hidden says that the values may be secret. A Rollout
@@ -3763,7 +3788,8 @@ spec:
                   type: object
                 type: array
               configMaps:
-                description: ConfigMaps names those whose content the revision changes.
+                description: ConfigMaps names the ConfigMaps whose content the revision
+                  changes.
                 items:
                   type: string
                 type: array
@@ -3802,11 +3828,12 @@ spec:
                 description: Templates are copies of the AnalysisTemplates that judge
                   this attempt.
                 items:
-                  description: TemplateCopy is an AnalysisTemplate as it stood.
+                  description: TemplateCopy is an AnalysisTemplate as it was when
+                    it was copied.
                   properties:
                     analysis:
-                      description: Analysis is that of the phases which it judges,
-                        as their rules have it.
+                      description: Analysis matches rules.analysis in the phases that
+                        this template judges.
                       type: string
                     confined:
                       description: Confined says that it reads only the series of
@@ -3843,16 +3870,16 @@ spec:
                   Canary has requireApproval.
                 type: string
               borrowing:
-                description: Borrowing says that the canary had no room beside main,
-                  and so runs in place of main's pods.
+                description: Borrowing says that there was no room for the canary
+                  in addition to main, so it replaces some of main's pods.
                 type: boolean
               canaryLimit:
-                description: CanaryLimit is how many of the canary's pods had room,
-                  where not all had.
+                description: CanaryLimit is how many canary pods the cluster had room
+                  for, if it did not have room for all.
                 format: int32
                 type: integer
               commands:
-                description: Commands are the last ones given during this attempt.
+                description: Commands are the latest commands of this attempt.
                 items:
                   description: Receipt is the record of one Command.
                   properties:
@@ -3942,7 +3969,7 @@ spec:
                 x-kubernetes-list-type: map
               controlDropped:
                 description: ControlDropped says that the control could not run, so
-                  main stands in for it.
+                  the canary is compared with main.
                 type: boolean
               endedAt:
                 format: date-time
@@ -3952,8 +3979,8 @@ spec:
                   CanaryRemoved, Reverted, PolicyChanged or Overtaken.'
                 type: string
               faults:
-                description: Faults says when each fault that may yet pass was first
-                  seen.
+                description: Faults says when each fault that may be temporary was
+                  first seen.
                 items:
                   description: Sighting is a fault, with when it was first seen.
                   properties:
@@ -3981,16 +4008,16 @@ spec:
                 description: Observation is set only for a release that was not held.
                 properties:
                   basis:
-                    description: 'Basis says what the outcome rests on: SideBySide,
+                    description: 'Basis says what the outcome is based on: SideBySide,
                       BeforeAndAfter or Pods.'
                     type: string
                   beforeFrom:
-                    description: BeforeFrom is the start of the stretch before the
-                      release with which the new pods were compared.
+                    description: BeforeFrom is the start of the period before the
+                      release that the new pods were compared with.
                     format: date-time
                     type: string
                   beforeUntil:
-                    description: BeforeUntil is its end.
+                    description: BeforeUntil is the end of that period.
                     format: date-time
                     type: string
                   caveats:
@@ -4034,10 +4061,11 @@ spec:
                 description: PausedBy names who ran `haldane pause`.
                 type: string
               phase:
-                description: Phase names the present phase, or the last one reached.
+                description: Phase names the current phase, or the last one reached.
                 type: string
               phases:
-                description: Phases are as planned, and then as they went.
+                description: Phases lists the planned phases, and what happened in
+                  each.
                 items:
                   description: PhaseStatus is one phase of an attempt.
                   properties:
@@ -4046,7 +4074,7 @@ spec:
                         or the weights should give the canary. It is not measured.
                       x-kubernetes-preserve-unknown-fields: true
                     advancedBy:
-                      description: AdvancedBy names who opened the gate by hand.
+                      description: AdvancedBy names who opened the gate manually.
                       type: string
                     canary:
                       description: Canary is the number of the canary's pods.
@@ -4064,7 +4092,8 @@ spec:
                       format: date-time
                       type: string
                     evidence:
-                      description: Evidence is the judge's latest word on this phase.
+                      description: Evidence is the judge's latest result for this
+                        phase.
                       properties:
                         at:
                           description: At is the time that the analysis was run up
@@ -4089,8 +4118,9 @@ spec:
                               name:
                                 type: string
                               percent:
-                                description: Percent is its part of what the canary
-                                  had beyond the old pods, among those of its kind.
+                                description: Percent is its share of the difference
+                                  between the canary and the old pods, among the contributors
+                                  of its kind.
                                 format: int32
                                 type: integer
                             required:
@@ -4117,7 +4147,7 @@ spec:
                       type: object
                     evidenceFrom:
                       description: 'EvidenceFrom is the start of the analysis: ServingAt,
-                        or that of an earlier phase whose evidence carries on.'
+                        or that of an earlier phase whose evidence is still used.'
                       format: date-time
                       type: string
                     jobs:
@@ -4126,8 +4156,8 @@ spec:
                         description: JobRun is one try of a job.
                         properties:
                           begun:
-                            description: Begun says that it was seen to exist, and
-                              so is never started again.
+                            description: Begun says that the run was seen to exist,
+                              so it is never started again.
                             type: boolean
                           endedAt:
                             format: date-time
@@ -4181,13 +4211,14 @@ spec:
                         for.
                       x-kubernetes-preserve-unknown-fields: true
                     provenAt:
-                      description: ProvenAt is when nothing but the gate was left.
+                      description: ProvenAt is when everything in the phase had passed
+                        except the gate.
                       format: date-time
                       type: string
                     provenLater:
-                      description: ProvenLater says that later phases judge each of
-                        its metrics, so that it need only show the canary not grossly
-                        worse.
+                      description: |-
+                        ProvenLater says that later phases judge all of this phase's metrics, so this phase only needs to exclude a large
+                        regression.
                       type: boolean
                     replicaSets:
                       description: ReplicaSets names the pods that the analysis compares.
@@ -4212,8 +4243,8 @@ spec:
                           description: Manual says that the gate waits for a person.
                           type: boolean
                         maxDuration:
-                          description: MaxDuration is how long the judge has in this
-                            phase. One that no template sets grows to what the traffic
+                          description: |-
+                            MaxDuration is how long the judge has in this phase. If no template sets it, it grows to what the amount of traffic
                             needs.
                           type: string
                         postdeploy:
@@ -4240,11 +4271,12 @@ spec:
                       format: date-time
                       type: string
                     unjudged:
-                      description: Unjudged lists the stretches in which a route did
-                        not carry the weights. The analysis starts afresh after each.
+                      description: |-
+                        Unjudged lists the periods in which a route did not have the requested weights. The analysis starts again after
+                        each.
                       items:
-                        description: Stretch is a span of time, with no end while
-                          it lasts.
+                        description: Stretch is a period of time. It has no end until
+                          it is over.
                         properties:
                           from:
                             format: date-time
@@ -4269,16 +4301,17 @@ spec:
                   type: object
                 type: array
               provisional:
-                description: Provisional says that the canary is being compared with
-                  main, since it serves and the rest is late.
+                description: |-
+                  Provisional says that the canary is being compared with main, because it is already serving and the other pods are
+                  not ready.
                 type: boolean
               restart:
                 description: Restart is set while main's pods are being replaced for
                   a restart.
                 properties:
                   before:
-                    description: 'Before picks the pods to replace: those that are
-                      no younger.'
+                    description: 'Before selects the pods to replace: those created
+                      at or before this time.'
                     format: date-time
                     type: string
                   deadline:
@@ -4294,7 +4327,7 @@ spec:
                 type: string
               restoring:
                 description: Restoring says that the revision was rejected after its
-                  approval, so the last stable template is put back.
+                  approval, so the last stable template is being restored.
                 type: boolean
               result:
                 description: Result says why it was promoted, rolled back or superseded.
@@ -4308,8 +4341,8 @@ spec:
                 - reason
                 type: object
               shares:
-                description: Shares say how requests were meant to divide among the
-                  groups while they were judged.
+                description: Shares say how requests were meant to be split between
+                  the groups while they were judged.
                 items:
                   description: Share gives each group's weight from a time until the
                     next share. With no weights, they are not known.
@@ -4336,8 +4369,8 @@ spec:
                   and in the end Promoted, RolledBack or Superseded. A release that is not held is Observing, and then Observed.
                 type: string
               startReplicas:
-                description: StartReplicas is main's replica count before the groups
-                  could sway its autoscaler.
+                description: StartReplicas is main's replica count before the canary
+                  and the control could affect its autoscaler.
                 format: int32
                 type: integer
               startedAt:
@@ -4365,12 +4398,12 @@ spec:
                     type: string
                   percent:
                     description: |-
-                      Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%.
-                      Decoding accepts anything, so that validation can name the field and the cure.
+                      Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%. Decoding accepts anything, so that
+                      validation can name the field and say how to fix it.
                     x-kubernetes-preserve-unknown-fields: true
                   pinned:
-                    description: Pinned says that main's share goes to a Service of
-                      its pods alone.
+                    description: Pinned says that main's share is sent to a Service
+                      that selects only main's pods.
                     type: boolean
                   resets:
                     description: Resets counts how often the weights were overwritten
@@ -4382,14 +4415,14 @@ spec:
                       had them, in a form that may change.
                     type: string
                   since:
-                    description: Since is when the routes were first seen to carry
+                    description: Since is when the routes were first seen to have
                       these weights.
                     format: date-time
                     type: string
                   standby:
-                    description: 'Standby says which Services are listed with no weight,
-                      as a sum: 1 for yours, 2 for main''s, 4 for the canary''s, 8
-                      for the control''s.'
+                    description: |-
+                      Standby says which Services are listed with no weight, as a sum: 1 for your own, 2 for main's, 4 for the canary's, 8
+                      for the control's.
                     format: int32
                     type: integer
                 required:

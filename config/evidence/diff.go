@@ -6,8 +6,9 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 )
 
-// Diff lists what the Rollout of the same name changes, with the values that the Rollout leaves out, but never a Secret's. The daemon
-// writes it once, and it is deleted with its Rollout. Let only those read it who may read Deployments and ConfigMaps.
+// Diff lists what the Rollout of the same name changes, including the values that the Rollout leaves out. It never has
+// a Secret's values. The daemon writes it once, and it is deleted with its Rollout. Grant read access only to those
+// who may read Deployments and ConfigMaps.
 //
 // +kubebuilder:object:root=true
 type Diff struct {
@@ -19,7 +20,7 @@ type Diff struct {
 
 // DiffSpec holds the changes.
 type DiffSpec struct {
-	// Changes has up to 100, of which the Rollout lists the first.
+	// Changes lists up to 100 changes. The Rollout lists only the first of them.
 	Changes []v1alpha1.Change `json:"changes"`
 }
 

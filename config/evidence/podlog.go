@@ -2,8 +2,8 @@ package evidence
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// PodLog is the end of the log of a failed canary or job, with its exit code and events. The daemon writes it once, and
-// it is deleted with its Rollout. Let only those read it who may read pods' logs.
+// PodLog is the end of the log of a failed canary or job, with its exit code and events. The daemon writes it once,
+// and it is deleted with its Rollout. Grant read access only to those who may read pod logs.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:printcolumn:name=Pod,type=string,JSONPath=`.spec.pod`
@@ -21,7 +21,7 @@ type PodLogSpec struct {
 	Pod string `json:"pod,omitempty"`
 	// Node names the pod's node.
 	Node string `json:"node,omitempty"`
-	// Containers has those that failed first.
+	// Containers lists the pod's containers, with the failed ones first.
 	Containers []Container `json:"containers,omitempty"`
 	// Events are the pod's latest, oldest first.
 	Events []Event `json:"events,omitempty"`
@@ -38,7 +38,7 @@ type Container struct {
 	Init bool `json:"init,omitempty"`
 	// State is Ready, NotReady, or Kubernetes' reason, such as Error, OOMKilled or ImagePullBackOff.
 	State string `json:"state"`
-	// ExitCode is that of its last run that ended.
+	// ExitCode is from the container's last run that ended.
 	ExitCode *int32 `json:"exitCode,omitempty"`
 	Restarts int32  `json:"restarts,omitempty"`
 	// Message is the kubelet's, or the container's termination message.
@@ -50,7 +50,7 @@ type Container struct {
 // Event is one of Kubernetes' events.
 type Event struct {
 	At metav1.Time `json:"at,omitempty,omitzero"`
-	// Warning is set for an event of that type.
+	// Warning is true for an event of the type Warning.
 	Warning bool   `json:"warning,omitempty"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`

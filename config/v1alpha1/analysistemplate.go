@@ -17,8 +17,8 @@ type AnalysisTemplate struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-	// Such an object decides no release until it is applied again.
+	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+	// object is not used to decide a release until it is applied again.
 	Unchecked bool `json:"unchecked,omitempty"`
 
 	Spec AnalysisTemplateSpec `json:"spec"`
@@ -30,31 +30,31 @@ type AnalysisTemplate struct {
 //
 // +kubebuilder:validation:XValidation:rule="self.metrics.exists(m, !has(m.advisory) || !m.advisory)",message="at least one metric must decide: remove advisory from one"
 type AnalysisTemplateSpec struct {
-	// What a Canary, or whoever else uses the template, may fill in. Write $(name) where a value goes:
-	// in a query, a number, a duration, a provider or a label.
+	// The arguments that a Canary, or another user of the template, can set. Write $(name) where the value belongs: in a
+	// query, a number, a duration, a provider or a label.
 	//
 	// +kubebuilder:validation:MaxItems=50
 	// +listType=map
 	// +listMapKey=name
 	Args []Argument `json:"args,omitempty"`
 
-	// How often the judge looks, from 1s to 1h. The default is the scrape interval seen.
+	// How often the judge checks the metrics, from 1s to 1h. The default is the detected scrape interval.
 	Step Duration `json:"step,omitempty"`
 
 	// How long the canary is watched before it can pass. It can fail at any time. The default is 5m.
 	MinDuration Duration `json:"minDuration,omitempty"`
 
-	// When an analysis that has neither passed nor failed becomes inconclusive. The default is 30m.
+	// How long an analysis may run without a pass or a fail before it is inconclusive. The default is 30m.
 	MaxDuration Duration `json:"maxDuration,omitempty"`
 
-	// How long each fresh pod may be slow. In that time only crashes and gross errors count.
+	// How long each new pod may be slow. During that time, only crashes and very large increases in errors count.
 	WarmUp Duration `json:"warmUp,omitempty"`
 
 	// How long a sample takes to reach the metrics store. Each step is judged this long after it ends.
 	// The default is one step, but at least 2s and at most 10s. Raise it for a store fed by remote write.
 	IngestionDelay Duration `json:"ingestionDelay,omitempty"`
 
-	// The signals that are compared between the canary and the control.
+	// The metrics that are compared between the canary and the control.
 	//
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=50
@@ -62,7 +62,7 @@ type AnalysisTemplateSpec struct {
 	// +listMapKey=name
 	Metrics []Metric `json:"metrics"`
 
-	// The weight of each group of metrics in the score from 0 to 100. By default the groups weigh the same.
+	// The weight of each group of metrics in the score from 0 to 100. By default all groups have the same weight.
 	//
 	// +kubebuilder:validation:MaxItems=50
 	// +listType=map
@@ -72,14 +72,14 @@ type AnalysisTemplateSpec struct {
 	// How often the sequential judge may be wrong. Lower rates need more evidence.
 	ErrorRates *ErrorRates `json:"errorRates,omitempty"`
 
-	// Which judge decides. The default, sequential, stops as soon as the evidence is in.
-	// With kayenta, the verdict is that of Kayenta's rank test.
+	// Which judge decides. The default, sequential, stops as soon as it has enough evidence. With kayenta, Kayenta's rank
+	// test decides.
 	Judge JudgeName `json:"judge,omitempty"`
 
-	// The scores that the kayenta judge asks for.
+	// The score thresholds of the kayenta judge.
 	Kayenta *KayentaThresholds `json:"kayenta,omitempty"`
 
-	// The labels by which this template's series are sorted into the canary, the control and main.
+	// The labels that identify which series belong to the canary, the control and main.
 	Labels *SeriesLabels `json:"labels,omitempty"`
 
 	// Other names under which an app may export a metric or a label that the template's PromQL selectors name.
@@ -111,7 +111,7 @@ type Alias struct {
 	// +listType=atomic
 	Also []string `json:"also"`
 
-	// For a label, a regular expression: another name stands for it only where its value matches.
+	// For a label, a regular expression. One of the other names is used only where its value matches.
 	//
 	// +kubebuilder:validation:MaxLength=256
 	Values string `json:"values,omitempty"`
@@ -128,7 +128,7 @@ const (
 	JudgeKayenta    JudgeName = "kayenta"
 )
 
-// Metric is one signal, with the worsening that its owner would accept.
+// Metric is one signal to compare, with how much worse it may get.
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.ratio), has(self.histogram), has(self.mean), has(self.gauge)].exists_one(x, x)",message="set exactly one of ratio, histogram, mean and gauge"
 type Metric struct {
@@ -138,8 +138,8 @@ type Metric struct {
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
 
-	// The provider to ask, by the name that the admin gave it. By default it is the default provider or,
-	// if that reads another language, the only one that reads this metric's.
+	// The name of the provider to query, as the admin configured it. If it is not set, the default provider is used. If
+	// that reads another language, the only provider that reads this metric's language is used.
 	//
 	// +kubebuilder:validation:MaxLength=63
 	Provider string `json:"provider,omitempty"`
@@ -153,10 +153,10 @@ type Metric struct {
 	// Compares a quantile, from a histogram's buckets.
 	Histogram *HistogramMetric `json:"histogram,omitempty"`
 
-	// Compares a sum over a count, from two counters, such as a summary's.
+	// Compares a mean: a sum divided by a count, from two counters, such as a summary's.
 	Mean *MeanMetric `json:"mean,omitempty"`
 
-	// Compares the level of any query.
+	// Compares the value of any query.
 	Gauge *GaugeMetric `json:"gauge,omitempty"`
 
 	// How much worse the canary may be: it may reach control * (1 + relative) + absolute or,
@@ -165,23 +165,24 @@ type Metric struct {
 	// +optional
 	Tolerance Tolerance `json:"tolerance,omitzero"`
 
-	// A hard limit, such as 5%, 500ms or 1Gi. A canary past it fails while the control is within it.
-	// Every group past it is an incident, and holds the rollout. With no tolerance, the limit alone decides.
+	// A hard limit, such as 5%, 500ms or 1Gi. A canary that is beyond it fails if the control is within it. If every group
+	// is beyond it, that is an incident, and the rollout waits. With no tolerance, only the limit decides.
 	Limit Number `json:"limit,omitempty"`
 
-	// A shared metric belongs to no pod, such as a queue's lag. It is read as it is written, and guards the rollout with its limit.
+	// A shared metric belongs to no pod, such as a queue's lag. Its query is run as written, and is checked only with its
+	// limit.
 	Shared bool `json:"shared,omitempty"`
 
-	// The labels that tell unlike requests apart, so that like is compared with like. By default Haldane
-	// finds those of the route and the zone. Write [none] to compare each group as a whole.
+	// The labels that separate different kinds of request, so that only similar requests are compared. By default Haldane
+	// finds the labels of the route and the zone. Write [none] to compare each group as a whole.
 	//
 	// +kubebuilder:validation:MaxItems=8
 	// +kubebuilder:validation:items:MaxLength=256
 	// +listType=atomic
 	Strata []string `json:"strata,omitzero"`
 
-	// Whether it counts each request that the pods are sent, so that a canary with too few has lost some.
-	// By default that is read from the name: http_requests_total does, and cache_lookups_total does not.
+	// Whether the metric counts every request that the pods receive. If so, a count that is too low means that the canary
+	// loses requests. The default depends on the name: true for http_requests_total, false for cache_lookups_total.
 	CountsRequests *bool `json:"countsRequests,omitempty"`
 
 	// An advisory metric is reported, but never decides.
@@ -220,11 +221,12 @@ type RatioMetric struct {
 	// +kubebuilder:validation:MaxLength=4096
 	Bad string `json:"bad,omitempty"`
 
-	// Lets bad name a metric that the store has never seen, which then counts as no bad events.
-	// Without it that is no data, so that a misspelt name cannot pass.
+	// Allows bad to name a metric that the store has never seen, which then counts as no bad events. Without this, such a
+	// metric counts as no data, so that a misspelled name cannot pass.
 	BadMayBeAbsent bool `json:"badMayBeAbsent,omitempty"`
 
-	// Says that clients cause these events in bursts, as a scanner does 404s. A short one is then not held against the canary.
+	// Set this if clients cause these events in bursts, such as the 404s of a scanner. A short burst then does not count
+	// as the canary's fault.
 	Bursty bool `json:"bursty,omitempty"`
 
 	// Selects the events whose share should not fall, such as orders_total.
@@ -251,9 +253,9 @@ type HistogramMetric struct {
 	Quantile Number `json:"quantile"`
 }
 
-// MeanMetric is a sum over a count. Its queries are plain selectors of counters, as a ratio's are.
+// MeanMetric is a sum divided by a count. Its queries are plain selectors of counters, as in a ratio.
 type MeanMetric struct {
-	// Selects what the events add up to, such as job_duration_seconds_sum.
+	// Selects the sum of the values, such as job_duration_seconds_sum.
 	//
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
@@ -282,7 +284,7 @@ type GaugeMetric struct {
 	Direction Direction `json:"direction,omitempty"`
 }
 
-// Direction is the way in which a change is for the worse.
+// Direction says which way a change is worse.
 //
 // +kubebuilder:validation:Enum=increase;decrease;either
 type Direction string
@@ -294,18 +296,18 @@ const (
 	DirectionEither   Direction = "either"
 )
 
-// Tolerance is the worsening that a metric's owner would accept. Its two parts add up.
+// Tolerance is how much worse a metric may get. Its two parts are added together.
 type Tolerance struct {
 	// A share of the control's value, such as 20% or 0.2.
 	Relative Number `json:"relative,omitempty"`
 
-	// An amount in the metric's own terms, such as 0.2% for a ratio, 10ms or 50Mi.
+	// An amount in the metric's own unit, such as 0.2% for a ratio, 10ms or 50Mi.
 	Absolute Number `json:"absolute,omitempty"`
 }
 
 // MetricGroup gives the metrics that name it a weight in the score.
 type MetricGroup struct {
-	// The name that metrics give as their group.
+	// The name that metrics use in their group field.
 	//
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
@@ -323,7 +325,7 @@ type ErrorRates struct {
 	// The chance of rolling back a healthy release, over all its metrics and phases, such as 0.5%.
 	FalseRollback Number `json:"falseRollback,omitempty"`
 
-	// The chance of passing a canary that is past a tolerance, such as 1%.
+	// The chance of passing a canary that is beyond a tolerance, such as 1%.
 	BadPromotion Number `json:"badPromotion,omitempty"`
 }
 
@@ -348,7 +350,7 @@ type KayentaMetric struct {
 	Critical bool `json:"critical,omitempty"`
 }
 
-// SeriesLabels name the labels that tell whose series is whose.
+// SeriesLabels name the labels that identify which pod or group a series belongs to.
 type SeriesLabels struct {
 	// The label that holds a pod's namespace. The default is namespace. Set it to "" if there is none.
 	//
@@ -387,7 +389,7 @@ type GroupLabel struct {
 	// +kubebuilder:validation:MaxLength=128
 	Main string `json:"main,omitempty"`
 
-	// Makes the three values regular expressions, which must match the whole of the label.
+	// Treats the three values as regular expressions, which must match the label's whole value.
 	Regex bool `json:"regex,omitempty"`
 }
 
@@ -396,7 +398,7 @@ type AnalysisTemplateStatus struct {
 	// The generation that the conditions describe.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Ready is true if the template is valid; if not, its message names the field and the cure.
+	// Ready is true if the template is valid. If it is not, the message names the field and says how to fix it.
 	//
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map

@@ -11,18 +11,18 @@ type Argument struct {
 	// What its value must be: string (the default), regex, name, matchers, number or duration.
 	Type ArgumentType `json:"type,omitempty"`
 
-	// Its value where none is given. Without a default, one must be.
+	// The value to use when none is set. An argument without a default is required.
 	//
 	// +kubebuilder:validation:MaxLength=1024
 	Default *string `json:"default,omitempty"`
 
-	// What it is for. It is shown to whoever leaves out a value that is needed.
+	// What the argument is for. It is shown in the error when a required value is missing.
 	//
 	// +kubebuilder:validation:MaxLength=256
 	Description string `json:"description,omitempty"`
 }
 
-// ArgumentType says what an argument's value must be, and so where in a query it may stand.
+// ArgumentType says what an argument's value must be, which decides where in a query it can be used.
 //
 // +kubebuilder:validation:Enum=string;regex;name;matchers;number;duration
 type ArgumentType string

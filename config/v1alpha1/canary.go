@@ -21,8 +21,8 @@ type Canary struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-	// Such an object decides no release until it is applied again.
+	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+	// object is not used to decide a release until it is applied again.
 	Unchecked bool `json:"unchecked,omitempty"`
 
 	// +kubebuilder:validation:XValidation:rule="has(self.deployment)",message="name the Deployment to manage",reason=FieldValueRequired,fieldPath=".deployment"
@@ -45,19 +45,19 @@ type CanarySpec struct {
 	// rolling updates is judged, and recorded with what Haldane would have done.
 	Mode Mode `json:"mode,omitempty"`
 
-	// Service names the Service in front of the Deployment. The default is the one of the
-	// Deployment's name, if there is one. A queue worker needs none.
+	// Service names the Service in front of the Deployment. The default is the Service with the same name as the
+	// Deployment, if there is one. A queue worker needs none.
 	// +kubebuilder:validation:MaxLength=63
 	Service string `json:"service,omitempty"`
 
-	// Percentages gives the canary's share of the traffic in each phase, ascending and below 100,
-	// with up to two decimals. The stable phase follows the last. The default fits the number of replicas.
+	// Percentages lists the canary's share of the traffic in each phase, ascending and below 100, with up to two decimals.
+	// The stable phase follows the last one. The default depends on the number of replicas.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=20
 	// +listType=atomic
 	Percentages []Number `json:"percentages,omitempty"`
 
-	// Phases lists the steps by name, in place of percentages. The last is stable, at 100.
+	// Phases lists the steps by name, instead of percentages. The last is stable, at 100.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=21
 	// +listType=atomic
@@ -68,33 +68,36 @@ type CanarySpec struct {
 	// +listType=atomic
 	Jobs []Job `json:"jobs,omitempty"`
 
-	// RequireApproval has each new version wait for `haldane advance` before any of its pods or jobs start.
+	// RequireApproval makes each new version wait for `haldane advance` before any of its pods or jobs start.
 	RequireApproval bool `json:"requireApproval,omitempty"`
 
 	// Schedule says when this Canary's rollouts may start or advance. Every ClusterSchedule applies too.
 	Schedule *Schedule `json:"schedule,omitempty"`
 
-	// Pipeline has a pipeline run the groups, in place of percentages and analysis. It needs traffic.
+	// Pipeline lets an external pipeline run the canary and the control, instead of percentages and analysis. It requires
+	// traffic.
 	Pipeline *Pipeline `json:"pipeline,omitempty"`
 
 	// Analysis decides each phase. Without it, each phase waits for `haldane advance`.
 	Analysis *Analysis `json:"analysis,omitempty"`
 
-	// ControlUpTo is the highest percentage at which a control runs; 0 for none. At most 33, or 50 with a router. That is the default where there is an analysis, and else it is 25.
+	// ControlUpTo is the highest percentage at which a control runs, or 0 for no control. The maximum is 33, or 50 with a
+	// router. The default is that maximum if there is an analysis, and otherwise 25.
 	ControlUpTo Number `json:"controlUpTo,omitempty"`
 
-	// Overprovision adds the groups' pods to the Deployment's own. If false they are taken from it,
-	// within its maxSurge and maxUnavailable. The default is true.
+	// Overprovision runs the canary and control pods in addition to the Deployment's own. If false, they replace some of
+	// its pods, within its maxSurge and maxUnavailable. The default is true.
 	Overprovision *bool `json:"overprovision,omitempty"`
 
 	// Traffic names a router. By default, pod counts split the traffic.
 	Traffic *Traffic `json:"traffic,omitempty"`
 
-	// ManifestsOnly has each phase apply its own manifests from a release, and nothing else: no groups run, and no traffic is moved.
+	// ManifestsOnly makes each phase only apply its own manifests from a release. No canary or control runs, and no
+	// traffic is moved.
 	ManifestsOnly bool `json:"manifestsOnly,omitempty"`
 
-	// PodSelectorLabel is a label that all versions' pods share. A Service's bridge selects on it too where
-	// the Deployment's own selector would take in another workload's pods. The default is app.
+	// PodSelectorLabel is a label that the pods of all versions share. A Service's bridge also selects on it if the
+	// Deployment's own selector would match another workload's pods. The default is app.
 	// +kubebuilder:validation:MaxLength=317
 	PodSelectorLabel string `json:"podSelectorLabel,omitempty"`
 
@@ -102,21 +105,23 @@ type CanarySpec struct {
 	// app's pods, of two versions, can run at once.
 	AllowRecreate bool `json:"allowRecreate,omitempty"`
 
-	// GroupMetadata is put on the groups' Deployments and Services, for clusters whose policies require some.
+	// GroupMetadata is added to the Deployments and Services of the canary and the control, for clusters whose policies
+	// require certain labels or annotations.
 	// +optional
 	GroupMetadata GroupMetadata `json:"groupMetadata,omitzero"`
 
-	// Drain is how long a canary or control pod keeps serving after it is told to stop, where its
-	// container has no preStop hook, or one that sleeps for less. The default is 5s.
+	// Drain is how long a canary or control pod keeps serving after it is told to stop. It applies if the container has no
+	// preStop hook, or one that sleeps for a shorter time. The default is 5s.
 	Drain Duration `json:"drain,omitempty"`
 
-	// KeepFailedPod keeps one pod of a canary that failed for this long, out of all Services, for debugging. At most 1d. By default none is kept.
+	// KeepFailedPod is how long to keep one pod of a failed canary for debugging, outside all Services. At most 1d. By
+	// default none is kept.
 	KeepFailedPod Duration `json:"keepFailedPod,omitempty"`
 
-	// ProgressDeadline bounds each wait for pods. The default is the Deployment's progressDeadlineSeconds.
+	// ProgressDeadline limits each wait for pods. The default is the Deployment's progressDeadlineSeconds.
 	ProgressDeadline Duration `json:"progressDeadline,omitempty"`
 
-	// GateDeadline bounds each wait for a person, after which the canary is rolled back. The default is 7d.
+	// GateDeadline limits each wait for a person. After it, the canary is rolled back. The default is 7d.
 	GateDeadline Duration `json:"gateDeadline,omitempty"`
 }
 
@@ -128,23 +133,24 @@ type GroupMetadata struct {
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-// Analysis names the metrics that decide, and says what follows when they do not.
+// Analysis names the metrics that decide, and says what happens when there is no verdict.
 type Analysis struct {
-	// Templates names templates, all of whose metrics must pass. Each is an AnalysisTemplate in the same namespace,
-	// else a ClusterAnalysisTemplate, else one that is built in, such as http, spring or resources.
-	// The default is auto, which finds the app's metrics, unless phases name their own.
+	// Templates names the templates to use. All of their metrics must pass. Each name is looked up as an AnalysisTemplate
+	// in the same namespace, then as a ClusterAnalysisTemplate, then as a built-in template such as http, spring or
+	// resources. The default is auto, which finds the app's metrics, unless phases name their own templates.
 	// +kubebuilder:validation:MaxItems=10
 	// +kubebuilder:validation:items:MaxLength=253
 	// +listType=set
 	Templates []string `json:"templates,omitempty"`
 
-	// Args gives values to the templates' arguments. A name reaches every template that declares it;
-	// template.name reaches only that one.
+	// Args sets the templates' arguments. A plain name applies to every template that declares it; template.name applies
+	// only to that template.
 	// +kubebuilder:validation:MaxProperties=100
 	Args map[string]string `json:"args,omitempty"`
 
-	// OnInconclusive says what follows when there is no verdict by maxDuration: hold, the default, keeps judging
-	// and tells a person; rollback gives up; advance goes on unproven, after minRequests with no harm shown.
+	// OnInconclusive says what happens when there is no verdict by maxDuration. With hold, the default, Haldane keeps
+	// judging and notifies a person. With rollback, it rolls back. With advance, it continues without a pass, once the
+	// canary has served minRequests and shown no harm.
 	// +kubebuilder:validation:Enum=hold;rollback;advance
 	OnInconclusive string `json:"onInconclusive,omitempty"`
 
@@ -159,7 +165,7 @@ type Analysis struct {
 	NoDataDeadline Duration `json:"noDataDeadline,omitempty"`
 }
 
-// CanaryState sums a Canary up.
+// CanaryState summarizes a Canary.
 type CanaryState string
 
 // The states of a Canary.
@@ -187,7 +193,7 @@ const (
 	ConditionStalled     = "Stalled"
 )
 
-// CanaryStatus says where the Deployment stands.
+// CanaryStatus is the current state of the Deployment's releases.
 type CanaryStatus struct {
 	// ObservedGeneration is the generation of the Canary that this status is about.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
@@ -201,7 +207,7 @@ type CanaryStatus struct {
 	// Message is the cause of the state, for people.
 	Message string `json:"message,omitempty"`
 
-	// Revision is the one that the Deployment asks for.
+	// Revision is the revision that the Deployment asks for.
 	Revision string `json:"revision,omitempty"`
 	// Approved is the revision that main may run.
 	Approved string `json:"approved,omitempty"`
@@ -212,18 +218,18 @@ type CanaryStatus struct {
 	// Phase is the phase that is running, or that was rolled back.
 	Phase string `json:"phase,omitempty"`
 	// Warning says what is wrong with an app that is Stable. Its reason is RolledBack if the last release was rolled back
-	// and nothing of it is held, or MainNotReady if no pod is available.
+	// and is no longer held, or MainNotReady if no pod is available.
 	Warning *Cause `json:"warning,omitempty"`
 	// UndoTo is the revision that an undo would restore. It is empty if an undo would be refused.
 	UndoTo string `json:"undoTo,omitempty"`
 	// ScheduleClosed says which window or freeze keeps the running rollout from being promoted now.
 	ScheduleClosed string `json:"scheduleClosed,omitempty"`
-	// Bridges says of each Service that is not as it was applied how it differs, and why.
+	// Bridges lists each Service that Haldane has changed, with how it differs from what was applied, and why.
 	// +listType=atomic
 	Bridges []string `json:"bridges,omitempty"`
 	// Pipeline is set where a pipeline runs the groups.
 	Pipeline *PipelineStatus `json:"pipeline,omitempty"`
-	// Incoming lists the writes that admission has let through, and that this status is not yet about.
+	// Incoming lists the writes that the admission webhook has accepted, and that this status does not reflect yet.
 	// +listType=atomic
 	Incoming []IncomingWrite `json:"incoming,omitempty"`
 
@@ -243,9 +249,9 @@ type IncomingWrite struct {
 	Name string `json:"name"`
 	// Replaces is the resource version that the object had before, and is empty for one that is created.
 	Replaces string `json:"replaces"`
-	// Admitted is when the write was let through.
+	// Admitted is when the write was accepted.
 	Admitted metav1.Time `json:"admitted"`
-	// Waiting says that admission holds this change to config back until main's new pods name a copy.
+	// Waiting says that the admission webhook is delaying this config change until main's new pods use a copy.
 	// +optional
 	Waiting bool `json:"waiting,omitzero"`
 }

@@ -18,8 +18,8 @@ type ClusterCanaryPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-	// Such an object decides no release until it is applied again.
+	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+	// object is not used to decide a release until it is applied again.
 	Unchecked bool `json:"unchecked,omitempty"`
 
 	Spec ClusterCanaryPolicySpec `json:"spec"`
@@ -28,14 +28,16 @@ type ClusterCanaryPolicy struct {
 	Status ClusterCanaryPolicyStatus `json:"status,omitzero"`
 }
 
-// ClusterCanaryPolicySpec selects Deployments, and gives their Canaries' settings. It needs at least one of the two selectors.
+// ClusterCanaryPolicySpec selects Deployments, and has the settings for their Canaries. It needs at least one of the
+// two selectors.
 type ClusterCanaryPolicySpec struct {
-	// NamespaceSelector picks namespaces by their labels. The default is all. One whose name begins with kube-
-	// is picked only by its label kubernetes.io/metadata.name.
+	// NamespaceSelector selects namespaces by their labels. The default is all. A namespace whose name begins with kube-
+	// can be selected only by its label kubernetes.io/metadata.name.
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
-	// Selector picks Deployments in those namespaces by their own labels, not their pods'. The default is all.
+	// Selector selects Deployments in those namespaces by their own labels, not by their pods' labels. The default is all.
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
-	// Canary has any of a Canary's fields but deployment. In service and traffic, $(deployment) stands for each Deployment's name.
+	// Canary can have any field of a Canary except deployment. In service and traffic, $(deployment) is replaced by each
+	// Deployment's name.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="!has(self.deployment)",message="deployment cannot be set here: the selectors pick the Deployments"
 	Canary CanarySpec `json:"canary,omitzero"`
@@ -45,7 +47,7 @@ type ClusterCanaryPolicySpec struct {
 type ClusterCanaryPolicyStatus struct {
 	// ObservedGeneration is the generation of the policy that this status is about.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Selected counts the Deployments that the selectors pick.
+	// Selected counts the Deployments that the selectors match.
 	// +optional
 	Selected int32 `json:"selected"`
 	// Generated counts those whose Canary Haldane has created.
@@ -54,13 +56,14 @@ type ClusterCanaryPolicyStatus struct {
 	// HandWritten counts those that have a Canary of their own, which the policy fills in.
 	// +optional
 	HandWritten int32 `json:"handWritten"`
-	// Skipped counts those that the policy leaves alone, such as those that have opted out.
+	// Skipped counts those that the policy does not apply to, such as those that have opted out.
 	// +optional
 	Skipped int32 `json:"skipped"`
-	// Conflicts counts those for which another policy gives a field another value.
+	// Conflicts counts those for which another policy sets a field to a different value.
 	// +optional
 	Conflicts int32 `json:"conflicts"`
-	// Exceptions says why, for the first 20 that are skipped, in conflict, or observed although the policy enforces.
+	// Exceptions gives the reason for the first 20 Deployments that are skipped, in conflict, or only observed although
+	// the policy's mode is enforce.
 	// +listType=atomic
 	Exceptions []PolicyException `json:"exceptions,omitempty"`
 

@@ -18,8 +18,8 @@ type Command struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-	// Such an object decides no release until it is applied again.
+	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+	// object is not used to decide a release until it is applied again.
 	Unchecked bool `json:"unchecked,omitempty"`
 
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed: create another Command"
@@ -43,11 +43,12 @@ type CommandSpec struct {
 	// +kubebuilder:validation:MaxLength=512
 	Reason string `json:"reason,omitempty"`
 
-	// Rollout is the attempt that the command is meant for; any other refuses it. The default is the latest.
+	// Rollout is the attempt that the command is meant for. The command is refused during any other attempt. The default
+	// is the latest.
 	// +kubebuilder:validation:MaxLength=253
 	Rollout string `json:"rollout,omitempty"`
 
-	// Phase is the phase that an advance, or a command on jobs, is meant for. The default is the present one.
+	// Phase is the phase that an advance, or a command on jobs, is meant for. The default is the current phase.
 	// +kubebuilder:validation:MaxLength=63
 	Phase string `json:"phase,omitempty"`
 
@@ -55,17 +56,18 @@ type CommandSpec struct {
 	// +kubebuilder:validation:MaxLength=63
 	Job string `json:"job,omitempty"`
 
-	// Revision is the one that an undo goes back to. The default is the approved one while another is held,
-	// and else the one that was stable before.
+	// Revision is the revision that an undo restores. The default is the approved revision while another is held, and
+	// otherwise the previous stable revision.
 	// +kubebuilder:validation:MaxLength=32
 	Revision string `json:"revision,omitempty"`
 
-	// RequestedBy is stamped at admission. A Command that comes with both this and its rollout is refused as a copy.
+	// RequestedBy is set by the admission webhook. A Command that is created with both this and rollout already set is
+	// refused as a copy.
 	// +kubebuilder:validation:MaxLength=1024
 	RequestedBy string `json:"requestedBy,omitempty"`
 }
 
-// CommandStatus is the answer.
+// CommandStatus is the result of a Command.
 type CommandStatus struct {
 	// Outcome is Applied or Refused, and empty until the daemon has answered.
 	Outcome string `json:"outcome,omitempty"`

@@ -1,15 +1,18 @@
 package v1alpha1
 
-// FilledIn is what the daemon has chosen where a Canary's spec is silent. The choices change only between rollouts.
+// FilledIn is what the daemon has chosen for the fields that a Canary's spec leaves out. The choices change only
+// between rollouts.
 type FilledIn struct {
 	// Policy is set while a ClusterCanaryPolicy applies to the Deployment.
 	Policy *PolicyInForce `json:"policy,omitempty"`
-	// DefaultPercentages fit the Deployment's size. They are set where neither the Canary nor a policy gives any.
+	// DefaultPercentages are chosen from the Deployment's size. They are set if neither the Canary nor a policy sets
+	// percentages.
 	// +listType=atomic
 	DefaultPercentages []Number `json:"defaultPercentages,omitempty"`
 	// Auto is what the template auto has found, and is set where the analysis names that template.
 	Auto *AutoStatus `json:"auto,omitempty"`
-	// Lacks lists what the app needs before Haldane can judge and enforce its releases in full, each with the cure.
+	// Lacks lists what the app still needs before Haldane can fully judge and enforce its releases, and how to fix each
+	// item.
 	// +listType=atomic
 	Lacks []Cause `json:"lacks,omitempty"`
 }
@@ -29,15 +32,17 @@ type PolicyInForce struct {
 	Inherited CanarySpec `json:"inherited,omitzero"`
 	// Fields says where the value of each field that is set comes from: Canary, ClusterCanaryPolicy/NAME, or default.
 	Fields map[string]string `json:"fields,omitempty"`
-	// Conflicts lists the fields to which two policies give different values.
+	// Conflicts lists the fields that two policies set to different values.
 	// +listType=atomic
 	Conflicts []PolicyConflict `json:"conflicts,omitempty"`
-	// Unused lists the policies' fields that do not go with this Canary's own.
+	// Unused lists the policies' fields that cannot be combined with this Canary's own.
 	// +listType=atomic
 	Unused []string `json:"unused,omitempty"`
-	// ObservedBecause is the reason, in lacks, why the Deployment is only observed although its policy enforces.
+	// ObservedBecause is the reason, from lacks, why the Deployment is only observed although its policy's mode is
+	// enforce.
 	ObservedBecause string `json:"observedBecause,omitempty"`
-	// Pending says that the policies have changed since the running rollout began. The change applies from the next.
+	// Pending says that the policies have changed since the running rollout began. The change applies from the next
+	// rollout.
 	Pending bool `json:"pending,omitempty"`
 }
 
@@ -65,7 +70,7 @@ type ChosenTemplate struct {
 	Name string `json:"name"`
 	// Args are the arguments that fit it to the app's series.
 	Args map[string]string `json:"args,omitempty"`
-	// NoLatency says that its metric of latency is left out, since the app has none.
+	// NoLatency says that the template's latency metric is left out, because the app has none.
 	NoLatency bool `json:"noLatency,omitempty"`
 	// Compares says what it judges, for people.
 	Compares string `json:"compares"`

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 )
 
-// Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%.
-// Decoding accepts anything, so that validation can name the field and the cure.
+// Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%. Decoding accepts anything, so that
+// validation can name the field and say how to fix it.
 //
 // +kubebuilder:validation:Type=""
 // +kubebuilder:validation:XPreserveUnknownFields

@@ -17,7 +17,7 @@ const (
 type Observation struct {
 	// Outcome is Judging, and in the end WouldPromote, WouldRollBack, Undecided, CutShort or NotJudged.
 	Outcome ObservedOutcome `json:"outcome"`
-	// Basis says what the outcome rests on: SideBySide, BeforeAndAfter or Pods.
+	// Basis says what the outcome is based on: SideBySide, BeforeAndAfter or Pods.
 	Basis Basis `json:"basis,omitempty"`
 	// Confidence is High, Medium or Low. Only WouldPromote and WouldRollBack have one.
 	Confidence Confidence `json:"confidence,omitempty"`
@@ -28,9 +28,9 @@ type Observation struct {
 	Undo string `json:"undo,omitempty"`
 	// Suspect says that the next release is not compared with this one, but with the one before.
 	Suspect bool `json:"suspect,omitempty"`
-	// BeforeFrom is the start of the stretch before the release with which the new pods were compared.
+	// BeforeFrom is the start of the period before the release that the new pods were compared with.
 	BeforeFrom metav1.Time `json:"beforeFrom,omitempty,omitzero"`
-	// BeforeUntil is its end.
+	// BeforeUntil is the end of that period.
 	BeforeUntil metav1.Time `json:"beforeUntil,omitempty,omitzero"`
 	// RolledOutAt is when the last old pod was seen to be gone.
 	RolledOutAt metav1.Time `json:"rolledOutAt,omitempty,omitzero"`

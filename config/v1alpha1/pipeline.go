@@ -1,9 +1,9 @@
 package v1alpha1
 
-// Pipeline leaves the groups to a pipeline, which creates the Deployments NAME-canary and NAME-control
-// and asks for traffic by an annotation on them. Haldane holds nothing back, and judges nothing.
+// Pipeline lets an external pipeline manage the groups. The pipeline creates the Deployments NAME-canary and
+// NAME-control, and requests traffic with an annotation on them. Haldane holds nothing back, and judges nothing.
 type Pipeline struct {
-	// AnnotationPrefix begins the groups' annotations, PREFIX/canary-percent and PREFIX/canary-active.
+	// AnnotationPrefix is the prefix of the groups' annotations, PREFIX/canary-percent and PREFIX/canary-active.
 	// +kubebuilder:default=haldane.dev
 	// +kubebuilder:validation:MaxLength=253
 	AnnotationPrefix string `json:"annotationPrefix,omitempty"`

@@ -22,8 +22,8 @@ type Release struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-	// Such an object decides no release until it is applied again.
+	// Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+	// object is not used to decide a release until it is applied again.
 	Unchecked bool `json:"unchecked,omitempty"`
 
 	Spec ReleaseSpec `json:"spec"`
@@ -31,7 +31,7 @@ type Release struct {
 	Status ReleaseStatus `json:"status,omitzero"`
 }
 
-// ReleaseSpec is what was rendered. It cannot be changed, and holds no data of a Secret or a ConfigMap.
+// ReleaseSpec is what was rendered. It cannot be changed, and contains no Secret or ConfigMap data.
 type ReleaseSpec struct {
 	// Deployment names the Deployment, in the same namespace.
 	// +kubebuilder:validation:MaxLength=253
@@ -51,7 +51,7 @@ type ReleaseSpec struct {
 	Images map[string]string `json:"images,omitempty"`
 	// Stage is set for a release of a delivery pipeline.
 	Stage *ReleaseStage `json:"stage,omitempty"`
-	// RequestedBy is stamped at admission. A Release that comes with it is refused as a copy.
+	// RequestedBy is set by the admission webhook. A Release that is created with it already set is refused as a copy.
 	// +kubebuilder:validation:MaxLength=1024
 	RequestedBy string `json:"requestedBy,omitempty"`
 }
@@ -62,7 +62,7 @@ type ReleaseStage struct {
 	Pipeline string `json:"pipeline"`
 	// Target names the Target that this cluster and namespace stand for.
 	Target string `json:"target"`
-	// Digests has one of what was rendered for each target, so that a promotion takes the same release on.
+	// Digests has a digest of what was rendered for each target, so that a promotion delivers the same release.
 	Digests map[string]string `json:"digests"`
 	// Approved says that requestedBy has approved the release for this target, with the RBAC verb approve on releases.
 	Approved bool `json:"approved,omitempty"`
@@ -70,9 +70,10 @@ type ReleaseStage struct {
 
 // Render is the manifests under one list of profiles.
 type Render struct {
-	// Phases names those that use it.
+	// Phases names the phases that use these manifests.
 	Phases []string `json:"phases,omitempty"`
-	// Deployment is the app's own, with the API server's defaults in its template. Only a phase under manifestsOnly can lack it.
+	// Deployment is the app's Deployment, with the API server's defaults in its template. It can be missing only for a
+	// phase under manifestsOnly.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Deployment *runtime.RawExtension `json:"deployment,omitempty"`
 	// Config lists the ConfigMaps and Secrets.
@@ -92,24 +93,24 @@ type ConfigCopy struct {
 	Name string `json:"name"`
 	// Copy is the copy's name.
 	Copy string `json:"copy"`
-	// Labels go on the original.
+	// Labels are set on the original.
 	Labels map[string]string `json:"labels,omitempty"`
-	// Annotations go on the original.
+	// Annotations are set on the original.
 	Annotations map[string]string `json:"annotations,omitempty"`
-	// Immutable goes on the original.
+	// Immutable is set on the original.
 	Immutable bool `json:"immutable,omitempty"`
 }
 
 // ReleaseObject is a manifest of any other kind, in the Release's namespace.
 type ReleaseObject struct {
-	// Resource is the plural by which the API server knows the kind.
+	// Resource is the kind's plural name in the API.
 	Resource string `json:"resource"`
-	// Manifest is applied on the server's side.
+	// Manifest is applied with server-side apply.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Manifest runtime.RawExtension `json:"manifest"`
 }
 
-// ReleaseState sums a Release up.
+// ReleaseState summarizes a Release.
 type ReleaseState string
 
 // The states of a Release. It has none until the daemon has taken it up.
@@ -133,18 +134,18 @@ type ReleaseStatus struct {
 	Message string `json:"message,omitempty"`
 	// Rollout names the attempt.
 	Rollout string `json:"rollout,omitempty"`
-	// Phase is the present one, or the last one reached.
+	// Phase is the current phase, or the last one reached.
 	Phase string `json:"phase,omitempty"`
 
 	// Found has a salted digest of each original ConfigMap and Secret as the release began, by kind and name.
 	Found map[string]string `json:"found,omitempty"`
-	// Applied names the last phase whose manifests are in, but for the app's Service and routes.
+	// Applied names the last phase whose manifests have been applied, except for the app's Service and routes.
 	Applied string `json:"applied,omitempty"`
-	// Exposed says that the app's Service and routes are in too.
+	// Exposed says that the app's Service and routes have been applied too.
 	Exposed bool `json:"exposed,omitempty"`
-	// Changes lists what a rollback would put back.
+	// Changes lists what a rollback would restore.
 	Changes []ReleaseChange `json:"changes,omitempty"`
-	// Cleared says that the copies are gone.
+	// Cleared says that the copies have been deleted.
 	Cleared bool `json:"cleared,omitempty"`
 }
 

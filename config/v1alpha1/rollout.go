@@ -41,7 +41,7 @@ type RolloutSpec struct {
 	Essence string `json:"essence"`
 	// Images are the revision's container images.
 	Images []string `json:"images,omitempty"`
-	// ConfigMaps names those whose content the revision changes.
+	// ConfigMaps names the ConfigMaps whose content the revision changes.
 	ConfigMaps []string `json:"configMaps,omitempty"`
 	// Changes lists how the revision differs from the previous one, without the values that may be secret.
 	Changes []Change `json:"changes,omitempty"`
@@ -64,22 +64,22 @@ type RolloutSpec struct {
 type Change struct {
 	// Object is a kind and a name, such as "ConfigMap shop". It is empty for the pod template.
 	Object string `json:"object,omitempty"`
-	// Field is a key of config, or a path in which a list's items go by name, as in containers[shop].image.
+	// Field is a config key, or a path in which list items are identified by name, as in containers[shop].image.
 	Field string `json:"field,omitempty"`
 	// Verb is added, removed or changed.
 	Verb string `json:"verb"`
-	// Before is the old value. Of a text with several lines, it has those that were removed.
+	// Before is the old value. For a text with several lines, it has the lines that were removed.
 	Before string `json:"before,omitempty"`
-	// After is the new value. Of a text with several lines, it has those that were added.
+	// After is the new value. For a text with several lines, it has the lines that were added.
 	After string `json:"after,omitempty"`
 	// Hidden says that the values may be secret. A Rollout leaves those out.
 	Hidden bool `json:"hidden,omitempty"`
 }
 
-// TemplateCopy is an AnalysisTemplate as it stood.
+// TemplateCopy is an AnalysisTemplate as it was when it was copied.
 type TemplateCopy struct {
 	Name string `json:"name"`
-	// Analysis is that of the phases which it judges, as their rules have it.
+	// Analysis matches rules.analysis in the phases that this template judges.
 	Analysis string `json:"analysis,omitempty"`
 	// Confined says that it reads only the series of the Rollout's namespace. One that an admin wrote may read others.
 	Confined bool `json:"confined,omitempty"`
@@ -101,7 +101,7 @@ type RolloutStatus struct {
 	// Substage is the part of the stage, where the controller must remember it: Queued, Preparing,
 	// AwaitingConsent, Applying, StartingCanary, UpdatingMain or RevertingMain.
 	Substage string `json:"substage,omitempty"`
-	// Phase names the present phase, or the last one reached.
+	// Phase names the current phase, or the last one reached.
 	Phase string `json:"phase,omitempty"`
 	// Wait says what the attempt is waiting for.
 	Wait *Wait `json:"wait,omitempty"`
@@ -109,7 +109,7 @@ type RolloutStatus struct {
 	Ending string `json:"ending,omitempty"`
 	// Result says why it was promoted, rolled back or superseded.
 	Result *Cause `json:"result,omitempty"`
-	// Phases are as planned, and then as they went.
+	// Phases lists the planned phases, and what happened in each.
 	Phases []PhaseStatus `json:"phases,omitempty"`
 
 	StartedAt metav1.Time `json:"startedAt,omitempty,omitzero"`
@@ -123,21 +123,22 @@ type RolloutStatus struct {
 	ApprovedBy string `json:"approvedBy,omitempty"`
 	// OverriddenBy names who ran `haldane override`.
 	OverriddenBy string `json:"overriddenBy,omitempty"`
-	// Restoring says that the revision was rejected after its approval, so the last stable template is put back.
+	// Restoring says that the revision was rejected after its approval, so the last stable template is being restored.
 	Restoring bool `json:"restoring,omitempty"`
-	// ControlDropped says that the control could not run, so main stands in for it.
+	// ControlDropped says that the control could not run, so the canary is compared with main.
 	ControlDropped bool `json:"controlDropped,omitempty"`
-	// CanaryLimit is how many of the canary's pods had room, where not all had.
+	// CanaryLimit is how many canary pods the cluster had room for, if it did not have room for all.
 	CanaryLimit int32 `json:"canaryLimit,omitempty"`
-	// Borrowing says that the canary had no room beside main, and so runs in place of main's pods.
+	// Borrowing says that there was no room for the canary in addition to main, so it replaces some of main's pods.
 	Borrowing bool `json:"borrowing,omitempty"`
-	// Faults says when each fault that may yet pass was first seen.
+	// Faults says when each fault that may be temporary was first seen.
 	Faults []Sighting `json:"faults,omitempty"`
-	// Provisional says that the canary is being compared with main, since it serves and the rest is late.
+	// Provisional says that the canary is being compared with main, because it is already serving and the other pods are
+	// not ready.
 	Provisional bool `json:"provisional,omitempty"`
 	// Forgiven lets the rejected revision be tried again.
 	Forgiven bool `json:"forgiven,omitempty"`
-	// StartReplicas is main's replica count before the groups could sway its autoscaler.
+	// StartReplicas is main's replica count before the canary and the control could affect its autoscaler.
 	StartReplicas int32 `json:"startReplicas,omitempty"`
 	// Traffic is set from the first edit of the routes until they are restored.
 	Traffic *TrafficStatus `json:"traffic,omitempty"`
@@ -145,11 +146,11 @@ type RolloutStatus struct {
 	Restart *Restart `json:"restart,omitempty"`
 	// RestartedFor is the last revision that only restarted the rejected one, and for which main's pods were replaced.
 	RestartedFor string `json:"restartedFor,omitempty"`
-	// Shares say how requests were meant to divide among the groups while they were judged.
+	// Shares say how requests were meant to be split between the groups while they were judged.
 	Shares []Share `json:"shares,omitempty"`
 	// Zones lists the pods that were judged, by zone.
 	Zones map[string][]string `json:"zones,omitempty"`
-	// Commands are the last ones given during this attempt.
+	// Commands are the latest commands of this attempt.
 	Commands []Receipt `json:"commands,omitempty"`
 
 	// Conditions are Ready, Reconciling and Stalled.
@@ -189,7 +190,7 @@ type PhaseStatus struct {
 
 	// Outcome is Pending, Running, Passed, Advanced, Unproven, Skipped, Failed or Interrupted.
 	Outcome string `json:"outcome"`
-	// AdvancedBy names who opened the gate by hand.
+	// AdvancedBy names who opened the gate manually.
 	AdvancedBy string `json:"advancedBy,omitempty"`
 	// ConsentBy names who let the phase change config that other workloads use.
 	ConsentBy string `json:"consentBy,omitempty"`
@@ -198,7 +199,7 @@ type PhaseStatus struct {
 	// ServingAt is when the groups were ready.
 	ServingAt metav1.Time `json:"servingAt,omitempty,omitzero"`
 	EndedAt   metav1.Time `json:"endedAt,omitempty,omitzero"`
-	// EvidenceFrom is the start of the analysis: ServingAt, or that of an earlier phase whose evidence carries on.
+	// EvidenceFrom is the start of the analysis: ServingAt, or that of an earlier phase whose evidence is still used.
 	EvidenceFrom metav1.Time `json:"evidenceFrom,omitempty,omitzero"`
 
 	// ReplicaSets names the pods that the analysis compares.
@@ -207,13 +208,15 @@ type PhaseStatus struct {
 	Rules PhaseRules `json:"rules,omitempty,omitzero"`
 	// Jobs lists every run of a job.
 	Jobs []JobRun `json:"jobs,omitempty"`
-	// ProvenAt is when nothing but the gate was left.
+	// ProvenAt is when everything in the phase had passed except the gate.
 	ProvenAt metav1.Time `json:"provenAt,omitempty,omitzero"`
-	// ProvenLater says that later phases judge each of its metrics, so that it need only show the canary not grossly worse.
+	// ProvenLater says that later phases judge all of this phase's metrics, so this phase only needs to exclude a large
+	// regression.
 	ProvenLater bool `json:"provenLater,omitempty"`
-	// Unjudged lists the stretches in which a route did not carry the weights. The analysis starts afresh after each.
+	// Unjudged lists the periods in which a route did not have the requested weights. The analysis starts again after
+	// each.
 	Unjudged []Stretch `json:"unjudged,omitempty"`
-	// Evidence is the judge's latest word on this phase.
+	// Evidence is the judge's latest result for this phase.
 	Evidence *Evidence `json:"evidence,omitempty"`
 }
 
@@ -225,11 +228,12 @@ type Share struct {
 	Control int32       `json:"control,omitempty"`
 }
 
-// PhaseRules are a phase's rules as they stood.
+// PhaseRules are a copy of a phase's rules.
 type PhaseRules struct {
 	// Analysis picks the templates that judge the phase, and is empty where none does.
 	Analysis string `json:"analysis,omitempty"`
-	// MaxDuration is how long the judge has in this phase. One that no template sets grows to what the traffic needs.
+	// MaxDuration is how long the judge has in this phase. If no template sets it, it grows to what the amount of traffic
+	// needs.
 	MaxDuration metav1.Duration `json:"maxDuration,omitempty,omitzero"`
 	Predeploy   []string        `json:"predeploy,omitempty"`
 	Verify      []string        `json:"verify,omitempty"`
@@ -250,7 +254,7 @@ type JobRun struct {
 	// Outcome is Running, Succeeded, Failed, Terminated or Ignored.
 	Outcome string `json:"outcome"`
 	Message string `json:"message,omitempty"`
-	// Begun says that it was seen to exist, and so is never started again.
+	// Begun says that the run was seen to exist, so it is never started again.
 	Begun bool `json:"begun,omitempty"`
 	// Retried says that a person asked for another try.
 	Retried   bool        `json:"retried,omitempty"`
@@ -258,7 +262,7 @@ type JobRun struct {
 	EndedAt   metav1.Time `json:"endedAt,omitempty,omitzero"`
 }
 
-// Stretch is a span of time, with no end while it lasts.
+// Stretch is a period of time. It has no end until it is over.
 type Stretch struct {
 	From    metav1.Time `json:"from"`
 	To      metav1.Time `json:"to,omitempty,omitzero"`
@@ -270,16 +274,17 @@ type TrafficStatus struct {
 	// Router is the Service and the routes, as the Canary had them, in a form that may change.
 	Router     string          `json:"router"`
 	DrainDelay metav1.Duration `json:"drainDelay"`
-	// Pinned says that main's share goes to a Service of its pods alone.
+	// Pinned says that main's share is sent to a Service that selects only main's pods.
 	Pinned bool `json:"pinned,omitempty"`
 	// Canary says that the canary is listed, at Percent.
 	Canary bool `json:"canary,omitempty"`
 	// Control says that the control is listed, at Percent.
 	Control bool   `json:"control,omitempty"`
 	Percent Number `json:"percent"`
-	// Standby says which Services are listed with no weight, as a sum: 1 for yours, 2 for main's, 4 for the canary's, 8 for the control's.
+	// Standby says which Services are listed with no weight, as a sum: 1 for your own, 2 for main's, 4 for the canary's, 8
+	// for the control's.
 	Standby int32 `json:"standby,omitempty"`
-	// Since is when the routes were first seen to carry these weights.
+	// Since is when the routes were first seen to have these weights.
 	Since metav1.Time `json:"since,omitempty,omitzero"`
 	// Resets counts how often the weights were overwritten in this phase.
 	Resets int32 `json:"resets,omitempty"`
@@ -294,7 +299,7 @@ type ReplicaSets struct {
 	Main    []string `json:"main,omitempty"`
 }
 
-// Evidence is a verdict with what it rests on.
+// Evidence is a verdict with the data that it is based on.
 type Evidence struct {
 	// Result is the judge's, as `haldane replay -o json` prints it.
 	// +kubebuilder:pruning:PreserveUnknownFields
@@ -313,7 +318,7 @@ type Contributor struct {
 	// Kind is route, status or pod.
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	// Percent is its part of what the canary had beyond the old pods, among those of its kind.
+	// Percent is its share of the difference between the canary and the old pods, among the contributors of its kind.
 	Percent int32 `json:"percent"`
 	// Detail gives its figures, for people.
 	Detail string `json:"detail"`
@@ -321,7 +326,7 @@ type Contributor struct {
 
 // Restart is a replacement of main's pods.
 type Restart struct {
-	// Before picks the pods to replace: those that are no younger.
+	// Before selects the pods to replace: those created at or before this time.
 	Before   metav1.Time `json:"before"`
 	Deadline metav1.Time `json:"deadline"`
 }

@@ -17,25 +17,27 @@ type Traffic struct {
 	// ALB splits the traffic of Ingresses by the AWS Load Balancer Controller's weighted forward action.
 	ALB *ALB `json:"alb,omitempty"`
 
-	// DrainDelay is how long the router may take to act on a change. No pod goes sooner after its traffic
-	// was taken away. The default is 15s.
+	// DrainDelay is how long the router may take to apply a change. After a pod's traffic is removed, Haldane waits this
+	// long before it deletes the pod. The default is 15s.
 	DrainDelay Duration `json:"drainDelay,omitempty"`
 
-	// Header sends the requests that have it to the canary, in the phase at 0%.
+	// Header sends the requests that have this header to the canary, in the phase at 0%.
 	Header *Match `json:"header,omitempty"`
-	// Cookie sends the requests that have it to the canary, in the phase at 0%.
+	// Cookie sends the requests that have this cookie to the canary, in the phase at 0%.
 	Cookie *Match `json:"cookie,omitempty"`
-	// Mirror is the percentage of requests that are copied to the canary and to the control, in the phase at 0%.
-	// Their answers are thrown away, but what they do is done.
+	// Mirror is the percentage of requests that are copied to the canary and to the control, in the phase at 0%. The
+	// responses are discarded, but side effects, such as database writes, still happen.
 	Mirror Number `json:"mirror,omitempty"`
-	// StickyCookie begins the name of a cookie by which the router keeps each client with one group, for the length of a phase.
+	// StickyCookie is the prefix of the name of a cookie that the router uses to keep each client with one group during a
+	// phase.
 	// +kubebuilder:validation:MaxLength=128
 	StickyCookie string `json:"stickyCookie,omitempty"`
 
-	// Switch moves all traffic to the new version at once in the stable phase, on a canary of main's size,
-	// and back once main is updated: blue/green. It needs no router if the only phase before stable is at 0%.
+	// Switch enables blue/green. In the stable phase, all traffic moves at once to a canary of main's size, and moves back
+	// once main is updated. It needs no router if the only phase before stable is at 0%.
 	Switch bool `json:"switch,omitempty"`
-	// PreviewService names a Service of yours that leads to the canary alone while there is one, and else is as you applied it.
+	// PreviewService names a Service of yours that selects only the canary while there is one. At other times it is as you
+	// applied it.
 	// +kubebuilder:validation:MaxLength=63
 	PreviewService string `json:"previewService,omitempty"`
 }

@@ -18,8 +18,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Diff lists what the Rollout of the same name changes, with the values that the Rollout leaves out, but never a Secret's. The daemon
-          writes it once, and it is deleted with its Rollout. Let only those read it who may read Deployments and ConfigMaps.
+          Diff lists what the Rollout of the same name changes, including the values that the Rollout leaves out. It never has
+          a Secret's values. The daemon writes it once, and it is deleted with its Rollout. Grant read access only to those
+          who may read Deployments and ConfigMaps.
         properties:
           apiVersion:
             description: |-
@@ -42,22 +43,22 @@ spec:
             description: DiffSpec holds the changes.
             properties:
               changes:
-                description: Changes has up to 100, of which the Rollout lists the
-                  first.
+                description: Changes lists up to 100 changes. The Rollout lists only
+                  the first of them.
                 items:
                   description: Change is one field or key that differs.
                   properties:
                     after:
-                      description: After is the new value. Of a text with several
-                        lines, it has those that were added.
+                      description: After is the new value. For a text with several
+                        lines, it has the lines that were added.
                       type: string
                     before:
-                      description: Before is the old value. Of a text with several
-                        lines, it has those that were removed.
+                      description: Before is the old value. For a text with several
+                        lines, it has the lines that were removed.
                       type: string
                     field:
-                      description: Field is a key of config, or a path in which a
-                        list's items go by name, as in containers[shop].image.
+                      description: Field is a config key, or a path in which list
+                        items are identified by name, as in containers[shop].image.
                       type: string
                     hidden:
                       description: Hidden says that the values may be secret. A Rollout

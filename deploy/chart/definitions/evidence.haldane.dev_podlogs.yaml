@@ -25,8 +25,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          PodLog is the end of the log of a failed canary or job, with its exit code and events. The daemon writes it once, and
-          it is deleted with its Rollout. Let only those read it who may read pods' logs.
+          PodLog is the end of the log of a failed canary or job, with its exit code and events. The daemon writes it once,
+          and it is deleted with its Rollout. Grant read access only to those who may read pod logs.
         properties:
           apiVersion:
             description: |-
@@ -49,12 +49,14 @@ spec:
             description: PodLogSpec is what was seen of the pod when it failed.
             properties:
               containers:
-                description: Containers has those that failed first.
+                description: Containers lists the pod's containers, with the failed
+                  ones first.
                 items:
                   description: Container is one of a pod's containers.
                   properties:
                     exitCode:
-                      description: ExitCode is that of its last run that ended.
+                      description: ExitCode is from the container's last run that
+                        ended.
                       format: int32
                       type: integer
                     init:
@@ -100,7 +102,7 @@ spec:
                     reason:
                       type: string
                     warning:
-                      description: Warning is set for an event of that type.
+                      description: Warning is true for an event of the type Warning.
                       type: boolean
                   required:
                   - message

@@ -84,8 +84,8 @@ spec:
                     additionalProperties:
                       type: string
                     description: |-
-                      Args gives values to the templates' arguments. A name reaches every template that declares it;
-                      template.name reaches only that one.
+                      Args sets the templates' arguments. A plain name applies to every template that declares it; template.name applies
+                      only to that template.
                     maxProperties: 100
                     type: object
                   holdDeadline:
@@ -108,8 +108,9 @@ spec:
                     type: string
                   onInconclusive:
                     description: |-
-                      OnInconclusive says what follows when there is no verdict by maxDuration: hold, the default, keeps judging
-                      and tells a person; rollback gives up; advance goes on unproven, after minRequests with no harm shown.
+                      OnInconclusive says what happens when there is no verdict by maxDuration. With hold, the default, Haldane keeps
+                      judging and notifies a person. With rollback, it rolls back. With advance, it continues without a pass, once the
+                      canary has served minRequests and shown no harm.
                     enum:
                     - hold
                     - rollback
@@ -117,9 +118,9 @@ spec:
                     type: string
                   templates:
                     description: |-
-                      Templates names templates, all of whose metrics must pass. Each is an AnalysisTemplate in the same namespace,
-                      else a ClusterAnalysisTemplate, else one that is built in, such as http, spring or resources.
-                      The default is auto, which finds the app's metrics, unless phases name their own.
+                      Templates names the templates to use. All of their metrics must pass. Each name is looked up as an AnalysisTemplate
+                      in the same namespace, then as a ClusterAnalysisTemplate, then as a built-in template such as http, spring or
+                      resources. The default is auto, which finds the app's metrics, unless phases name their own templates.
                     items:
                       maxLength: 253
                       type: string
@@ -128,9 +129,9 @@ spec:
                     x-kubernetes-list-type: set
                 type: object
               controlUpTo:
-                description: ControlUpTo is the highest percentage at which a control
-                  runs; 0 for none. At most 33, or 50 with a router. That is the default
-                  where there is an analysis, and else it is 25.
+                description: |-
+                  ControlUpTo is the highest percentage at which a control runs, or 0 for no control. The maximum is 33, or 50 with a
+                  router. The default is that maximum if there is an analysis, and otherwise 25.
                 x-kubernetes-preserve-unknown-fields: true
               deployment:
                 description: Deployment names the Deployment to manage, in the same
@@ -143,20 +144,21 @@ spec:
                   rule: self == oldSelf
               drain:
                 description: |-
-                  Drain is how long a canary or control pod keeps serving after it is told to stop, where its
-                  container has no preStop hook, or one that sleeps for less. The default is 5s.
+                  Drain is how long a canary or control pod keeps serving after it is told to stop. It applies if the container has no
+                  preStop hook, or one that sleeps for a shorter time. The default is 5s.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               gateDeadline:
-                description: GateDeadline bounds each wait for a person, after which
+                description: GateDeadline limits each wait for a person. After it,
                   the canary is rolled back. The default is 7d.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               groupMetadata:
-                description: GroupMetadata is put on the groups' Deployments and Services,
-                  for clusters whose policies require some.
+                description: |-
+                  GroupMetadata is added to the Deployments and Services of the canary and the control, for clusters whose policies
+                  require certain labels or annotations.
                 properties:
                   annotations:
                     additionalProperties:
@@ -176,8 +178,9 @@ spec:
                     or a call to a webhook.'
                   properties:
                     body:
-                      description: Body has fields to add to the JSON that the webhook
-                        gets. One with the name of a field of Haldane's replaces it.
+                      description: |-
+                        Body has fields to add to the JSON that the webhook gets. A field with the same name as one of Haldane's replaces
+                        it.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     name:
@@ -198,8 +201,8 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     timeout:
-                      description: Timeout is when a run counts as failed. The default
-                        is 10m.
+                      description: Timeout is how long a run may take before it counts
+                        as failed. The default is 10m.
                       maxLength: 66
                       pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                       type: string
@@ -215,16 +218,16 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               keepFailedPod:
-                description: KeepFailedPod keeps one pod of a canary that failed for
-                  this long, out of all Services, for debugging. At most 1d. By default
-                  none is kept.
+                description: |-
+                  KeepFailedPod is how long to keep one pod of a failed canary for debugging, outside all Services. At most 1d. By
+                  default none is kept.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               manifestsOnly:
-                description: 'ManifestsOnly has each phase apply its own manifests
-                  from a release, and nothing else: no groups run, and no traffic
-                  is moved.'
+                description: |-
+                  ManifestsOnly makes each phase only apply its own manifests from a release. No canary or control runs, and no
+                  traffic is moved.
                 type: boolean
               mode:
                 description: |-
@@ -236,42 +239,42 @@ spec:
                 type: string
               overprovision:
                 description: |-
-                  Overprovision adds the groups' pods to the Deployment's own. If false they are taken from it,
-                  within its maxSurge and maxUnavailable. The default is true.
+                  Overprovision runs the canary and control pods in addition to the Deployment's own. If false, they replace some of
+                  its pods, within its maxSurge and maxUnavailable. The default is true.
                 type: boolean
               percentages:
                 description: |-
-                  Percentages gives the canary's share of the traffic in each phase, ascending and below 100,
-                  with up to two decimals. The stable phase follows the last. The default fits the number of replicas.
+                  Percentages lists the canary's share of the traffic in each phase, ascending and below 100, with up to two decimals.
+                  The stable phase follows the last one. The default depends on the number of replicas.
                 items:
                   description: |-
-                    Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%.
-                    Decoding accepts anything, so that validation can name the field and the cure.
+                    Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%. Decoding accepts anything, so that
+                    validation can name the field and say how to fix it.
                   x-kubernetes-preserve-unknown-fields: true
                 maxItems: 20
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic
               phases:
-                description: Phases lists the steps by name, in place of percentages.
+                description: Phases lists the steps by name, instead of percentages.
                   The last is stable, at 100.
                 items:
                   description: Phase is one step of a rollout, with a name and rules
                     of its own.
                   properties:
                     analysis:
-                      description: Analysis judges this phase, in place of the Canary's
+                      description: Analysis judges this phase, instead of the Canary's
                         templates and their arguments.
                       properties:
                         args:
                           additionalProperties:
                             type: string
-                          description: Args gives values to their arguments.
+                          description: Args sets the arguments of those templates.
                           maxProperties: 100
                           type: object
                         templates:
-                          description: Templates are looked up as the Canary's are.
-                            With none, the phase has no analysis.
+                          description: Templates are looked up in the same way as
+                            the Canary's. With none, the phase has no analysis.
                           items:
                             maxLength: 253
                             type: string
@@ -286,12 +289,13 @@ spec:
                       maxLength: 32
                       type: string
                     name:
-                      description: Name is a DNS label. The last phase's is stable.
+                      description: Name is a DNS label. The last phase must be named
+                        stable.
                       maxLength: 40
                       type: string
                     percent:
                       description: Percent is the canary's share of the traffic, with
-                        up to two decimals. The last phase's is 100.
+                        up to two decimals. It is 100 in the last phase.
                       x-kubernetes-preserve-unknown-fields: true
                     postdeploy:
                       description: Postdeploy names jobs that run once the phase has
@@ -322,7 +326,7 @@ spec:
                       x-kubernetes-list-type: atomic
                     verify:
                       description: Verify names jobs that run once the pods have their
-                        traffic, beside the analysis.
+                        traffic, at the same time as the analysis.
                       items:
                         maxLength: 63
                         type: string
@@ -338,30 +342,31 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               pipeline:
-                description: Pipeline has a pipeline run the groups, in place of percentages
-                  and analysis. It needs traffic.
+                description: |-
+                  Pipeline lets an external pipeline run the canary and the control, instead of percentages and analysis. It requires
+                  traffic.
                 properties:
                   annotationPrefix:
                     default: haldane.dev
-                    description: AnnotationPrefix begins the groups' annotations,
+                    description: AnnotationPrefix is the prefix of the groups' annotations,
                       PREFIX/canary-percent and PREFIX/canary-active.
                     maxLength: 253
                     type: string
                 type: object
               podSelectorLabel:
                 description: |-
-                  PodSelectorLabel is a label that all versions' pods share. A Service's bridge selects on it too where
-                  the Deployment's own selector would take in another workload's pods. The default is app.
+                  PodSelectorLabel is a label that the pods of all versions share. A Service's bridge also selects on it if the
+                  Deployment's own selector would match another workload's pods. The default is app.
                 maxLength: 317
                 type: string
               progressDeadline:
-                description: ProgressDeadline bounds each wait for pods. The default
+                description: ProgressDeadline limits each wait for pods. The default
                   is the Deployment's progressDeadlineSeconds.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               requireApproval:
-                description: RequireApproval has each new version wait for `haldane
+                description: RequireApproval makes each new version wait for `haldane
                   advance` before any of its pods or jobs start.
                 type: boolean
               schedule:
@@ -369,8 +374,8 @@ spec:
                   advance. Every ClusterSchedule applies too.
                 properties:
                   freezes:
-                    description: Freezes are times at which they may not, even in
-                      a window.
+                    description: Freezes are times at which rollouts may not start
+                      or advance, even in a window.
                     items:
                       description: Freeze is a span of dates.
                       properties:
@@ -380,12 +385,13 @@ spec:
                           maxLength: 40
                           type: string
                         reason:
-                          description: Reason is shown to those who wait.
+                          description: Reason is shown while a rollout waits for the
+                            freeze to end.
                           maxLength: 200
                           type: string
                         to:
-                          description: To is written as From is. A date includes its
-                            whole day.
+                          description: To has the same format as From. A date includes
+                            its whole day.
                           maxLength: 40
                           type: string
                       required:
@@ -401,13 +407,14 @@ spec:
                     maxLength: 64
                     type: string
                   windows:
-                    description: Windows are the only times at which rollouts may.
-                      With none, all times are.
+                    description: Windows are the only times at which rollouts may
+                      start or advance. With no windows, any time is allowed.
                     items:
-                      description: Window is a time that comes round again.
+                      description: Window is a recurring period of time.
                       properties:
                         duration:
-                          description: Duration is by the wall clock, from 1m to 7d.
+                          description: Duration is the window's length in wall-clock
+                            time, from 1m to 7d.
                           maxLength: 66
                           pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                           type: string
@@ -426,8 +433,8 @@ spec:
                 type: object
               service:
                 description: |-
-                  Service names the Service in front of the Deployment. The default is the one of the
-                  Deployment's name, if there is one. A queue worker needs none.
+                  Service names the Service in front of the Deployment. The default is the Service with the same name as the
+                  Deployment, if there is one. A queue worker needs none.
                 maxLength: 63
                 type: string
               traffic:
@@ -451,8 +458,8 @@ spec:
                         x-kubernetes-list-type: set
                     type: object
                   cookie:
-                    description: Cookie sends the requests that have it to the canary,
-                      in the phase at 0%.
+                    description: Cookie sends the requests that have this cookie to
+                      the canary, in the phase at 0%.
                     properties:
                       name:
                         maxLength: 128
@@ -468,8 +475,8 @@ spec:
                     type: object
                   drainDelay:
                     description: |-
-                      DrainDelay is how long the router may take to act on a change. No pod goes sooner after its traffic
-                      was taken away. The default is 15s.
+                      DrainDelay is how long the router may take to apply a change. After a pod's traffic is removed, Haldane waits this
+                      long before it deletes the pod. The default is 15s.
                     maxLength: 66
                     pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                     type: string
@@ -500,8 +507,8 @@ spec:
                         x-kubernetes-list-type: set
                     type: object
                   header:
-                    description: Header sends the requests that have it to the canary,
-                      in the phase at 0%.
+                    description: Header sends the requests that have this header to
+                      the canary, in the phase at 0%.
                     properties:
                       name:
                         maxLength: 128
@@ -532,8 +539,8 @@ spec:
                     type: object
                   mirror:
                     description: |-
-                      Mirror is the percentage of requests that are copied to the canary and to the control, in the phase at 0%.
-                      Their answers are thrown away, but what they do is done.
+                      Mirror is the percentage of requests that are copied to the canary and to the control, in the phase at 0%. The
+                      responses are discarded, but side effects, such as database writes, still happen.
                     x-kubernetes-preserve-unknown-fields: true
                   nginx:
                     description: Nginx splits the traffic of Ingresses by ingress-nginx's
@@ -552,21 +559,21 @@ spec:
                         x-kubernetes-list-type: set
                     type: object
                   previewService:
-                    description: PreviewService names a Service of yours that leads
-                      to the canary alone while there is one, and else is as you applied
-                      it.
+                    description: |-
+                      PreviewService names a Service of yours that selects only the canary while there is one. At other times it is as you
+                      applied it.
                     maxLength: 63
                     type: string
                   stickyCookie:
-                    description: StickyCookie begins the name of a cookie by which
-                      the router keeps each client with one group, for the length
-                      of a phase.
+                    description: |-
+                      StickyCookie is the prefix of the name of a cookie that the router uses to keep each client with one group during a
+                      phase.
                     maxLength: 128
                     type: string
                   switch:
                     description: |-
-                      Switch moves all traffic to the new version at once in the stable phase, on a canary of main's size,
-                      and back once main is updated: blue/green. It needs no router if the only phase before stable is at 0%.
+                      Switch enables blue/green. In the stable phase, all traffic moves at once to a canary of main's size, and moves back
+                      once main is updated. It needs no router if the only phase before stable is at 0%.
                     type: boolean
                   traefik:
                     description: Traefik splits the traffic in weighted TraefikServices.
@@ -643,8 +650,8 @@ spec:
                           description: Name is that of the built-in template.
                           type: string
                         noLatency:
-                          description: NoLatency says that its metric of latency is
-                            left out, since the app has none.
+                          description: NoLatency says that the template's latency
+                            metric is left out, because the app has none.
                           type: boolean
                       required:
                       - compares
@@ -657,8 +664,8 @@ spec:
                 - reason
                 type: object
               bridges:
-                description: Bridges says of each Service that is not as it was applied
-                  how it differs, and why.
+                description: Bridges lists each Service that Haldane has changed,
+                  with how it differs from what was applied, and why.
                 items:
                   type: string
                 type: array
@@ -728,24 +735,25 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               defaultPercentages:
-                description: DefaultPercentages fit the Deployment's size. They are
-                  set where neither the Canary nor a policy gives any.
+                description: |-
+                  DefaultPercentages are chosen from the Deployment's size. They are set if neither the Canary nor a policy sets
+                  percentages.
                 items:
                   description: |-
-                    Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%.
-                    Decoding accepts anything, so that validation can name the field and the cure.
+                    Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%. Decoding accepts anything, so that
+                    validation can name the field and say how to fix it.
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
                 x-kubernetes-list-type: atomic
               incoming:
-                description: Incoming lists the writes that admission has let through,
-                  and that this status is not yet about.
+                description: Incoming lists the writes that the admission webhook
+                  has accepted, and that this status does not reflect yet.
                 items:
                   description: IncomingWrite is a write, to the Deployment or to its
                     config, that may start a rollout.
                   properties:
                     admitted:
-                      description: Admitted is when the write was let through.
+                      description: Admitted is when the write was accepted.
                       format: date-time
                       type: string
                     kind:
@@ -759,8 +767,8 @@ spec:
                         had before, and is empty for one that is created.
                       type: string
                     waiting:
-                      description: Waiting says that admission holds this change to
-                        config back until main's new pods name a copy.
+                      description: Waiting says that the admission webhook is delaying
+                        this config change until main's new pods use a copy.
                       type: boolean
                   required:
                   - admitted
@@ -771,8 +779,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               lacks:
-                description: Lacks lists what the app needs before Haldane can judge
-                  and enforce its releases in full, each with the cure.
+                description: |-
+                  Lacks lists what the app still needs before Haldane can fully judge and enforce its releases, and how to fix each
+                  item.
                 items:
                   description: Cause is a stable reason for programs, and a message
                     for people.
@@ -831,8 +840,8 @@ spec:
                   the Deployment.
                 properties:
                   conflicts:
-                    description: Conflicts lists the fields to which two policies
-                      give different values.
+                    description: Conflicts lists the fields that two policies set
+                      to different values.
                     items:
                       description: PolicyConflict is a field about which two policies
                         disagree. The older policy's value is used.
@@ -875,16 +884,18 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   observedBecause:
-                    description: ObservedBecause is the reason, in lacks, why the
-                      Deployment is only observed although its policy enforces.
+                    description: |-
+                      ObservedBecause is the reason, from lacks, why the Deployment is only observed although its policy's mode is
+                      enforce.
                     type: string
                   pending:
-                    description: Pending says that the policies have changed since
-                      the running rollout began. The change applies from the next.
+                    description: |-
+                      Pending says that the policies have changed since the running rollout began. The change applies from the next
+                      rollout.
                     type: boolean
                   unused:
-                    description: Unused lists the policies' fields that do not go
-                      with this Canary's own.
+                    description: Unused lists the policies' fields that cannot be
+                      combined with this Canary's own.
                     items:
                       type: string
                     type: array
@@ -896,7 +907,7 @@ spec:
                 description: Reason is the cause of the state, for programs.
                 type: string
               revision:
-                description: Revision is the one that the Deployment asks for.
+                description: Revision is the revision that the Deployment asks for.
                 type: string
               rollout:
                 description: Rollout names the latest attempt.
@@ -916,7 +927,7 @@ spec:
               warning:
                 description: |-
                   Warning says what is wrong with an app that is Stable. Its reason is RolledBack if the last release was rolled back
-                  and nothing of it is held, or MainNotReady if no pod is available.
+                  and is no longer held, or MainNotReady if no pod is available.
                 properties:
                   message:
                     type: string
@@ -929,8 +940,8 @@ spec:
             type: object
           unchecked:
             description: |-
-              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-              Such an object decides no release until it is applied again.
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+              object is not used to decide a release until it is applied again.
             type: boolean
         required:
         - spec

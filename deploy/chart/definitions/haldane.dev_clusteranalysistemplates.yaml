@@ -33,8 +33,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: ClusterAnalysisTemplate is an AnalysisTemplate for every namespace
-          that has none of its name.
+        description: |-
+          ClusterAnalysisTemplate is an AnalysisTemplate for all namespaces. An AnalysisTemplate with the same name takes
+          precedence in its own namespace.
         properties:
           apiVersion:
             description: |-
@@ -82,8 +83,8 @@ spec:
                       maxLength: 256
                       type: string
                     values:
-                      description: 'For a label, a regular expression: another name
-                        stands for it only where its value matches.'
+                      description: For a label, a regular expression. One of the other
+                        names is used only where its value matches.
                       maxLength: 256
                       type: string
                   required:
@@ -97,20 +98,20 @@ spec:
                 x-kubernetes-list-type: atomic
               args:
                 description: |-
-                  What a Canary, or whoever else uses the template, may fill in. Write $(name) where a value goes:
-                  in a query, a number, a duration, a provider or a label.
+                  The arguments that a Canary, or another user of the template, can set. Write $(name) where the value belongs: in a
+                  query, a number, a duration, a provider or a label.
                 items:
                   description: Argument is a value that the user of a template fills
                     in.
                   properties:
                     default:
-                      description: Its value where none is given. Without a default,
-                        one must be.
+                      description: The value to use when none is set. An argument
+                        without a default is required.
                       maxLength: 1024
                       type: string
                     description:
-                      description: What it is for. It is shown to whoever leaves out
-                        a value that is needed.
+                      description: What the argument is for. It is shown in the error
+                        when a required value is missing.
                       maxLength: 256
                       type: string
                     name:
@@ -143,7 +144,7 @@ spec:
                   need more evidence.
                 properties:
                   badPromotion:
-                    description: The chance of passing a canary that is past a tolerance,
+                    description: The chance of passing a canary that is beyond a tolerance,
                       such as 1%.
                     x-kubernetes-preserve-unknown-fields: true
                   falseRollback:
@@ -160,14 +161,14 @@ spec:
                 type: string
               judge:
                 description: |-
-                  Which judge decides. The default, sequential, stops as soon as the evidence is in.
-                  With kayenta, the verdict is that of Kayenta's rank test.
+                  Which judge decides. The default, sequential, stops as soon as it has enough evidence. With kayenta, Kayenta's rank
+                  test decides.
                 enum:
                 - sequential
                 - kayenta
                 type: string
               kayenta:
-                description: The scores that the kayenta judge asks for.
+                description: The score thresholds of the kayenta judge.
                 properties:
                   marginal:
                     description: The lowest score that does not fail. The default
@@ -184,8 +185,8 @@ spec:
                     type: integer
                 type: object
               labels:
-                description: The labels by which this template's series are sorted
-                  into the canary, the control and main.
+                description: The labels that identify which series belong to the canary,
+                  the control and main.
                 properties:
                   group:
                     description: Finds the groups by a label of the app's own, instead
@@ -211,8 +212,8 @@ spec:
                         minLength: 1
                         type: string
                       regex:
-                        description: Makes the three values regular expressions, which
-                          must match the whole of the label.
+                        description: Treats the three values as regular expressions,
+                          which must match the label's whole value.
                         type: boolean
                     required:
                     - name
@@ -229,20 +230,20 @@ spec:
                     type: string
                 type: object
               maxDuration:
-                description: When an analysis that has neither passed nor failed becomes
-                  inconclusive. The default is 30m.
+                description: How long an analysis may run without a pass or a fail
+                  before it is inconclusive. The default is 30m.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               metricGroups:
                 description: The weight of each group of metrics in the score from
-                  0 to 100. By default the groups weigh the same.
+                  0 to 100. By default all groups have the same weight.
                 items:
                   description: MetricGroup gives the metrics that name it a weight
                     in the score.
                   properties:
                     name:
-                      description: The name that metrics give as their group.
+                      description: The name that metrics use in their group field.
                       maxLength: 63
                       minLength: 1
                       type: string
@@ -262,22 +263,22 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               metrics:
-                description: The signals that are compared between the canary and
+                description: The metrics that are compared between the canary and
                   the control.
                 items:
-                  description: Metric is one signal, with the worsening that its owner
-                    would accept.
+                  description: Metric is one signal to compare, with how much worse
+                    it may get.
                   properties:
                     advisory:
                       description: An advisory metric is reported, but never decides.
                       type: boolean
                     countsRequests:
                       description: |-
-                        Whether it counts each request that the pods are sent, so that a canary with too few has lost some.
-                        By default that is read from the name: http_requests_total does, and cache_lookups_total does not.
+                        Whether the metric counts every request that the pods receive. If so, a count that is too low means that the canary
+                        loses requests. The default depends on the name: true for http_requests_total, false for cache_lookups_total.
                       type: boolean
                     gauge:
-                      description: Compares the level of any query.
+                      description: Compares the value of any query.
                       properties:
                         direction:
                           description: 'Which way is worse: increase (the default),
@@ -338,12 +339,12 @@ spec:
                       type: string
                     limit:
                       description: |-
-                        A hard limit, such as 5%, 500ms or 1Gi. A canary past it fails while the control is within it.
-                        Every group past it is an incident, and holds the rollout. With no tolerance, the limit alone decides.
+                        A hard limit, such as 5%, 500ms or 1Gi. A canary that is beyond it fails if the control is within it. If every group
+                        is beyond it, that is an incident, and the rollout waits. With no tolerance, only the limit decides.
                       x-kubernetes-preserve-unknown-fields: true
                     mean:
-                      description: Compares a sum over a count, from two counters,
-                        such as a summary's.
+                      description: 'Compares a mean: a sum divided by a count, from
+                        two counters, such as a summary''s.'
                       properties:
                         count:
                           description: Selects the number of those events, such as
@@ -360,8 +361,7 @@ spec:
                           - either
                           type: string
                         sum:
-                          description: Selects what the events add up to, such as
-                            job_duration_seconds_sum.
+                          description: Selects the sum of the values, such as job_duration_seconds_sum.
                           maxLength: 4096
                           minLength: 1
                           type: string
@@ -377,8 +377,8 @@ spec:
                       type: string
                     provider:
                       description: |-
-                        The provider to ask, by the name that the admin gave it. By default it is the default provider or,
-                        if that reads another language, the only one that reads this metric's.
+                        The name of the provider to query, as the admin configured it. If it is not set, the default provider is used. If
+                        that reads another language, the only provider that reads this metric's language is used.
                       maxLength: 63
                       type: string
                     ratio:
@@ -392,13 +392,13 @@ spec:
                           type: string
                         badMayBeAbsent:
                           description: |-
-                            Lets bad name a metric that the store has never seen, which then counts as no bad events.
-                            Without it that is no data, so that a misspelt name cannot pass.
+                            Allows bad to name a metric that the store has never seen, which then counts as no bad events. Without this, such a
+                            metric counts as no data, so that a misspelled name cannot pass.
                           type: boolean
                         bursty:
-                          description: Says that clients cause these events in bursts,
-                            as a scanner does 404s. A short one is then not held against
-                            the canary.
+                          description: |-
+                            Set this if clients cause these events in bursts, such as the 404s of a scanner. A short burst then does not count
+                            as the canary's fault.
                           type: boolean
                         good:
                           description: Selects the events whose share should not fall,
@@ -417,14 +417,14 @@ spec:
                       - message: set exactly one of bad and good
                         rule: has(self.bad) != has(self.good)
                     shared:
-                      description: A shared metric belongs to no pod, such as a queue's
-                        lag. It is read as it is written, and guards the rollout with
-                        its limit.
+                      description: |-
+                        A shared metric belongs to no pod, such as a queue's lag. Its query is run as written, and is checked only with its
+                        limit.
                       type: boolean
                     strata:
                       description: |-
-                        The labels that tell unlike requests apart, so that like is compared with like. By default Haldane
-                        finds those of the route and the zone. Write [none] to compare each group as a whole.
+                        The labels that separate different kinds of request, so that only similar requests are compared. By default Haldane
+                        finds the labels of the route and the zone. Write [none] to compare each group as a whole.
                       items:
                         maxLength: 256
                         type: string
@@ -437,7 +437,7 @@ spec:
                         where lower is worse, fall to control * (1 - relative) - absolute.
                       properties:
                         absolute:
-                          description: An amount in the metric's own terms, such as
+                          description: An amount in the metric's own unit, such as
                             0.2% for a ratio, 10ms or 50Mi.
                           x-kubernetes-preserve-unknown-fields: true
                         relative:
@@ -465,14 +465,14 @@ spec:
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               step:
-                description: How often the judge looks, from 1s to 1h. The default
-                  is the scrape interval seen.
+                description: How often the judge checks the metrics, from 1s to 1h.
+                  The default is the detected scrape interval.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
               warmUp:
-                description: How long each fresh pod may be slow. In that time only
-                  crashes and gross errors count.
+                description: How long each new pod may be slow. During that time,
+                  only crashes and very large increases in errors count.
                 maxLength: 66
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                 type: string
@@ -484,8 +484,8 @@ spec:
               rule: self.metrics.exists(m, !has(m.advisory) || !m.advisory)
           unchecked:
             description: |-
-              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-              Such an object decides no release until it is applied again.
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+              object is not used to decide a release until it is applied again.
             type: boolean
         required:
         - spec

@@ -48,10 +48,11 @@ spec:
             type: object
           spec:
             description: Schedule says when rollouts may start or advance. It never
-              holds up a rollback.
+              delays a rollback.
             properties:
               freezes:
-                description: Freezes are times at which they may not, even in a window.
+                description: Freezes are times at which rollouts may not start or
+                  advance, even in a window.
                 items:
                   description: Freeze is a span of dates.
                   properties:
@@ -61,12 +62,13 @@ spec:
                       maxLength: 40
                       type: string
                     reason:
-                      description: Reason is shown to those who wait.
+                      description: Reason is shown while a rollout waits for the freeze
+                        to end.
                       maxLength: 200
                       type: string
                     to:
-                      description: To is written as From is. A date includes its whole
-                        day.
+                      description: To has the same format as From. A date includes
+                        its whole day.
                       maxLength: 40
                       type: string
                   required:
@@ -82,13 +84,14 @@ spec:
                 maxLength: 64
                 type: string
               windows:
-                description: Windows are the only times at which rollouts may. With
-                  none, all times are.
+                description: Windows are the only times at which rollouts may start
+                  or advance. With no windows, any time is allowed.
                 items:
-                  description: Window is a time that comes round again.
+                  description: Window is a recurring period of time.
                   properties:
                     duration:
-                      description: Duration is by the wall clock, from 1m to 7d.
+                      description: Duration is the window's length in wall-clock time,
+                        from 1m to 7d.
                       maxLength: 66
                       pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|\$\(\w+\))$
                       type: string
@@ -107,8 +110,8 @@ spec:
             type: object
           unchecked:
             description: |-
-              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-              Such an object decides no release until it is applied again.
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+              object is not used to decide a release until it is applied again.
             type: boolean
         required:
         - spec

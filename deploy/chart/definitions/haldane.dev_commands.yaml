@@ -91,7 +91,7 @@ spec:
                 type: string
               phase:
                 description: Phase is the phase that an advance, or a command on jobs,
-                  is meant for. The default is the present one.
+                  is meant for. The default is the current phase.
                 maxLength: 63
                 type: string
               reason:
@@ -99,19 +99,21 @@ spec:
                 maxLength: 512
                 type: string
               requestedBy:
-                description: RequestedBy is stamped at admission. A Command that comes
-                  with both this and its rollout is refused as a copy.
+                description: |-
+                  RequestedBy is set by the admission webhook. A Command that is created with both this and rollout already set is
+                  refused as a copy.
                 maxLength: 1024
                 type: string
               revision:
                 description: |-
-                  Revision is the one that an undo goes back to. The default is the approved one while another is held,
-                  and else the one that was stable before.
+                  Revision is the revision that an undo restores. The default is the approved revision while another is held, and
+                  otherwise the previous stable revision.
                 maxLength: 32
                 type: string
               rollout:
-                description: Rollout is the attempt that the command is meant for;
-                  any other refuses it. The default is the latest.
+                description: |-
+                  Rollout is the attempt that the command is meant for. The command is refused during any other attempt. The default
+                  is the latest.
                 maxLength: 253
                 type: string
             required:
@@ -122,7 +124,7 @@ spec:
             - message: 'cannot be changed: create another Command'
               rule: self == oldSelf
           status:
-            description: CommandStatus is the answer.
+            description: CommandStatus is the result of a Command.
             properties:
               message:
                 description: Message says what was done, or why not.
@@ -134,8 +136,8 @@ spec:
             type: object
           unchecked:
             description: |-
-              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-              Such an object decides no release until it is applied again.
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+              object is not used to decide a release until it is applied again.
             type: boolean
         required:
         - spec

@@ -62,7 +62,7 @@ spec:
             type: object
           spec:
             description: ReleaseSpec is what was rendered. It cannot be changed, and
-              holds no data of a Secret or a ConfigMap.
+              contains no Secret or ConfigMap data.
             properties:
               deployment:
                 description: Deployment names the Deployment, in the same namespace.
@@ -94,13 +94,13 @@ spec:
                           annotations:
                             additionalProperties:
                               type: string
-                            description: Annotations go on the original.
+                            description: Annotations are set on the original.
                             type: object
                           copy:
                             description: Copy is the copy's name.
                             type: string
                           immutable:
-                            description: Immutable goes on the original.
+                            description: Immutable is set on the original.
                             type: boolean
                           kind:
                             description: Kind is ConfigMap or Secret.
@@ -111,7 +111,7 @@ spec:
                           labels:
                             additionalProperties:
                               type: string
-                            description: Labels go on the original.
+                            description: Labels are set on the original.
                             type: object
                           name:
                             description: Name is the original's.
@@ -124,9 +124,9 @@ spec:
                       maxItems: 100
                       type: array
                     deployment:
-                      description: Deployment is the app's own, with the API server's
-                        defaults in its template. Only a phase under manifestsOnly
-                        can lack it.
+                      description: |-
+                        Deployment is the app's Deployment, with the API server's defaults in its template. It can be missing only for a
+                        phase under manifestsOnly.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     objects:
@@ -136,12 +136,12 @@ spec:
                           in the Release's namespace.
                         properties:
                           manifest:
-                            description: Manifest is applied on the server's side.
+                            description: Manifest is applied with server-side apply.
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           resource:
-                            description: Resource is the plural by which the API server
-                              knows the kind.
+                            description: Resource is the kind's plural name in the
+                              API.
                             type: string
                         required:
                         - manifest
@@ -150,7 +150,7 @@ spec:
                       maxItems: 200
                       type: array
                     phases:
-                      description: Phases names those that use it.
+                      description: Phases names the phases that use these manifests.
                       items:
                         type: string
                       type: array
@@ -159,8 +159,8 @@ spec:
                 minItems: 1
                 type: array
               requestedBy:
-                description: RequestedBy is stamped at admission. A Release that comes
-                  with it is refused as a copy.
+                description: RequestedBy is set by the admission webhook. A Release
+                  that is created with it already set is refused as a copy.
                 maxLength: 1024
                 type: string
               sequence:
@@ -179,8 +179,8 @@ spec:
                   digests:
                     additionalProperties:
                       type: string
-                    description: Digests has one of what was rendered for each target,
-                      so that a promotion takes the same release on.
+                    description: Digests has a digest of what was rendered for each
+                      target, so that a promotion delivers the same release.
                     type: object
                   pipeline:
                     description: Pipeline names the DeliveryPipeline.
@@ -204,11 +204,11 @@ spec:
             description: ReleaseStatus is how the release is going, or went.
             properties:
               applied:
-                description: Applied names the last phase whose manifests are in,
-                  but for the app's Service and routes.
+                description: Applied names the last phase whose manifests have been
+                  applied, except for the app's Service and routes.
                 type: string
               changes:
-                description: Changes lists what a rollback would put back.
+                description: Changes lists what a rollback would restore.
                 items:
                   description: ReleaseChange is an object that a release has written.
                   properties:
@@ -229,11 +229,11 @@ spec:
                   type: object
                 type: array
               cleared:
-                description: Cleared says that the copies are gone.
+                description: Cleared says that the copies have been deleted.
                 type: boolean
               exposed:
-                description: Exposed says that the app's Service and routes are in
-                  too.
+                description: Exposed says that the app's Service and routes have been
+                  applied too.
                 type: boolean
               found:
                 additionalProperties:
@@ -245,7 +245,7 @@ spec:
                 description: Message is the cause of the state, for people.
                 type: string
               phase:
-                description: Phase is the present one, or the last one reached.
+                description: Phase is the current phase, or the last one reached.
                 type: string
               reason:
                 description: Reason is the cause of the state, for programs.
@@ -260,8 +260,8 @@ spec:
             type: object
           unchecked:
             description: |-
-              Unchecked is set on an object that was written while Haldane had no webhook to check its author's rights.
-              Such an object decides no release until it is applied again.
+              Unchecked is set on an object that was written while Haldane had no webhook to check its author's permissions. The
+              object is not used to decide a release until it is applied again.
             type: boolean
         required:
         - spec

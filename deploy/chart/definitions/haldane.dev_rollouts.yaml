@@ -84,16 +84,16 @@ spec:
                   description: Change is one field or key that differs.
                   properties:
                     after:
-                      description: After is the new value. Of a text with several
-                        lines, it has those that were added.
+                      description: After is the new value. For a text with several
+                        lines, it has the lines that were added.
                       type: string
                     before:
-                      description: Before is the old value. Of a text with several
-                        lines, it has those that were removed.
+                      description: Before is the old value. For a text with several
+                        lines, it has the lines that were removed.
                       type: string
                     field:
-                      description: Field is a key of config, or a path in which a
-                        list's items go by name, as in containers[shop].image.
+                      description: Field is a config key, or a path in which list
+                        items are identified by name, as in containers[shop].image.
                       type: string
                     hidden:
                       description: Hidden says that the values may be secret. A Rollout
@@ -111,7 +111,8 @@ spec:
                   type: object
                 type: array
               configMaps:
-                description: ConfigMaps names those whose content the revision changes.
+                description: ConfigMaps names the ConfigMaps whose content the revision
+                  changes.
                 items:
                   type: string
                 type: array
@@ -150,11 +151,12 @@ spec:
                 description: Templates are copies of the AnalysisTemplates that judge
                   this attempt.
                 items:
-                  description: TemplateCopy is an AnalysisTemplate as it stood.
+                  description: TemplateCopy is an AnalysisTemplate as it was when
+                    it was copied.
                   properties:
                     analysis:
-                      description: Analysis is that of the phases which it judges,
-                        as their rules have it.
+                      description: Analysis matches rules.analysis in the phases that
+                        this template judges.
                       type: string
                     confined:
                       description: Confined says that it reads only the series of
@@ -191,16 +193,16 @@ spec:
                   Canary has requireApproval.
                 type: string
               borrowing:
-                description: Borrowing says that the canary had no room beside main,
-                  and so runs in place of main's pods.
+                description: Borrowing says that there was no room for the canary
+                  in addition to main, so it replaces some of main's pods.
                 type: boolean
               canaryLimit:
-                description: CanaryLimit is how many of the canary's pods had room,
-                  where not all had.
+                description: CanaryLimit is how many canary pods the cluster had room
+                  for, if it did not have room for all.
                 format: int32
                 type: integer
               commands:
-                description: Commands are the last ones given during this attempt.
+                description: Commands are the latest commands of this attempt.
                 items:
                   description: Receipt is the record of one Command.
                   properties:
@@ -290,7 +292,7 @@ spec:
                 x-kubernetes-list-type: map
               controlDropped:
                 description: ControlDropped says that the control could not run, so
-                  main stands in for it.
+                  the canary is compared with main.
                 type: boolean
               endedAt:
                 format: date-time
@@ -300,8 +302,8 @@ spec:
                   CanaryRemoved, Reverted, PolicyChanged or Overtaken.'
                 type: string
               faults:
-                description: Faults says when each fault that may yet pass was first
-                  seen.
+                description: Faults says when each fault that may be temporary was
+                  first seen.
                 items:
                   description: Sighting is a fault, with when it was first seen.
                   properties:
@@ -329,16 +331,16 @@ spec:
                 description: Observation is set only for a release that was not held.
                 properties:
                   basis:
-                    description: 'Basis says what the outcome rests on: SideBySide,
+                    description: 'Basis says what the outcome is based on: SideBySide,
                       BeforeAndAfter or Pods.'
                     type: string
                   beforeFrom:
-                    description: BeforeFrom is the start of the stretch before the
-                      release with which the new pods were compared.
+                    description: BeforeFrom is the start of the period before the
+                      release that the new pods were compared with.
                     format: date-time
                     type: string
                   beforeUntil:
-                    description: BeforeUntil is its end.
+                    description: BeforeUntil is the end of that period.
                     format: date-time
                     type: string
                   caveats:
@@ -382,10 +384,11 @@ spec:
                 description: PausedBy names who ran `haldane pause`.
                 type: string
               phase:
-                description: Phase names the present phase, or the last one reached.
+                description: Phase names the current phase, or the last one reached.
                 type: string
               phases:
-                description: Phases are as planned, and then as they went.
+                description: Phases lists the planned phases, and what happened in
+                  each.
                 items:
                   description: PhaseStatus is one phase of an attempt.
                   properties:
@@ -394,7 +397,7 @@ spec:
                         or the weights should give the canary. It is not measured.
                       x-kubernetes-preserve-unknown-fields: true
                     advancedBy:
-                      description: AdvancedBy names who opened the gate by hand.
+                      description: AdvancedBy names who opened the gate manually.
                       type: string
                     canary:
                       description: Canary is the number of the canary's pods.
@@ -412,7 +415,8 @@ spec:
                       format: date-time
                       type: string
                     evidence:
-                      description: Evidence is the judge's latest word on this phase.
+                      description: Evidence is the judge's latest result for this
+                        phase.
                       properties:
                         at:
                           description: At is the time that the analysis was run up
@@ -437,8 +441,9 @@ spec:
                               name:
                                 type: string
                               percent:
-                                description: Percent is its part of what the canary
-                                  had beyond the old pods, among those of its kind.
+                                description: Percent is its share of the difference
+                                  between the canary and the old pods, among the contributors
+                                  of its kind.
                                 format: int32
                                 type: integer
                             required:
@@ -465,7 +470,7 @@ spec:
                       type: object
                     evidenceFrom:
                       description: 'EvidenceFrom is the start of the analysis: ServingAt,
-                        or that of an earlier phase whose evidence carries on.'
+                        or that of an earlier phase whose evidence is still used.'
                       format: date-time
                       type: string
                     jobs:
@@ -474,8 +479,8 @@ spec:
                         description: JobRun is one try of a job.
                         properties:
                           begun:
-                            description: Begun says that it was seen to exist, and
-                              so is never started again.
+                            description: Begun says that the run was seen to exist,
+                              so it is never started again.
                             type: boolean
                           endedAt:
                             format: date-time
@@ -529,13 +534,14 @@ spec:
                         for.
                       x-kubernetes-preserve-unknown-fields: true
                     provenAt:
-                      description: ProvenAt is when nothing but the gate was left.
+                      description: ProvenAt is when everything in the phase had passed
+                        except the gate.
                       format: date-time
                       type: string
                     provenLater:
-                      description: ProvenLater says that later phases judge each of
-                        its metrics, so that it need only show the canary not grossly
-                        worse.
+                      description: |-
+                        ProvenLater says that later phases judge all of this phase's metrics, so this phase only needs to exclude a large
+                        regression.
                       type: boolean
                     replicaSets:
                       description: ReplicaSets names the pods that the analysis compares.
@@ -560,8 +566,8 @@ spec:
                           description: Manual says that the gate waits for a person.
                           type: boolean
                         maxDuration:
-                          description: MaxDuration is how long the judge has in this
-                            phase. One that no template sets grows to what the traffic
+                          description: |-
+                            MaxDuration is how long the judge has in this phase. If no template sets it, it grows to what the amount of traffic
                             needs.
                           type: string
                         postdeploy:
@@ -588,11 +594,12 @@ spec:
                       format: date-time
                       type: string
                     unjudged:
-                      description: Unjudged lists the stretches in which a route did
-                        not carry the weights. The analysis starts afresh after each.
+                      description: |-
+                        Unjudged lists the periods in which a route did not have the requested weights. The analysis starts again after
+                        each.
                       items:
-                        description: Stretch is a span of time, with no end while
-                          it lasts.
+                        description: Stretch is a period of time. It has no end until
+                          it is over.
                         properties:
                           from:
                             format: date-time
@@ -617,16 +624,17 @@ spec:
                   type: object
                 type: array
               provisional:
-                description: Provisional says that the canary is being compared with
-                  main, since it serves and the rest is late.
+                description: |-
+                  Provisional says that the canary is being compared with main, because it is already serving and the other pods are
+                  not ready.
                 type: boolean
               restart:
                 description: Restart is set while main's pods are being replaced for
                   a restart.
                 properties:
                   before:
-                    description: 'Before picks the pods to replace: those that are
-                      no younger.'
+                    description: 'Before selects the pods to replace: those created
+                      at or before this time.'
                     format: date-time
                     type: string
                   deadline:
@@ -642,7 +650,7 @@ spec:
                 type: string
               restoring:
                 description: Restoring says that the revision was rejected after its
-                  approval, so the last stable template is put back.
+                  approval, so the last stable template is being restored.
                 type: boolean
               result:
                 description: Result says why it was promoted, rolled back or superseded.
@@ -656,8 +664,8 @@ spec:
                 - reason
                 type: object
               shares:
-                description: Shares say how requests were meant to divide among the
-                  groups while they were judged.
+                description: Shares say how requests were meant to be split between
+                  the groups while they were judged.
                 items:
                   description: Share gives each group's weight from a time until the
                     next share. With no weights, they are not known.
@@ -684,8 +692,8 @@ spec:
                   and in the end Promoted, RolledBack or Superseded. A release that is not held is Observing, and then Observed.
                 type: string
               startReplicas:
-                description: StartReplicas is main's replica count before the groups
-                  could sway its autoscaler.
+                description: StartReplicas is main's replica count before the canary
+                  and the control could affect its autoscaler.
                 format: int32
                 type: integer
               startedAt:
@@ -713,12 +721,12 @@ spec:
                     type: string
                   percent:
                     description: |-
-                      Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%.
-                      Decoding accepts anything, so that validation can name the field and the cure.
+                      Number is a value as its author wrote it: 0.2, or text with a unit, such as 20%. Decoding accepts anything, so that
+                      validation can name the field and say how to fix it.
                     x-kubernetes-preserve-unknown-fields: true
                   pinned:
-                    description: Pinned says that main's share goes to a Service of
-                      its pods alone.
+                    description: Pinned says that main's share is sent to a Service
+                      that selects only main's pods.
                     type: boolean
                   resets:
                     description: Resets counts how often the weights were overwritten
@@ -730,14 +738,14 @@ spec:
                       had them, in a form that may change.
                     type: string
                   since:
-                    description: Since is when the routes were first seen to carry
+                    description: Since is when the routes were first seen to have
                       these weights.
                     format: date-time
                     type: string
                   standby:
-                    description: 'Standby says which Services are listed with no weight,
-                      as a sum: 1 for yours, 2 for main''s, 4 for the canary''s, 8
-                      for the control''s.'
+                    description: |-
+                      Standby says which Services are listed with no weight, as a sum: 1 for your own, 2 for main's, 4 for the canary's, 8
+                      for the control's.
                     format: int32
                     type: integer
                 required:
