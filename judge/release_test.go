@@ -108,7 +108,7 @@ func TestProbesDoNotMakeABusyCanarySeemShort(t *testing.T) {
 func TestTheRouteThatFailsIsNamed(t *testing.T) {
 	for want, fault := range map[string]func(*route){
 		`^latency: for /checkout, median [\d.]+ ms vs [\d.]+ ms in the control and main, over \d+ requests; the limit was`: func(r *route) { r.time *= 4 },
-		`^errors: the canary completed 0 requests for /checkout, where the old version would have completed about \d+;`:         func(r *route) { r.share = 0 },
+		`^errors: the canary completed 0 requests for /checkout, where the old version would have completed about \d+;`:    func(r *route) { r.share = 0 },
 	} {
 		w := newWorld(1, 1)
 		shop(w)

@@ -173,9 +173,9 @@ func TestABadRequestToKayentaIsRefusedAtOnce(t *testing.T) {
 	s.refuses("POST /kayenta/canary/none", request, http.StatusNotFound, "no canary config")
 	for reason, more := range map[string]object{
 		"set lifetimeDurationMins": nil,
-		"over 200 judgements":       {"lifetimeDurationMins": 2000},
-		"must be from 0 to":         {"lifetimeDurationMins": 10, "lookbackMins": -1},
-		"list at least one":         {"scopes": nil},
+		"over 200 judgements":      {"lifetimeDurationMins": 2000},
+		"must be from 0 to":        {"lifetimeDurationMins": 10, "lookbackMins": -1},
+		"list at least one":        {"scopes": nil},
 	} {
 		s.refuses("POST "+standalonePath, object{"canaryConfig": example(t, netflix).at(""), "executionRequest": standaloneRequest("good", nil, more)}, http.StatusBadRequest, reason)
 	}

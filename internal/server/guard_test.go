@@ -62,7 +62,7 @@ func TestEveryRouteButHealthWantsTheToken(t *testing.T) {
 	for _, page := range []string{"GET /", "GET /analyses", "GET /analyses/id", "GET /analyses/id/evidence.html"} {
 		assert.Equal(t, http.StatusUnauthorized, s.call(page, nil).status, page)
 	}
-	assert.Contains(t, s.call("GET /", nil, "Authorization", "Bearer "+token).text, "No analysis has been asked for")
+	assert.Contains(t, s.call("GET /", nil, "Authorization", "Bearer "+token).text, "There are no analyses yet")
 	basic := func(text string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(text)) }
 	for header, want := range map[string]int{
 		"Bearer " + token: 200, "bearer " + token: 200, basic("any:" + token): 200,
