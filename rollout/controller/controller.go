@@ -20,6 +20,7 @@ import (
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/providers"
+	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/canaries"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/failures"
@@ -134,8 +135,8 @@ func (c *controller) start() error {
 	}
 	for _, saved := range c.cluster.Rollouts.All() {
 		canary := cluster.Oldest(c.cluster.Canaries.ByKey(cluster.OfDeployment(saved.Namespace, saved.Spec.Deployment)))
-		if state := record.Load(saved); state.Stage.Active() && canary != nil && !canary.Foreign {
-			c.slots.settle(types.NamespacedName{Namespace: saved.Namespace, Name: saved.Spec.Deployment}, state)
+		if rollout.Stage(saved.Status.Stage).Active() && canary != nil && !canary.Foreign {
+			c.slots.settle(types.NamespacedName{Namespace: saved.Namespace, Name: saved.Spec.Deployment}, record.Load(saved.Rollout))
 		}
 	}
 	return nil

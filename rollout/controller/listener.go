@@ -25,7 +25,7 @@ type Listener interface {
 
 // Fleet reads the controller's caches.
 type Fleet interface {
-	// Lookup returns a Canary and its latest Rollout. Either may be nil.
+	// Lookup returns a Canary and its latest Rollout. Either may be nil, and one that has ended may lack its phases.
 	Lookup(types.NamespacedName) (*v1alpha1.Canary, *v1alpha1.Rollout)
 	// Waiting counts the steps that are due and not begun.
 	Waiting() int
@@ -54,5 +54,8 @@ func (c *controller) Lookup(name types.NamespacedName) (*v1alpha1.Canary, *v1alp
 	if canary == nil {
 		return nil, nil
 	}
-	return canary.Canary, c.cluster.Rollouts.Get(name.Namespace, canary.Status.Rollout)
+	if latest := c.cluster.Rollouts.Get(name.Namespace, canary.Status.Rollout); latest != nil {
+		return canary.Canary, latest.Rollout
+	}
+	return canary.Canary, nil
 }

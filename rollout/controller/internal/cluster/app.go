@@ -73,7 +73,7 @@ type App struct {
 
 	// Main is nil where the Deployment does not exist.
 	Main *Deployment
-	// ReplicaSets are main's. They and the Rollouts are oldest first.
+	// ReplicaSets are main's. They and the Rollouts are oldest first. An earlier Rollout may lack its phases.
 	ReplicaSets []*ReplicaSet
 	Rollouts    []*v1alpha1.Rollout
 	Approval    hold.Approval
@@ -90,7 +90,8 @@ type App struct {
 	Pins   rollout.Pins
 	Routed []string
 
-	memo *Memo
+	memo           *Memo
+	cachedRollouts []*Rollout
 	// nearby is nil until Nearby is called.
 	nearby []*Service
 }
@@ -99,9 +100,7 @@ type App struct {
 func (c *Cluster) Gather(name types.NamespacedName, host Host, writer *Client, memo *Memo) *App {
 	key := OfDeployment(name.Namespace, name.Name)
 	a := &App{NamespacedName: name, Host: host, Cluster: c, Client: writer, Now: time.Now().Truncate(time.Second), memo: memo}
-	a.Rollouts = slices.SortedFunc(slices.Values(c.Rollouts.ByKey(key)), func(x, y *v1alpha1.Rollout) int {
-		return cmp.Compare(x.Spec.Attempt, y.Spec.Attempt)
-	})
+	a.setRollouts(slices.SortedFunc(slices.Values(c.Rollouts.ByKey(key)), func(x, y *Rollout) int { return cmp.Compare(x.Spec.Attempt, y.Spec.Attempt) }))
 	return a.NamedBy(ByAge(c.Canaries.ByKey(key))...)
 }
 
@@ -187,10 +186,10 @@ func (a *App) ReadMain(ctx context.Context, last *Fetched) error {
 	if a.Approved = main.Template; main.Template.Hash() != a.Approval.Hash {
 		a.Approved = a.Approval.Inline()
 	}
-	a.Rollouts = slices.DeleteFunc(a.Rollouts, func(r *v1alpha1.Rollout) bool {
+	a.setRollouts(slices.DeleteFunc(a.cachedRollouts, func(r *Rollout) bool {
 		return len(r.OwnerReferences) > 0 && r.OwnerReferences[0].UID != main.UID
-	})
-	return nil
+	}))
+	return a.needServices()
 }
 
 // Key is what the app's objects are filed under.

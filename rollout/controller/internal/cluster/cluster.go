@@ -41,7 +41,7 @@ type Kind[T metav1.Object] struct {
 // Cluster is the local copy of all that the controller reads. Reading it costs the API server nothing.
 type Cluster struct {
 	Canaries         Kind[*Canary]
-	Rollouts         Kind[*v1alpha1.Rollout]
+	Rollouts         Kind[*Rollout]
 	Releases         Kind[*v1alpha1.Release]
 	Commands         Kind[*v1alpha1.Command]
 	Templates        Kind[*v1alpha1.AnalysisTemplate]
@@ -122,7 +122,7 @@ func New(lifetime context.Context, options Options) *Cluster {
 		all(autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers")), trimAutoscaler, autoscalerKeys)
 	c.Pods = add(c, "Pod", ofGroups(core.WithResource("pods")), trimPod, podKeys)
 	c.Jobs = add(c, "Job", ofGroups(batchv1.SchemeGroupVersion.WithResource("jobs")), trimJob, jobKeys)
-	c.Services = add(c, "Service", all(core.WithResource("services")), trimService, serviceKeys)
+	c.Services = add(c, "Service", all(core.WithResource("services")), c.trimService, serviceKeys)
 	// A slice has its Service's labels.
 	endpoints := discoveryv1.SchemeGroupVersion.WithResource("endpointslices")
 	c.Endpoints = add(c, "EndpointSlice", ofGroups(endpoints), trimEndpointSlice(&c.Endpoints), endpointKeys)
@@ -138,7 +138,7 @@ func New(lifetime context.Context, options Options) *Cluster {
 	c.watchRecords()
 	c.watchFleet(ours)
 	c.wakeOnChange()
-	c.shard.caches = []func(context.Context) error{c.Deployments.Reload, c.ReplicaSets.Reload, c.Rollouts.Reload}
+	c.shard.caches = []func(context.Context) error{c.Deployments.Reload, c.ReplicaSets.Reload, c.Rollouts.Reload, c.Services.Reload}
 	return c
 }
 

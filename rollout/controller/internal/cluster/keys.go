@@ -65,7 +65,7 @@ func releaseKeys(r *v1alpha1.Release) []string {
 	return ownerKeys(r)
 }
 
-func rolloutKeys(r *v1alpha1.Rollout) []string {
+func rolloutKeys(r *Rollout) []string {
 	// Each of the daemon's writes makes a generation, and says so in the status.
 	if len(r.OwnerReferences) == 0 && r.Status.ObservedGeneration != r.Generation {
 		return []string{RestoredFor(r.Namespace, r.Spec.Deployment)}

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,28 +47,6 @@ func ReadCanary(stored *v1alpha1.Canary, written fleet.Written) *Canary {
 		c.Invalid = rollout.Cause{Reason: rollout.ReasonInvalidCanary, Message: rollout.Clip(errs.ToAggregate().Error())}
 	}
 	return c
-}
-
-// trimRollout leaves the evidence, the templates and the changes out of an attempt that has ended. They are most of it, and no step reads them.
-func (c *Cluster) trimRollout(r *v1alpha1.Rollout) *v1alpha1.Rollout {
-	// Another app may wait for a Release's, where they share config.
-	if r.Spec.Release == "" && c.leavesOut(OfDeployment(r.Namespace, r.Spec.Deployment)) {
-		return nil
-	}
-	if stage := rollout.Stage(r.Status.Stage); !stage.Active() && stage != rollout.StageObserving {
-		if r.Status.Observation != nil {
-			r.Status.Observation.Caveats = nil
-		}
-		r.Spec.Templates, r.Status.Shares, r.Status.Zones = nil, nil, nil
-		if o := r.Status.Observation; r.Status.Stage != string(rollout.RolledBack) && (o == nil || o.Outcome != v1alpha1.WouldRollBack) {
-			r.Spec.Changes = nil // the Canary's status names those of a bad revision
-		}
-		for i := range r.Status.Phases {
-			r.Status.Phases[i].Evidence = nil
-		}
-	}
-	r.Status.Phases = slices.Clone(r.Status.Phases) // decoding leaves room for as many again
-	return whole(r)
 }
 
 // Schedule is a ClusterSchedule, or why it cannot be read.

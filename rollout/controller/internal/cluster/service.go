@@ -46,6 +46,8 @@ type Service struct {
 	Role              rollout.Role
 	// Claimed says that Haldane still owns a field.
 	Claimed bool
+	// abridgedFor names the app of another shard that it is guarded for. Only its selector is then kept.
+	abridgedFor string
 }
 
 type wireService struct {
@@ -53,7 +55,15 @@ type wireService struct {
 	Spec     corev1.ServiceSpec `json:"spec"`
 }
 
-func trimService(full *wireService) *Service {
+func (c *Cluster) trimService(full *wireService) *Service {
+	s := readService(full)
+	if apps := s.Apps(); s.MadeFor == "" && len(apps) == 1 && c.leavesOut(OfDeployment(s.Namespace, apps[0])) {
+		return &Service{ObjectMeta: identity(s), Selector: s.Selector, abridgedFor: apps[0]}
+	}
+	return s
+}
+
+func readService(full *wireService) *Service {
 	s := &Service{ObjectMeta: identity(full), Selector: full.Spec.Selector, Ports: InnerPorts(full.Spec.Ports), Claimed: len(full.Claims.dropping(Spec, Metadata)) > 0}
 	s.Bridge, s.Backend = bridge.Read(full, &full.Spec), backend.SettingsOf(full.Labels, full.Annotations, &full.Spec)
 	s.LoadBalancer = full.Spec.Type == corev1.ServiceTypeLoadBalancer

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -27,6 +28,8 @@ type shard struct {
 	mu sync.Mutex
 	// needed has the keys that this shard's steps have asked for. Nothing that is filed under one is left out.
 	needed map[string]bool
+	// shared has those of them that are another shard's app, whose Service may reach one of this shard's.
+	shared map[string]bool
 	// missing has the keys under which something was left out. During a reload, those from before it are in wasMissing.
 	missing, wasMissing map[string]bool
 	// waiting has the apps that the next reload is for.
@@ -40,7 +43,7 @@ type shard struct {
 
 func newShard() *shard {
 	return &shard{
-		needed: map[string]bool{}, missing: map[string]bool{}, waiting: map[types.NamespacedName]bool{}, due: make(chan struct{}, 1),
+		needed: map[string]bool{}, shared: map[string]bool{}, missing: map[string]bool{}, waiting: map[types.NamespacedName]bool{}, due: make(chan struct{}, 1),
 		readings: map[bool]*Reading{false: {Foreign: true}, true: {Foreign: true, Written: fleet.Written{Generated: true}}},
 	}
 }
@@ -60,7 +63,7 @@ func (c *Cluster) leavesOut(key string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	canaries := c.Canaries.ByKey(key)
-	if s.needed[key] || len(canaries) == 0 || slices.ContainsFunc(canaries, func(canary *Canary) bool { return !canary.Foreign }) {
+	if s.needed[key] || s.shared[key] || len(canaries) == 0 || slices.ContainsFunc(canaries, func(canary *Canary) bool { return !canary.Foreign }) {
 		return false
 	}
 	s.missing[key] = true
@@ -102,6 +105,26 @@ func (a *App) Route(all Kind[*Route], named traffic.Route) (*Route, error) {
 		return nil, err
 	}
 	return all.Get(a.Namespace, named.Name), nil
+}
+
+// needServices fails while a Service that the app shares with another shard's is being read.
+func (a *App) needServices() (err error) {
+	if a.Cluster.Shard == nil {
+		return nil
+	}
+	for _, s := range append(slices.Clip(a.Nearby()), a.Service, a.Cluster.Services.Get(a.Namespace, a.PreviewService())) {
+		if s != nil && s.abridgedFor != "" {
+			a.Cluster.shard.share(OfDeployment(s.Namespace, s.abridgedFor))
+			err = cmp.Or(a.Cluster.need(a.NamespacedName, OfDeployment(s.Namespace, s.abridgedFor)), errReloading)
+		}
+	}
+	return err
+}
+
+func (s *shard) share(key string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.shared[key] = true
 }
 
 // Disclaim is for an app that takes no more steps in this shard.

@@ -16,13 +16,13 @@ import (
 func TestVersion1ServicesKeepTheirNotes(t *testing.T) {
 	var cut, main wireService
 	require.NoError(t, watch.Decode([]byte(stored.Text(t, "service-cut")), &cut))
-	read := trimService(&cut)
+	read := readService(&cut)
 	assert.Equal(t, []string{"shop"}, read.Apps())
 	assert.Equal(t, map[string]string{"app": "shop", "version": "1"}, read.Bridge.Applied().Selector)
 	assert.Equal(t, map[string]string{"app": "shop"}, read.Bridge.Note.Bridged.Selector)
 
 	require.NoError(t, watch.Decode([]byte(stored.Text(t, "service-main")), &main))
-	assert.Equal(t, "shop", trimService(&main).MadeFor)
+	assert.Equal(t, "shop", readService(&main).MadeFor)
 }
 
 func TestVersion1GroupKeepsItsOrigin(t *testing.T) {

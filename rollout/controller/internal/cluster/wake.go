@@ -39,7 +39,7 @@ func baseOf(name string) string {
 // wakeOnChange has each change wake the Deployments that it bears on.
 func (c *Cluster) wakeOnChange() {
 	c.Canaries.OnChange(func(o *Canary) { c.wake(o.Namespace, o.Spec.Deployment) })
-	c.Rollouts.OnChange(func(o *v1alpha1.Rollout) { c.wake(o.Namespace, o.Spec.Deployment) })
+	c.Rollouts.OnChange(func(o *Rollout) { c.wake(o.Namespace, o.Spec.Deployment) })
 	c.Releases.OnChange(func(o *v1alpha1.Release) { c.wake(o.Namespace, o.Spec.Deployment) })
 	c.Commands.OnChange(func(o *v1alpha1.Command) {
 		if canary := c.Canaries.Get(o.Namespace, o.Spec.Canary); canary != nil {

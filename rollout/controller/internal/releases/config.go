@@ -199,7 +199,7 @@ func (r *Releases) provenBy(ctx context.Context, other types.UID, config v1alpha
 	ours, _ := r.digestOf(ctx, release.CopyRef(config))
 	for _, theirs := range r.app.Cluster.Releases.ByKey(string(other)) {
 		saved := r.app.Cluster.Rollouts.Get(r.app.Namespace, theirs.Status.Rollout)
-		if theirs.Status.State != v1alpha1.ReleaseRunning || saved == nil || saved.Status.Phase != rollout.StablePhase || !record.Load(saved).AwaitsConsent() {
+		if theirs.Status.State != v1alpha1.ReleaseRunning || saved == nil || saved.Status.Phase != rollout.StablePhase || !record.Load(saved.Rollout).AwaitsConsent() {
 			continue
 		}
 		for _, their := range release.RenderFor(theirs.Spec, rollout.StablePhase).Config {
