@@ -54,6 +54,9 @@ func (c *cluster) addCompletions(cmd *cobra.Command) {
 func (c *cluster) completeArgs(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	var source nameSource
 	places := strings.Fields(strings.NewReplacer("[", "", "]", "").Replace(cmd.Use))[1:]
+	if len(places) == 1 && strings.HasSuffix(places[0], "...") {
+		places[0], args = strings.TrimSuffix(places[0], "..."), nil
+	}
 	switch {
 	case len(args) >= len(places):
 	case places[len(args)] == "DEPLOYMENT":

@@ -33,6 +33,8 @@ type follower struct {
 	watches  sync.WaitGroup
 	// daemons is read less often than the app, which can change many times a second.
 	daemons status.Daemons
+	// rest is the least time between looks.
+	rest time.Duration
 }
 
 // follow calls look until it is done. Once one look has succeeded, errors that may pass are outlasted.
@@ -48,12 +50,17 @@ func (s session) follow(ctx context.Context, progress io.Writer, look func(conte
 			return err
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case err != nil && (first || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)):
+		case err != nil && (first || refusal(err)):
 			return err
 		case err != nil && !lost:
 			Say(progress, "lost the connection to the cluster; trying again: %v", err)
 		}
 		lost = err != nil
+		select {
+		case <-time.After(f.rest):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 		select {
 		case <-f.bell:
 		case <-time.After(lookAgain):
@@ -63,15 +70,21 @@ func (s session) follow(ctx context.Context, progress io.Writer, look func(conte
 	}
 }
 
+func refusal(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) }
+
+func (f *follower) refreshDaemons(ctx context.Context) {
+	if d := f.daemons; f.now().Add(d.Skew).Sub(d.At) >= lookAgain/2 {
+		f.daemons = f.readDaemons(ctx, d.Namespace)
+	}
+}
+
 // look reads the app, and has any change to it ring the bell.
 func (f *follower) look(ctx context.Context, t status.Target) (status.App, error) {
 	app, err := f.read(ctx, t)
 	if err != nil {
 		return app, err
 	}
-	if d := f.daemons; f.now().Add(d.Skew).Sub(d.At) >= lookAgain/2 {
-		f.daemons = f.readDaemons(ctx, d.Namespace)
-	}
+	f.refreshDaemons(ctx)
 	app.Daemons = f.daemons
 	f.watch(ctx, "canary", &v1alpha1.CanaryList{}, "metadata.name", t.Canary)
 	f.watch(ctx, "deployment", &appsv1.DeploymentList{}, "metadata.name", app.DeploymentName())

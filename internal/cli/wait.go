@@ -37,7 +37,7 @@ func exitCodeOf(end *status.Ending) int {
 
 func waitCommand(c *cluster) *cobra.Command {
 	cmd := c.command(&cobra.Command{
-		Use:     "wait NAME",
+		Use:     "wait NAME...",
 		GroupID: GroupPipeline,
 		Short:   "Wait until the current revision is promoted or rolled back",
 		Long: `Wait for the verdict on the revision that the Deployment has now. Run it after kubectl apply,
@@ -51,30 +51,50 @@ Exit codes:
     4  replaced by another revision
   124  timed out; the rollout goes on
 
-For an app that is only observed, 0 and 1 say what Haldane would have done, and 3 that there is no verdict.`,
+For an app that is only observed, 0 and 1 say what Haldane would have done, and 3 that there is no verdict.
+With several apps it waits for all of them, and exits with the first of 1, 2, 124, 3 and 4 that any has.`,
 		Example: `  kubectl set image deployment/shop shop=shop:v2
-  haldane wait shop --timeout 30m`,
+  haldane wait shop --timeout 30m
+  haldane wait -l tier=web -n prod`,
 	})
-	output := outputFlag(cmd)
-	timeout := cmd.Flags().Duration("timeout", 0, "how long to wait, such as 30m; 0 for no limit")
-	allowBypassed := cmd.Flags().Bool("allow-bypassed", false, "exit 0 for a Deployment that is bypassed, and so gets no verdict")
+	o, selected := waitOptions{output: outputFlag(cmd)}, SelectionFlags(cmd)
+	cmd.Flags().DurationVar(&o.timeout, "timeout", 0, "how long to wait, such as 30m; 0 for no limit")
+	cmd.Flags().BoolVar(&o.allowBypassed, "allow-bypassed", false, "exit 0 for a Deployment that is bypassed, and so gets no verdict")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch selection, err := selected(args); {
+		case err != nil:
+			return err
+		case selection.Selector != nil || len(args) > 1:
+			return c.waitForSeveral(cmd, args, selection, o)
+		case len(args) == 0:
+			return UsageError(cmd, "name a Canary, as NAME or deployment/NAME, or give --all or --selector")
+		}
 		story := newNarrator(cmd.ErrOrStderr())
-		end, err := c.await(cmd, args, *timeout, story.tell)
+		end, err := c.await(cmd, args, o.timeout, story.tell)
 		if err != nil {
 			return err
 		}
 		c.tellFailure(cmd, cmd.ErrOrStderr(), end)
-		result := waitResult{*end, exitCodeOf(end)}
-		if *allowBypassed && end.Outcome == v1alpha1.StateBypassed {
-			result.ExitCode = exitDone
-		}
-		if err := output.print(cmd.OutOrStdout(), result, func(w io.Writer) { Say(w, "%s", end.Message) }); err != nil {
+		result := o.resultOf(end)
+		if err := o.output.print(cmd.OutOrStdout(), result, func(w io.Writer) { Say(w, "%s", end.Message) }); err != nil {
 			return err
 		}
 		return exitWith(result.ExitCode)
 	}
 	return cmd
+}
+
+type waitOptions struct {
+	output        *format
+	timeout       time.Duration
+	allowBypassed bool
+}
+
+func (o waitOptions) resultOf(end *status.Ending) waitResult {
+	if o.allowBypassed && end.Outcome == v1alpha1.StateBypassed {
+		return waitResult{*end, exitDone}
+	}
+	return waitResult{*end, exitCodeOf(end)}
 }
 
 // showLook shows one look at an app, with what the answer waits for.
@@ -99,25 +119,38 @@ func (c *cluster) await(cmd *cobra.Command, args []string, timeout time.Duration
 		if err != nil {
 			return false, err
 		}
-		end, stale = w.Observe(app, c.now()), app.Stale()
-		switch {
-		case end == nil:
+		stale = app.Stale()
+		if end = w.Observe(app, c.now()); end == nil {
 			show(app, w.Pending, c.now())
-		case end.Outcome != status.OutcomeSuperseded:
+		} else if end.Outcome != status.OutcomeSuperseded {
 			show(app, "", c.now())
-		case end.Rollout != "":
-			attempt, err := status.Find[v1alpha1.Rollout](ctx, s, s.namespace, end.Rollout)
-			end = cmp.Or(w.Recorded(attempt), end)
-			return err == nil, err
 		}
-		return end != nil, nil
+		end, err = s.orRecorded(ctx, w, app.Namespace, end)
+		return end != nil, err
 	})
 	if err == nil || ctx.Err() == nil {
 		return end, err
 	}
+	return unfinished(ctx, w, stale, c.now()), nil
+}
+
+// orRecorded prefers the verdict that a superseded revision had come to. The ending may be nil.
+func (s session) orRecorded(ctx context.Context, w *status.Waiter, namespace string, end *status.Ending) (*status.Ending, error) {
+	if end == nil || end.Outcome != status.OutcomeSuperseded || end.Rollout == "" {
+		return end, nil
+	}
+	attempt, err := status.Find[v1alpha1.Rollout](ctx, s, namespace, end.Rollout)
+	if err != nil {
+		return nil, err
+	}
+	return cmp.Or(w.Recorded(attempt), end), nil
+}
+
+// unfinished is the ending of a wait whose context has ended.
+func unfinished(ctx context.Context, w *status.Waiter, stale *status.Stale, now time.Time) *status.Ending {
 	outcome, words := whyEnded(ctx)
 	if stale != nil {
-		w.Pending = StaleLine(stale, c.now())
+		w.Pending = StaleLine(stale, now)
 	}
-	return w.End(outcome, "", "%s: %s", words, cmp.Or(w.Pending, "the cluster has not answered")), nil
+	return w.End(outcome, "", "%s: %s", words, cmp.Or(w.Pending, "the cluster has not answered"))
 }

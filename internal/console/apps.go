@@ -45,9 +45,12 @@ func (c *Console) listApps(v *visit) (page.Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !v.seesAll && !c.may(v, ours("list", "canaries", "", "")) {
-		rows = c.inOwnNamespaces(v, rows)
+	var namespaces []string
+	for _, row := range rows {
+		namespaces = append(namespaces, row.Namespace)
 	}
+	readable := c.namespacesWhere(v, namespaces, ours("list", "canaries", "", ""))
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row page.Row) bool { return !readable(row.Namespace) })
 	return page.Fleet(rows, v.URL.Query().Get("q")), nil
 }
 
@@ -71,23 +74,30 @@ func (c *Console) readDaemons(ctx context.Context) status.Daemons {
 	return daemons
 }
 
-func (c *Console) inOwnNamespaces(v *visit, rows []page.Row) []page.Row {
+// namespacesWhere returns what tells in which of the namespaces the viewer has all of the rights.
+func (c *Console) namespacesWhere(v *visit, namespaces []string, rights ...status.Right) func(namespace string) bool {
+	if c.admit(v, rights...) == nil {
+		return func(string) bool { return true }
+	}
 	var allowed sync.Map
 	var asking errgroup.Group
 	asking.SetLimit(8)
-	for _, row := range rows {
-		if _, asked := allowed.LoadOrStore(row.Namespace, false); !asked {
+	for _, namespace := range namespaces {
+		if _, asked := allowed.LoadOrStore(namespace, false); !asked {
 			asking.Go(func() error {
-				allowed.Store(row.Namespace, c.may(v, ours("list", "canaries", row.Namespace, "")))
+				allowed.Store(namespace, !slices.ContainsFunc(rights, func(right status.Right) bool {
+					right.Namespace = namespace
+					return !c.may(v, right)
+				}))
 				return nil
 			})
 		}
 	}
 	_ = asking.Wait() // none fails
-	return slices.DeleteFunc(slices.Clone(rows), func(row page.Row) bool {
-		may, _ := allowed.Load(row.Namespace)
-		return may != true
-	})
+	return func(namespace string) bool {
+		may, _ := allowed.Load(namespace)
+		return may == true
+	}
 }
 
 type appName struct{ namespace, name string }

@@ -24,6 +24,7 @@ import (
 	"github.com/haldane-dev/haldane/internal/console/page"
 	"github.com/haldane-dev/haldane/internal/console/trace"
 	"github.com/haldane-dev/haldane/providers"
+	"github.com/haldane-dev/haldane/rollout/report"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
@@ -72,6 +73,7 @@ type Console struct {
 	users   memo.Cache[string, user]
 	rights  memo.Cache[userRight, bool]
 	daemons memo.Cache[struct{}, status.Daemons]
+	reports memo.Cache[struct{}, *report.Fleet]
 	// findings are by Rollout, and are not yet cut down to any viewer's rights.
 	findings memo.Cache[types.UID, status.Findings]
 	// records holds the API's analyses, which the daemon reads from Kubernetes.
@@ -83,6 +85,7 @@ func New(o Options) *Console {
 	c := &Console{Options: o, mux: http.NewServeMux(), slots: make(chan struct{}, maxRequests), sessions: newSessions(o)}
 	const idle = 30 * time.Second
 	c.fleet = memo.Cache[struct{}, []page.Row]{Fresh: 3 * time.Second, Idle: idle, Size: 1}
+	c.reports = memo.Cache[struct{}, *report.Fleet]{Fresh: 10 * time.Second, Idle: idle, Size: 1}
 	c.daemons = memo.Cache[struct{}, status.Daemons]{Fresh: 3 * time.Second, Idle: idle, Size: 1}
 	c.apps = memo.Cache[appName, page.App]{Fresh: 1500 * time.Millisecond, Idle: idle, Size: 64}
 	c.records = memo.Cache[string, analyses.Analysis]{Fresh: 1500 * time.Millisecond, Idle: idle, Size: 64}
@@ -118,7 +121,7 @@ func (c *Console) routes() map[string]handler {
 	if c.Cluster != nil {
 		const app = "/apps/{namespace}/{name}"
 		routes["GET /{$}"], routes["GET "+app], routes["GET "+app+"/evidence.html"] = c.listApps, c.showApp, c.saveApp
-		routes["POST "+app+"/commands"] = c.command
+		routes["POST "+app+"/commands"], routes["GET /report"] = c.command, c.showReport
 		routes["GET /apps"], routes["GET /apps/{namespace}"] = toList, toList
 	}
 	return routes
@@ -204,7 +207,8 @@ func (c *Console) frame(v *visit) page.Frame {
 	f.CanSignIn = c.Cluster != nil && v.name == "" && v.URL.Path != "/sign-in" && v.status != http.StatusUnauthorized
 	inAnalyses := c.Cluster == nil || strings.HasPrefix(v.URL.Path, "/analyses")
 	if c.Cluster != nil {
-		f.Sections = append(f.Sections, page.Link{Label: "Apps", URL: "/", Current: !inAnalyses})
+		inReport := v.URL.Path == "/report"
+		f.Sections = append(f.Sections, page.Link{Label: "Apps", URL: "/", Current: !inAnalyses && !inReport}, page.Link{Label: "Report", URL: "/report", Current: inReport})
 	}
 	if c.Analyses != nil && (v.seesAll || c.Cluster == nil) {
 		f.Sections = append(f.Sections, page.Link{Label: "Analyses", URL: "/analyses", Current: inAnalyses})

@@ -32,7 +32,10 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch caller := r.Header.Get("Authorization"); {
 	case caller == "Bearer daemon" && r.URL.Path == "/apis/haldane.dev/v1alpha1/canaries":
 		s.lists.Add(1)
-		answer(`{"items": [{"metadata": {"namespace": "prod", "name": "shop"}}, {"metadata": {"namespace": "vault", "name": "payroll"}}]}`)
+		answer(`{"items": [{"metadata": {"namespace": "prod", "name": "shop"}, "spec": {"deployment": "shop"}},
+			{"metadata": {"namespace": "vault", "name": "payroll"}, "spec": {"deployment": "payroll"}}]}`)
+	case caller == "Bearer daemon" && (strings.Contains(r.URL.Path, "haldane.dev") || strings.HasSuffix(r.URL.Path, "/deployments")) && r.URL.Query().Has("limit"):
+		answer(`{"items": []}`)
 	case caller != "Bearer ada-token":
 		w.WriteHeader(http.StatusUnauthorized)
 	case strings.HasSuffix(r.URL.Path, "/selfsubjectreviews"):
@@ -96,6 +99,17 @@ func TestOtherSitesAreRefusedBeforeAnythingIsSent(t *testing.T) {
 	assert.Equal(t, http.StatusUnauthorized, call(c, "POST /apps/prod/shop/commands", nil).Code)
 	assert.Zero(t, kubernetes.requests.Load())
 	assert.Equal(t, http.StatusOK, call(c, "GET /", nil, link...).Code)
+}
+
+func TestTheReportShowsOnlyWhatTheViewerMayRead(t *testing.T) {
+	c, _ := start(t, Options{Token: apiToken})
+	assert.Equal(t, http.StatusUnauthorized, call(c, "GET /report", nil).Code)
+	assert.Contains(t, call(c, "GET /report", nil, "Authorization", "Bearer "+apiToken).Body.String(), "payroll")
+	own := call(c, "GET /report", nil, "Authorization", "Bearer ada-token").Body.String()
+	assert.Contains(t, own, "/apps/prod/shop")
+	assert.Contains(t, own, "you may not list ClusterCanaryPolicies")
+	assert.NotContains(t, own, "payroll")
+	assert.NotContains(t, call(c, "GET /report?namespace=vault", nil, "Authorization", "Bearer ada-token").Body.String(), "payroll")
 }
 
 func TestBehindATokenAViewerSeesWhatTheirCredentialAllows(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 )
 
 func fleetScenarios() []scenario {
-	return []scenario{policyJudgesAnAppWithNoSettings, chartTakesOverAPolicysCanary, policyNeedsItsAuthorsRights}
+	return []scenario{fleetGoesFromObservedToEnforced, policyJudgesAnAppWithNoSettings, chartTakesOverAPolicysCanary, policyNeedsItsAuthorsRights}
 }
 
 // canaryPolicy selects the Deployments of the app's namespace, and has its name.

@@ -15,7 +15,7 @@ func layers() []string {
 	return []string{
 		"lab", "deploy", "cmd",
 		"internal/cli", "internal/daemon", "internal/server", "internal/console", "internal/api", "internal/migrate", "internal/convert",
-		"rollout/controller", "rollout/admission", "rollout/watch", "rollout/validate", "rollout/fleet", "rollout/status", "rollout/record",
+		"rollout/controller", "rollout/admission", "rollout/watch", "rollout/validate", "rollout/report", "rollout/fleet", "rollout/status", "rollout/record",
 		"rollout/release", "rollout/policy", "rollout/traffic", "rollout/bridge", "rollout/hold", "rollout/podconfig", "rollout/workload",
 		"rollout/schedule", "rollout/observation", "rollout/pipeline", "rollout",
 		"analysis", "providers", "config", "judge",

@@ -7,6 +7,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/canaries"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
+	"github.com/haldane-dev/haldane/rollout/controller/internal/groups"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/routes"
 )
 
@@ -16,8 +17,10 @@ func (c *controller) fillIn(ctx context.Context, a *cluster.App, m *memory) (end
 		switch {
 		case trial.Invalid.Reason != "" || trial.Canary.Spec.Pipeline != nil:
 			return unfit, nil
-		case c.observes(trial):
-			// The rest needs rights that an observing daemon may not have.
+		case c.ObserveOnly:
+			// The rest needs rights that an observing daemon does not have.
+			return cmp.Or(misnamed(trial), groups.Misfit(trial), workloadMisfit(trial), c.resolve(trial).Problem), nil
+		case trial.Adopted && c.observes(trial):
 			return cmp.Or(misnamed(trial), workloadMisfit(trial)), nil
 		case trial.Adopted:
 			return workloadMisfit(trial), nil

@@ -58,6 +58,9 @@ func TraitsOf(d metav1.Object, pipelineGroup bool) Traits {
 	return t
 }
 
+// NoApp reports whether the Deployment is Haldane's own, or a copy of an app that some tool runs.
+func (t Traits) NoApp() bool { return t.never }
+
 // App is a Deployment, with the Canaries that bear on it.
 type App struct {
 	metav1.Object

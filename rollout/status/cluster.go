@@ -3,6 +3,7 @@ package status
 import (
 	"context"
 	"errors"
+	"strings"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -38,7 +39,8 @@ func Kinds() (*runtime.Scheme, meta.RESTMapper, error) {
 		coordinationv1.AddToScheme(scheme), registrationv1.AddToScheme(scheme), evidence.AddToScheme(scheme))
 	mapper := meta.NewDefaultRESTMapper(nil)
 	for kind := range scheme.AllKnownTypes() {
-		if kind.Group == authenticationv1.GroupName || kind.Group == authorizationv1.GroupName || kind.Group == registrationv1.GroupName {
+		clusterWide := kind.Kind == "Namespace" || kind.Group == v1alpha1.Group && strings.HasPrefix(kind.Kind, "Cluster")
+		if clusterWide || kind.Group == authenticationv1.GroupName || kind.Group == authorizationv1.GroupName || kind.Group == registrationv1.GroupName {
 			mapper.Add(kind, meta.RESTScopeRoot)
 		} else {
 			mapper.Add(kind, meta.RESTScopeNamespace)

@@ -61,11 +61,7 @@ func findCanary(ctx context.Context, from client.Reader, namespace string, targe
 	if len(claimants) == 0 {
 		return nil, client.IgnoreNotFound(err)
 	}
-	// Of two Canaries on one Deployment, the older manages it.
-	oldest := slices.MinFunc(claimants, func(a, b v1alpha1.Canary) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
-	return &oldest, nil
+	return new(slices.MinFunc(claimants, OlderCanary)), nil
 }
 
 // ReadCanaries lists those of one namespace, or of all, with what they inherit.
@@ -197,7 +193,12 @@ func ReadAll(ctx context.Context, from client.Reader, namespace string) (apps []
 		return nil, err
 	}
 	list := rawList("Deployment")
-	if err := from.List(ctx, list, client.InNamespace(namespace), client.MatchingLabels{hold.Label: hold.Managed}); err != nil {
+	options := []client.ListOption{client.InNamespace(namespace)}
+	// An observed Deployment has no label of Haldane's, and each would take a request of its own.
+	if !slices.ContainsFunc(canaries, func(c v1alpha1.Canary) bool { return c.Status.State == v1alpha1.StateObserving }) {
+		options = append(options, client.MatchingLabels{hold.Label: hold.Managed})
+	}
+	if err := from.List(ctx, list, options...); err != nil {
 		return nil, err
 	}
 	managed := map[client.ObjectKey]*unstructured.Unstructured{}

@@ -62,7 +62,7 @@ func (c *checker) app(ctx context.Context, canary *v1alpha1.Canary) (found []fin
 		found = slices.Concat(found, c.config(ctx, s), c.room(ctx, s), c.analyses(ctx, s))
 	}
 	if canary.Status.State == v1alpha1.StateBlocked && !slices.ContainsFunc(found, func(f finding) bool { return f.Level == levelError }) {
-		found = append(found, refused("status", "the daemon says: "+canary.Status.Message, "see `haldane status "+canary.Name+"`"))
+		found = append(found, refused("status", "the daemon says: "+canary.Status.Message, "see `haldane status "+canary.Name+" -n "+canary.Namespace+"`"))
 	}
 	return found, nil
 }

@@ -5,9 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/config"
@@ -22,7 +25,7 @@ import (
 // Command returns `haldane check`.
 func Command() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "check [NAME]",
+		Use:     "check [NAME...]",
 		GroupID: cli.GroupSetUp,
 		Short:   "Test the installation, and Canaries against the live cluster",
 		Long: `Test Haldane's webhook and rights and, for each Canary, its Service, its routes and every
@@ -30,18 +33,23 @@ query, on the pods that run now. Warn of what would spoil a rollout. It changes 
 
 With no NAME it checks every Canary in the namespace; with -f, those in the files, before
 they are applied. Metrics come from the daemon's Prometheus, through the API server, unless
-a flag names a store. It exits 1 if it finds an error.`,
+a flag names a store. It exits 1 if it finds an error. With --all, -A or --selector, finding
+no Canary is an error too.`,
 		Example: `  haldane check
+  haldane check -A -l tier=web
   haldane check shop --prometheus http://localhost:9090
   haldane init shop | haldane check -f -`,
 	}
-	connect, readFiles, output := cli.ClusterFlags(cmd), cli.FileFlags(cmd), cli.OutputFlag(cmd)
+	connect, readFiles, output, selected := cli.ClusterFlags(cmd), cli.FileFlags(cmd), cli.OutputFlag(cmd), cli.SelectionFlags(cmd)
 	var metrics registry.Flags
 	metrics.AddFlags(cmd.Flags())
 	strict := cmd.Flags().Bool("strict", false, "exit 1 for a warning too, or for a check that could not be made")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		var c checker
-		if c.target, err = cli.OptionalTarget(cmd, args); err != nil {
+		c := checker{allowed: map[right]bool{}}
+		if c.targets, err = cli.ParseTargets(cmd, args); err != nil {
+			return err
+		}
+		if c.selection, err = selected(args); err != nil {
 			return err
 		}
 		if c.files, err = readFiles(); err != nil {
@@ -65,23 +73,26 @@ a flag names a store. It exits 1 if it finds an error.`,
 // checker holds what was asked for, and what the checks share.
 type checker struct {
 	cli.Connection
-	target status.Target
+	targets   []status.Target
+	selection cli.Selection
 	// files is nil where the Canaries are the cluster's.
 	files   *config.Manifests
 	daemon  survey.Daemon
 	daemons status.Daemons
 	store   *survey.Store
+	// allowed remembers what the daemon may do, which is the same for all of a namespace's apps.
+	allowed map[right]bool
 }
 
 func (c *checker) run(ctx context.Context, metrics registry.Flags) (r report, err error) {
 	var live v1alpha1.CanaryList
-	if err := c.List(ctx, &live, client.InNamespace(c.Namespace)); meta.IsNoMatchError(err) {
+	if err := c.List(ctx, &live, client.InNamespace(c.selection.Namespace(c.Namespace))); meta.IsNoMatchError(err) {
 		r.add("Haldane", failed("installation", "the cluster does not know Haldane's kinds", "install the Helm chart, or apply haldane.yaml"))
 		return r, nil
 	} else if err != nil {
 		return r, err
 	}
-	canaries, err := c.choose(policy.AllEffective(live.Items))
+	canaries, missing, err := c.choose(ctx, policy.AllEffective(live.Items))
 	if err != nil {
 		return r, err
 	}
@@ -93,10 +104,19 @@ func (c *checker) run(ctx context.Context, metrics registry.Flags) (r report, er
 		c.Namespace = canaries[0].Namespace
 	}
 	r.add("Haldane", append(c.leaders(ctx), c.webhook(ctx))...)
+	if len(canaries) > 1 {
+		c.Client = survey.ListOnce(c.Client)
+	}
+	for _, name := range missing {
+		r.add("Canary "+c.Namespace+"/"+name, failed("Canary", "there is no Canary for "+name, "check the name, or write one with `haldane init "+name+"`"))
+	}
 	for _, canary := range canaries {
+		c.Namespace = canary.Namespace
 		found, err := c.app(ctx, &canary)
-		if err != nil {
+		if err != nil && (len(canaries)+len(missing) == 1 || ctx.Err() != nil) {
 			return r, err
+		} else if err != nil {
+			found = []finding{failed("app", "it could not be read: "+err.Error(), "try again, or have someone with that right run this check")}
 		}
 		r.add("Canary "+canary.Namespace+"/"+canary.Name, append(c.shard(&canary), found...)...)
 	}
@@ -106,7 +126,8 @@ func (c *checker) run(ctx context.Context, metrics registry.Flags) (r report, er
 	return r, ctx.Err()
 }
 
-func (c *checker) choose(canaries []v1alpha1.Canary) ([]v1alpha1.Canary, error) {
+// choose also returns the names that have no Canary, as long as some name has one.
+func (c *checker) choose(ctx context.Context, canaries []v1alpha1.Canary) (_ []v1alpha1.Canary, missing []string, err error) {
 	where := "namespace " + c.Namespace
 	if c.files != nil {
 		canaries, where = nil, "the files"
@@ -117,15 +138,49 @@ func (c *checker) choose(canaries []v1alpha1.Canary) ([]v1alpha1.Canary, error) 
 			canaries = append(canaries, *manifest.Object)
 		}
 	}
-	named := c.target.Canary + c.target.Deployment
-	canaries = slices.DeleteFunc(canaries, func(canary v1alpha1.Canary) bool {
-		return named != "" && canary.Name != c.target.Canary && canary.Spec.Deployment != c.target.Deployment
-	})
-	switch {
-	case len(canaries) == 0 && named != "":
-		return nil, fmt.Errorf("there is no Canary for %[1]s in %[2]s; `haldane init %[1]s` writes one", named, where)
-	case len(canaries) == 0 && c.files != nil:
-		return nil, fmt.Errorf("there is no Canary in %s; `haldane init DEPLOYMENT` writes one", where)
+	if len(c.targets) > 0 {
+		canaries, missing = named(canaries, c.targets)
+	} else if canaries, err = c.labelled(ctx, canaries); err != nil {
+		return nil, nil, err
 	}
-	return canaries, nil
+	switch {
+	case len(canaries) > 0:
+	case len(missing) > 0:
+		return nil, nil, fmt.Errorf("there is no Canary for %s in %s; `haldane init %s` writes one", strings.Join(missing, " or "), where, strings.Join(missing, " "))
+	case c.files != nil && c.selection.Selector != nil && !c.selection.Selector.Empty():
+		return nil, nil, fmt.Errorf("no Canary in the files matches %s", c.selection.Selector)
+	case c.files != nil:
+		return nil, nil, fmt.Errorf("there is no Canary in %s; `haldane init DEPLOYMENT` writes one", where)
+	case c.selection.Selector != nil:
+		return nil, nil, c.selection.Empty("Canary", c.Namespace)
+	}
+	return canaries, missing, nil
+}
+
+func named(canaries []v1alpha1.Canary, targets []status.Target) (chosen []v1alpha1.Canary, missing []string) {
+	wanted, found := sets.New(targets...), sets.New[status.Target]()
+	for _, canary := range canaries {
+		if names := []status.Target{{Canary: canary.Name}, {Deployment: canary.Spec.Deployment}}; wanted.HasAny(names...) {
+			chosen, found = append(chosen, canary), found.Insert(names...)
+		}
+	}
+	for _, t := range targets {
+		if !found.Has(t) {
+			missing = append(missing, t.Canary+t.Deployment)
+		}
+	}
+	return chosen, missing
+}
+
+func (c *checker) labelled(ctx context.Context, canaries []v1alpha1.Canary) ([]v1alpha1.Canary, error) {
+	selector, deployments := c.selection.Selector, map[client.ObjectKey]map[string]string{}
+	if selector == nil || selector.Empty() {
+		return canaries, nil
+	}
+	err := status.Each[appsv1.DeploymentList](ctx, c, c.selection.Namespace(c.Namespace), func(d *appsv1.Deployment) {
+		deployments[client.ObjectKeyFromObject(d)] = d.Labels
+	})
+	return slices.DeleteFunc(canaries, func(canary v1alpha1.Canary) bool {
+		return !selector.Matches(status.AppLabels(deployments[client.ObjectKey{Namespace: canary.Namespace, Name: canary.Spec.Deployment}], &canary))
+	}), err
 }

@@ -69,11 +69,17 @@ func (c *checker) daemonMay(ctx context.Context) func(right) (bool, error) {
 		account = d.Spec.Template.Spec.ServiceAccountName
 	}
 	return func(r right) (bool, error) {
+		if allowed, known := c.allowed[r]; known {
+			return allowed, nil
+		}
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			ResourceAttributes: &r, User: "system:serviceaccount:" + c.daemon.Namespace + ":" + account,
 			Groups: []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + c.daemon.Namespace},
 		}}
 		err := c.Create(ctx, review)
+		if err == nil {
+			c.allowed[r] = review.Status.Allowed
+		}
 		return review.Status.Allowed, err
 	}
 }

@@ -95,7 +95,7 @@ func (s subject) shares() (found []finding) {
 		return nil
 	}
 	for _, caution := range policy.Cautions(s.settings.Policy, size) {
-		found = append(found, warned("shares", caution, fmt.Sprintf("choose percentages that suit %d replicas, or split by a router; `haldane status %s` shows the pods of each phase", size.Replicas, s.canary.Name)))
+		found = append(found, warned("shares", caution, fmt.Sprintf("choose percentages that suit %d replicas, or split by a router; `haldane status %s -n %s` shows the pods of each phase", size.Replicas, s.canary.Name, s.canary.Namespace)))
 	}
 	return found
 }

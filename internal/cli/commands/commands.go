@@ -14,6 +14,7 @@ import (
 	"github.com/haldane-dev/haldane/internal/cli/migrate"
 	"github.com/haldane-dev/haldane/internal/cli/release"
 	"github.com/haldane-dev/haldane/internal/cli/replay"
+	"github.com/haldane-dev/haldane/internal/cli/report"
 	"github.com/haldane-dev/haldane/internal/cli/serve"
 	"github.com/haldane-dev/haldane/internal/cli/split"
 	"github.com/haldane-dev/haldane/internal/cli/template"
@@ -25,7 +26,7 @@ import (
 // Root returns `haldane` with every command.
 func Root(version string) *cobra.Command {
 	root := cli.New(version, check.Command(), console.Command(), convert.Command(), initialise.Command(),
-		migrate.Command(), release.Command(), split.Command(), template.Command(), withdraw.Command(),
+		migrate.Command(), release.Command(), report.Command(), split.Command(), template.Command(), withdraw.Command(),
 		inGroup(cli.GroupPipeline, replay.Command()), inGroup(cli.GroupPipeline, serve.Command()), inGroup(cli.GroupPipeline, verify.Command()),
 		inGroup(cli.GroupAdmin, daemon.Command()))
 	addCobrasOwn(root)

@@ -95,7 +95,7 @@ func TestAsAPluginOfKubectl(t *testing.T) {
 		return string(said)
 	}
 	help := kubectl("haldane", "check", "--help")
-	assert.Contains(t, help, "Usage:\n  kubectl haldane check [NAME]")
+	assert.Contains(t, help, "Usage:\n  kubectl haldane check [NAME...]")
 	assert.Contains(t, help, "  kubectl haldane init shop | kubectl haldane check -f -")
 	assert.Contains(t, kubectl("haldane", "init"), "see `kubectl haldane init --help`")
 	assert.Regexp(t, `(?m)^staging\n:4\n`, kubectl("__complete", "haldane", "status", "--context", "st"))

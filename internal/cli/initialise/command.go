@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -30,65 +31,104 @@ type options struct {
 // Command returns `haldane init`.
 func Command() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "init DEPLOYMENT",
+		Use:     "init DEPLOYMENT...",
 		GroupID: cli.GroupSetUp,
 		Short:   "Write a Canary for a Deployment that is running",
 		Long: `Find a Deployment's Service, routes, autoscaler and metrics, and print a Canary that fits them.
 Comments say why each choice was made, and what Argo CD or Flux must ignore. It changes nothing.
+For several Deployments it prints one stream, and says on standard error which it skips and why.
 
 Metrics come from the daemon's Prometheus, through the API server, unless a flag names a store.`,
 		Example: `  haldane init shop > canary.yaml
+  haldane init --all -n prod > canaries.yaml
   haldane init shop --helm-hook > chart/templates/haldane-wait.yaml
   haldane init shop -n prod --prometheus http://localhost:9090 | kubectl apply -f -`,
 	}
 	var o options
-	connect, output := cli.ClusterFlags(cmd), cli.OutputFlag(cmd)
+	connect, output, selected := cli.ClusterFlags(cmd), cli.OutputFlag(cmd), cli.SelectionFlags(cmd)
 	cmd.Flags().StringVar(&o.service, "service", "", "the `NAME` of the Service to use, where several lead to the pods")
 	cmd.Flags().BoolVar(&o.noRouter, "no-router", false, "split the traffic by pod count, even if there is a route")
 	cmd.Flags().BoolVar(&o.noAnalysis, "no-analysis", false, "look for no metrics; each phase then waits for a person")
 	cmd.Flags().BoolVar(&o.helmHook, "helm-hook", false, "print only a template for the app's chart, by which Helm 3 waits for each verdict")
 	o.metrics.AddFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name, err := deploymentName(args)
+		selection, err := selected(args)
 		if err != nil {
+			return err
+		}
+		several := selection.Selector != nil || len(args) > 1
+		names, err := deploymentNames(args)
+		switch {
+		case err != nil:
 			return cli.UsageError(cmd, err.Error())
+		case !several && len(args) == 0:
+			return cli.UsageError(cmd, "name a Deployment, or give --all or --selector")
+		case several && (o.service != "" || o.helmHook):
+			return cli.UsageError(cmd, "--service and --helm-hook are for one Deployment; name it alone")
 		}
 		cluster, err := connect()
 		if err != nil {
 			return err
 		}
-		d, err := o.draft(cmd.Context(), cluster, name)
-		if err != nil {
-			return err
+		if several {
+			cluster.Client = survey.ListOnce(cluster.Client)
+			return newSurveyor(cmd.Context(), o, cluster).several(cmd, names, selection, output)
 		}
-		for _, warning := range d.warnings {
-			cli.Say(cmd.ErrOrStderr(), "warning: %s", warning)
-		}
-		if o.helmHook {
-			_, err := io.WriteString(cmd.OutOrStdout(), d.hook)
-			return err
-		}
-		return output(cmd.OutOrStdout(), d.list(), d.write)
+		return newSurveyor(cmd.Context(), o, cluster).one(cmd, names[0], output)
 	}
 	return cmd
 }
 
-func deploymentName(args []string) (string, error) {
-	if len(args) != 1 {
-		return "", errors.New("name one Deployment")
+// deploymentNames drops repeats.
+func deploymentNames(args []string) (names []string, err error) {
+	for _, arg := range args {
+		name := arg
+		for _, kind := range []string{"deployment/", "deployments/", "deploy/", "deployment.apps/"} {
+			name = strings.TrimPrefix(name, kind)
+		}
+		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return nil, fmt.Errorf("%q is not the name of a Deployment", arg)
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
 	}
-	name := args[0]
-	for _, kind := range []string{"deployment/", "deployments/", "deploy/", "deployment.apps/"} {
-		name = strings.TrimPrefix(name, kind)
-	}
-	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return "", fmt.Errorf("%q is not the name of a Deployment", args[0])
-	}
-	return name, nil
+	return names, nil
 }
 
-func (o options) draft(ctx context.Context, cluster cli.Connection, name string) (*draft, error) {
-	app, err := survey.ReadApp(ctx, cluster, client.ObjectKey{Namespace: cluster.Namespace, Name: name})
+// surveyor drafts Canaries. It reads what they share once, on first use.
+type surveyor struct {
+	options
+	cluster cli.Connection
+	daemon  func() survey.Daemon
+	store   func() (*survey.Store, error)
+}
+
+func newSurveyor(ctx context.Context, o options, cluster cli.Connection) *surveyor {
+	daemon := sync.OnceValue(func() survey.Daemon { return survey.ReadDaemon(ctx, cluster) })
+	return &surveyor{o, cluster, daemon, sync.OnceValues(func() (*survey.Store, error) {
+		return survey.OpenStore(ctx, o.metrics, daemon(), cluster, cluster.Config)
+	})}
+}
+
+func (s *surveyor) one(cmd *cobra.Command, name string, output cli.Printer) error {
+	d, err := s.draft(cmd.Context(), client.ObjectKey{Namespace: s.cluster.Namespace, Name: name})
+	if err != nil {
+		return err
+	}
+	for _, warning := range d.warnings {
+		cli.Say(cmd.ErrOrStderr(), "warning: %s", warning)
+	}
+	if s.helmHook {
+		_, err := io.WriteString(cmd.OutOrStdout(), d.hook)
+		return err
+	}
+	return output(cmd.OutOrStdout(), listOf(d), d.write)
+}
+
+func (s *surveyor) draft(ctx context.Context, key client.ObjectKey) (*draft, error) {
+	cluster, name := s.cluster, key.Name
+	app, err := survey.ReadApp(ctx, cluster, key)
 	switch {
 	case errors.Is(err, survey.ErrNoDeployment):
 		return nil, fmt.Errorf("%w; deploy the app first, or name its namespace with -n", err)
@@ -99,28 +139,28 @@ func (o options) draft(ctx context.Context, cluster cli.Connection, name string)
 	}
 	d := newDraft(app)
 	var others v1alpha1.CanaryList
-	_ = cluster.List(ctx, &others, client.InNamespace(cluster.Namespace)) // Haldane need not be installed yet
+	_ = cluster.List(ctx, &others, client.InNamespace(key.Namespace)) // Haldane need not be installed yet
 	d.takeName(others.Items)
-	if o.helmHook {
+	if s.helmHook {
 		d.warnings = nil // they are about the Canary
-		if !d.draftHook(survey.ReadDaemon(ctx, cluster)) {
+		if !d.draftHook(s.daemon()) {
 			d.warnings = []string{"the daemon's Deployment cannot be read, so put its image in place of " + unknownImage}
 		}
 		return d, nil
 	}
 	if d.byHelm() {
-		d.draftHook(survey.ReadDaemon(ctx, cluster))
+		d.draftHook(s.daemon())
 	}
 	var routes []route
-	if !o.noRouter {
+	if !s.noRouter {
 		routes = d.listRoutes(ctx, cluster)
 	}
-	if err := d.chooseService(o.service, routes); err != nil {
+	if err := d.chooseService(s.service, routes); err != nil {
 		return nil, err
 	}
 	d.chooseRoutes(routes)
-	if !o.noAnalysis {
-		store, err := survey.OpenStore(ctx, o.metrics, survey.ReadDaemon(ctx, cluster), cluster, cluster.Config)
+	if !s.noAnalysis {
+		store, err := s.store()
 		if err != nil {
 			return nil, err
 		}

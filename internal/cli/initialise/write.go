@@ -10,13 +10,16 @@ import (
 	"github.com/haldane-dev/haldane/internal/cli/initialise/gitops"
 )
 
-// list is the objects as kubectl takes several in one document.
-func (d *draft) list() any {
+// listOf is the objects as kubectl takes several in one document.
+func listOf(drafts ...*draft) any {
 	var items []any
-	for _, template := range d.templates {
-		items = append(items, template)
+	for _, d := range drafts {
+		for _, template := range d.templates {
+			items = append(items, template)
+		}
+		items = append(items, d.canary)
 	}
-	return map[string]any{"apiVersion": "v1", "kind": "List", "items": append(items, d.canary)}
+	return map[string]any{"apiVersion": "v1", "kind": "List", "items": items}
 }
 
 // write prints the manifests, with the spec's fields in the order in which one reads them.
