@@ -61,7 +61,7 @@ func (s *step) findMisfit(ctx context.Context) (rollout.Cause, error) {
 	if a.Canary == nil || a.Invalid.Reason != "" {
 		return a.Invalid, nil
 	}
-	set, err := s.routes(ctx, a.Routing().String())
+	set, err := s.routes(ctx, a.Router())
 	if err != nil {
 		return rollout.Cause{}, err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/haldane-dev/haldane/rollout/controller/internal/releases"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/routes"
 	"github.com/haldane-dev/haldane/rollout/hold"
-	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/status"
 )
@@ -81,7 +80,7 @@ func (s *step) dropOwnership(ctx context.Context) error {
 	if a.Main.Claimed && a.Main.Label != hold.Group {
 		errs = append(errs, a.Client.DropOwnership(ctx, a.Cluster.Deployments.GVK, a.Name))
 	}
-	set, err := s.routes(ctx, cmp.Or(s.state.Traffic.Router, a.Routing().String()))
+	set, err := s.routes(ctx, cmp.Or(s.state.Traffic.Router, a.Router()))
 	return errors.Join(append(errs, err, set.DropOwnership(ctx, s.state.Traffic.Split))...)
 }
 
@@ -89,7 +88,7 @@ func (s *step) routes(ctx context.Context, router string) (routes.Set, error) {
 	if set, found := s.sets[router]; found {
 		return set, nil
 	}
-	set, err := routes.Find(ctx, s.app, policy.ParseRouting(router), &s.memory.routed, routes.StageOf(s.state.Traffic.Split, s.state.Stage.Active()))
+	set, err := routes.Find(ctx, s.app, s.app.ParseRouting(router), &s.memory.routed, routes.StageOf(s.state.Traffic.Split, s.state.Stage.Active()))
 	if err == nil {
 		s.sets[router] = set
 	}
@@ -129,12 +128,12 @@ func (s *step) stepReleases(ctx context.Context) (err error) {
 // bridge comes before any pod of a new version is asked for.
 func (s *step) bridge(ctx context.Context) error {
 	a := s.app
-	set, err := s.routes(ctx, a.Routing().String())
+	set, err := s.routes(ctx, a.Router())
 	if err != nil {
 		return err
 	}
 	if a.Routed = set.Routed(); a.Adopted {
-		a.Pins = s.state.Pins(policy.ParseRouting(s.state.Traffic.Router).KeepsServices())
+		a.Pins = s.state.Pins(a.ParseRouting(s.state.Traffic.Router).KeepsServices())
 	}
 	s.services, err = bridges.Step(ctx, a)
 	return err

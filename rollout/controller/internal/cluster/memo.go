@@ -5,6 +5,7 @@ import (
 
 	"github.com/haldane-dev/haldane/rollout/bridge"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
+	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
@@ -44,4 +45,15 @@ func (a *App) ApprovedUses() podconfig.Uses {
 // HashWithoutRestarts is the template's.
 func (a *App) HashWithoutRestarts(template workload.Template, restartAnnotations []string) string {
 	return Recall(a, [1]workload.Template{template}, restartAnnotations, func() string { return template.HashWithoutRestarts(restartAnnotations) })
+}
+
+// Router is the app's Routing as text.
+func (a *App) Router() string {
+	routing := a.Routing()
+	return Recall(a, "router", routing, routing.String)
+}
+
+// ParseRouting reverses Router.
+func (a *App) ParseRouting(router string) policy.Routing {
+	return Recall(a, [1]string{router}, nil, func() policy.Routing { return policy.ParseRouting(router) })
 }

@@ -1,6 +1,9 @@
 package cluster
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,15 +30,30 @@ type Reading struct {
 	Settings policy.Settings
 	// Invalid is set where it is wrong in itself.
 	Invalid rollout.Cause
+	source  [sha256.Size]byte
 }
 
 func (c *Cluster) trimCanary(full *v1alpha1.Canary) *Canary {
+	// Most changes are to the status, and need no second reading.
+	before, source := c.Canaries.Get(full.Namespace, full.Name), sourceOf(full)
+	if before != nil && before.source == source && !before.Foreign {
+		full.Spec = before.Written.Spec // so that only one is kept
+		return &Canary{policy.Effective(whole(full)), before.Reading}
+	}
 	written := fleet.WrittenOf(full)
 	canary := ReadCanary(whole(full), written)
+	canary.source = source
 	if c.Shard != nil && !c.Shard.Matches(labels.Set(full.Labels)) {
 		return c.shard.abridge(canary)
 	}
 	return canary
+}
+
+// sourceOf sums up all of a Canary that its reading may depend on.
+func sourceOf(c *v1alpha1.Canary) [sha256.Size]byte {
+	owners := slices.DeleteFunc(slices.Clone(c.ManagedFields), func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource != "" })
+	text, _ := json.Marshal([]any{c.UID, &c.Spec, c.Labels, c.Annotations, owners, c.Unchecked, c.Status.FilledIn}) // it was decoded from JSON
+	return sha256.Sum256(text)
 }
 
 // ReadCanary takes one with the spec that its author wrote.

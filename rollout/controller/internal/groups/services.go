@@ -132,7 +132,13 @@ func (s Services) users() *cluster.Service {
 // alike reports whether a group's Service is reached as the user's is.
 func (s Services) alike(role rollout.Role, own *cluster.Service) bool {
 	users, same := s.users(), equality.Semantic.DeepEqual
-	return users == nil || (same(own.Ports, s.ports(users, role)) && same(own.Backend, s.settings(users).Keeping(own.Backend)))
+	if users == nil {
+		return true
+	}
+	ports := s.ports(users, role)
+	return cluster.Recall(s.app, [2]string{"alike", own.Name}, []any{own, users, ports, s.routed, s.byALB}, func() bool {
+		return same(own.Ports, ports) && same(own.Backend, s.settings(users).Keeping(own.Backend))
+	})
 }
 
 func (s Services) settings(users *cluster.Service) backend.Settings {

@@ -21,11 +21,16 @@ type question struct {
 // ask has the router answer only once for each version of a route: decoding and editing one costs more than the rest of a step.
 // answer is given a copy of the route, and the split for each of its Services.
 func ask[V any](s Set, r route, about string, weights rollout.Split, answer func(*unstructured.Unstructured, []traffic.Split) V) V {
+	splits := s.splits(r, weights)
+	return cluster.Recall(s.app, question{r.Route, about, weights}, []any{r.stored, splits}, func() V { return answer(r.stored.Object(), splits) })
+}
+
+func (s Set) splits(r route, weights rollout.Split) []traffic.Split {
 	splits := make([]traffic.Split, len(r.services))
 	for i, service := range r.services {
 		splits[i] = s.splitFor(r, service, weights)
 	}
-	return cluster.Recall(s.app, question{r.Route, about, weights}, []any{r.stored, splits}, func() V { return answer(r.stored.Object(), splits) })
+	return splits
 }
 
 func (s Set) status(r route) rollout.RouterStatus {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/bridge"
+	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
 	"github.com/haldane-dev/haldane/rollout/traffic"
 )
 
@@ -62,19 +63,32 @@ func (s Set) try(r route, weights rollout.Split, phases []rollout.Phase) error {
 			return fmt.Errorf("nginx sends main's share to Service %s, which must be pinned to main's pods for that; remove its annotation %s", service, bridge.PinAnnotation)
 		}
 	}
-	err := ask(s, r, "check", weights, func(object *unstructured.Unstructured, splits []traffic.Split) (err error) {
+	// Haldane's own edits change nothing about what the route can carry, so it is tried as its owner wrote it.
+	owners := ask(s, r, "restored", rollout.Split{}, func(object *unstructured.Unstructured, splits []traffic.Split) *unstructured.Unstructured {
 		for _, split := range splits {
-			err = cmp.Or(err, r.router.Check(object, split))
+			_ = r.router.Apply(object, split) // it then stays as it is, and fails the trial
 		}
-		return err
+		object.SetGeneration(0)
+		return object
 	})
-	if err != nil {
-		return err
-	}
+	splits := [][]traffic.Split{s.splits(r, weights)}
 	for _, phase := range phases {
-		if _, err := s.edited(r, rollout.Split{Pinned: true, Canary: true, Control: phase.Pods.Control > 0, Percent: phase.Percent}); err != nil {
-			return fmt.Errorf("in %s: %w", phase.Name, errors.Unwrap(err))
-		}
+		splits = append(splits, s.splits(r, rollout.Split{Pinned: true, Canary: true, Control: phase.Pods.Control > 0, Percent: phase.Percent}))
 	}
-	return nil
+	return cluster.Recall(s.app, question{r.Route, "trial", weights}, []any{owners, splits}, func() error {
+		for _, split := range splits[0] {
+			if err := r.router.Check(owners, split); err != nil {
+				return err
+			}
+		}
+		for i, phase := range phases {
+			edited := owners.DeepCopy()
+			for _, split := range splits[i+1] {
+				if err := r.router.Apply(edited, split); err != nil {
+					return fmt.Errorf("in %s: %w", phase.Name, err)
+				}
+			}
+		}
+		return nil
+	})
 }
