@@ -18,7 +18,7 @@ func (f *facts) checkOutdated() ruling {
 		}
 		// Only a new revision ends this stall, and with no Canary none would ever be approved.
 		if seen.Management == Removed && state.Stage == DemotionStalled && state.Substage == RevertingMain {
-			return supersession{Overtaken, Because(ReasonCanaryRemoved, "%s while main could not go back to the last stable revision", seen.removal("was deleted"))}
+			return supersession{Overtaken, Because(ReasonCanaryRemoved, "%s while main could not be rolled back to the last stable revision", seen.removal("was deleted"))}
 		}
 	case seen.Management == Unmanaged:
 		return supersession{Overtaken, Because(ReasonBypassed, "Haldane was bypassed, and no longer manages the Deployment")}
@@ -145,7 +145,7 @@ func (a newAttempt) apply(m *machine) {
 	state.Restoring = last.Restoring && !m.restored()
 	if state.Restoring && seen.held() {
 		m.warn(Because(ReasonRestoreDeferred,
-			"main keeps pods of a rejected revision until revision %s is promoted or rolled back", seen.Template.Name))
+			"main still runs pods of a rejected revision until revision %s is promoted or rolled back", seen.Template.Name))
 	}
 	if seen.Autoscaler == ByMemory && seen.Canary.Exists && last.StartReplicas > 0 {
 		// The last attempt's groups have already made main grow.
@@ -164,18 +164,18 @@ func (a newAttempt) apply(m *machine) {
 func (m *machine) open() {
 	trigger, name := m.state.Trigger, m.state.Revision.Name
 	if m.state.Number == 1 && m.seen.held() && (m.seen.Main.Health == HealthRolledBack || m.seen.Main.RejectedEarlier) {
-		reject(Because(ReasonRejectedEarlier, "it was rejected earlier, by a Rollout that was deleted or not restored; `haldane retry` gives it another canary")).apply(m)
+		reject(Because(ReasonRejectedEarlier, "this revision was rejected earlier, in a Rollout that was deleted or not restored from a backup; to try it again, run `haldane retry`")).apply(m)
 		return
 	}
 	switch trigger {
 	case NewRevision, Retry:
-		m.tell(Because(ReasonStarted, "revision %s is held, and starts as a canary", name))
+		m.tell(Because(ReasonStarted, "revision %s is held, and its canary is starting", name))
 	case FirstDeployment:
-		promotion{Because(Reason(trigger), "revision %s is the first that Haldane knows of", name)}.apply(m)
+		promotion{Because(Reason(trigger), "revision %s is the first one that Haldane has seen", name)}.apply(m)
 	case Reapplied:
 		promotion{Because(Reason(trigger), "revision %s was already approved", name)}.apply(m)
 	case Restarted:
-		promotion{Because(Reason(trigger), "revision %s only restarts the approved one", name)}.apply(m)
+		promotion{Because(Reason(trigger), "revision %s is only a restart of the approved revision", name)}.apply(m)
 	case Return:
 		promotion{Because(Reason(trigger), "revision %s returns to a version that was stable before", name)}.apply(m)
 	case Hotfix:

@@ -8,7 +8,7 @@ func (s State) Cause() Cause {
 	case !s.Stage.Active():
 		return s.Result
 	case s.Wait.Reason == "":
-		return Because(Reason(s.Stage), "the rollout is under way")
+		return Because(Reason(s.Stage), "the rollout is in progress")
 	}
 	return s.Wait.Cause
 }

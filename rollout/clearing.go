@@ -30,14 +30,14 @@ func (f *facts) checkEarlierGroups() ruling {
 	if f.withdrawn() || mainTooWeak || f.state.Queued() {
 		return nil
 	}
-	return f.waitFor(f.steering().Patience(), Because(ReasonClearing, "removing the last attempt's pods")).orElse(nil)
+	return f.waitFor(f.steering().Patience(), Because(ReasonClearing, "removing the pods of the previous rollout")).orElse(nil)
 }
 
 func (f *facts) checkApproval() ruling {
 	if !f.policy.RequireApproval || f.state.ApprovedBy != "" {
 		return nil
 	}
-	return f.waitForPerson(Because(ReasonWaitingForAdvance, "the Canary requires approval; `haldane advance` starts the rollout"))
+	return f.waitForPerson(Because(ReasonWaitingForAdvance, "the Canary requires approval; to start the rollout, run `haldane advance`"))
 }
 
 // awaitsApproval goes by the state alone, since a command may be tried out with no policy.
@@ -61,7 +61,7 @@ func (f *facts) checkQueue() ruling {
 	if !f.seen.Queued {
 		return nil
 	}
-	cause := Because(ReasonQueued, "as many canaries run as the daemon's admin allows; `haldane promote` skips this one")
+	cause := Because(ReasonQueued, "waiting for another rollout to finish, because the daemon's limit on running canaries is reached; to skip this canary, run `haldane promote`")
 	return f.waitFor(f.policy.Deadlines.Gate, cause).in(Queued).orDemote()
 }
 

@@ -27,11 +27,11 @@ func (f *facts) hasCommand() bool {
 func (m *machine) obey() {
 	command := m.seen.Command
 	if command.Attempt != m.state.Number {
-		m.answer(Refused, "another rollout has begun since the command was given; look again, and repeat it if it still holds")
+		m.answer(Refused, "another rollout started after this command was sent; check the status, and repeat the command if you still need it")
 		return
 	}
 	if m.now.Sub(command.At) > commandLifetime {
-		m.answer(Refused, "it could not be carried out in "+brief(commandLifetime)+"; the Canary's events may say why")
+		m.answer(Refused, "the command could not be applied within "+brief(commandLifetime)+"; check the Canary's events for the cause")
 		return
 	}
 	switch command.Verb {
@@ -90,7 +90,7 @@ func (f *facts) whyRolledBack() string {
 	if f.state.Release != "" {
 		return "the release was rolled back; to try it again, create the release again"
 	}
-	return "the revision was rolled back; `haldane retry` starts it again"
+	return "the revision was rolled back; to try it again, run `haldane retry`"
 }
 
 func (m *machine) obeyAdvance() {
@@ -98,21 +98,21 @@ func (m *machine) obeyAdvance() {
 	switch {
 	case m.state.AwaitsConsent() && m.seen.Command.Phase == phase.Name:
 		phase.ConsentBy = m.seen.Command.By
-		m.answer(Applied, "the shared config is changed for all who use it")
+		m.answer(Applied, "the shared config is now changed for every workload that uses it")
 	case !m.state.Stage.testing():
 		m.answer(Refused, m.whyNoCanary())
 	case m.seen.Command.Phase != phase.Name:
-		m.answer(Refused, fmt.Sprintf("it was meant for %s, and the rollout is at %s", m.seen.Command.Phase, phase.Name))
+		m.answer(Refused, fmt.Sprintf("the command was for phase %s, but the rollout is now in phase %s", m.seen.Command.Phase, phase.Name))
 	case m.state.PausedBy != "":
-		m.answer(Refused, "the rollout is paused; `haldane resume` goes on")
+		m.answer(Refused, "the rollout is paused; to continue, run `haldane resume`")
 	case m.awaitsApproval():
 		m.state.ApprovedBy = m.seen.Command.By
 		m.answer(Applied, "the rollout is approved")
 	case m.needsVerdict() && (m.state.Stage != Verifying || verdict == "" || verdict == judge.NoData):
-		m.answer(Refused, "there is no evidence yet; `haldane promote` skips the analysis on purpose")
+		m.answer(Refused, "the analysis has no data yet; to promote without it, run `haldane promote`")
 	default:
 		phase.AdvancedBy = m.seen.Command.By
-		m.answer(Applied, "the gate of "+phase.Name+" is open")
+		m.answer(Applied, "the gate of phase "+phase.Name+" is open")
 	}
 }
 
@@ -123,14 +123,14 @@ func (m *machine) obeySteering() {
 		m.answer(Refused, m.whyNoCanary())
 	case verb == VerbPause:
 		m.state.PausedBy = m.seen.Command.By
-		m.answer(Applied, "the rollout stays at "+m.phase().Name+", and a failing canary is still rolled back")
+		m.answer(Applied, "the rollout is paused in phase "+m.phase().Name+"; if the canary fails, it is still rolled back")
 	case verb == VerbResume:
 		m.state.PausedBy = ""
-		m.answer(Applied, "the rollout goes on")
+		m.answer(Applied, "the rollout continues")
 	case m.seen.Analysis.Verdict == judge.Fail:
 		m.answer(Refused, "the canary has just failed: "+m.seen.Analysis.Summary)
 	case m.closed():
-		m.answer(Refused, m.seen.Closure.String()+". `haldane override` goes on regardless")
+		m.answer(Refused, m.seen.Closure.String()+". To continue anyway, run `haldane override`")
 	default:
 		m.answer(Applied, "the remaining phases are skipped")
 		promotion{Cause{ReasonPromotedByHand, "promoted by " + m.credit()}}.apply(m)
@@ -143,7 +143,7 @@ func (m *machine) obeyAbort() {
 		m.answer(Refused, m.whyNoCanary())
 		return
 	}
-	m.answer(Applied, "the canary is being withdrawn")
+	m.answer(Applied, "removing the canary")
 	demotion{Aborted, Cause{ReasonAborted, "aborted by " + m.credit()}}.apply(m)
 }
 
@@ -153,11 +153,11 @@ func (m *machine) obeyRetry() {
 		return
 	}
 	if !m.state.Stage.rejected() || !m.seen.held() {
-		m.answer(Refused, "no rolled back revision is held")
+		m.answer(Refused, "there is no rolled back revision to retry")
 		return
 	}
 	m.state.Forgiven = true
-	m.answer(Applied, "revision "+m.seen.Template.Name+" starts again")
+	m.answer(Applied, "revision "+m.seen.Template.Name+" is starting again")
 }
 
 // obeyUndo takes back the held revision, or else the approved one. Its receipt follows the rewrite.
@@ -167,7 +167,7 @@ func (m *machine) obeyUndo() {
 	case refusal != "":
 		m.answer(Refused, refusal)
 	case command.Repeated && command.Revision == "" && !m.seen.held():
-		m.answer(Refused, fmt.Sprintf("an undo has only just gone back to revision %s; to go further, run `haldane undo --to %s`",
+		m.answer(Refused, fmt.Sprintf("another undo has just restored revision %s; to go further back, run `haldane undo --to %s`",
 			m.seen.Template.Name, target))
 	default:
 		m.act(Rewrite{Command: command.ID, Revision: target})
@@ -187,7 +187,7 @@ func (f *facts) undoTarget(wanted string) (target, refusal string) {
 		return "", releaseIsPromoted
 	}
 	if f.seen.hasRelease() {
-		return "", "a release is under way; to end it, run `haldane abort`"
+		return "", "a release is in progress; to stop it, run `haldane abort`"
 	}
 	var earlier []string
 	if f.seen.held() {
@@ -199,16 +199,16 @@ func (f *facts) undoTarget(wanted string) (target, refusal string) {
 		}
 	}
 	if len(earlier) == 0 {
-		return "", "Haldane knows of no earlier stable revision; apply the version that you want"
+		return "", "Haldane has no record of an earlier stable revision; apply the version that you want"
 	}
 	switch target = cmp.Or(wanted, earlier[0]); {
 	case !slices.Contains(earlier, target):
-		return "", "it can go back only to revision " + strings.Join(earlier, " or ")
+		return "", "undo can only restore revision " + strings.Join(earlier, " or ")
 	case target != main.Approved.Name && !slices.Contains(main.Retained, target):
-		return "", "the ReplicaSet of revision " + target + " is gone; apply that version again"
+		return "", "the ReplicaSet of revision " + target + " no longer exists; apply that version again"
 	case target != main.Approved.Name && slices.Contains(main.OtherConfig, target):
-		return "", "revision " + target + " was released with other config, which is not kept; " +
-			"release its manifests again, and they go straight to stable"
+		return "", "revision " + target + " was released with different config, which Haldane did not keep; " +
+			"release its manifests again, which needs no canary"
 	}
 	return target, ""
 }
@@ -229,12 +229,12 @@ func (m *machine) obeyRestart() {
 	case !m.seen.held() && !m.seen.hasRelease():
 		m.act(Rewrite{Command: m.seen.Command.ID, RestartAt: m.seen.Command.At})
 	case m.state.Stage.promoting():
-		m.answer(Refused, "main's pods are about to be replaced anyway")
+		m.answer(Refused, "no restart is needed, because main's pods are about to be replaced")
 	case m.state.Traffic.Split.Pinned && m.seen.Size.Replicas == 1:
-		m.answer(Refused, "main's only pod has a route to itself while the canary runs; `haldane abort` first, or scale to two")
+		m.answer(Refused, "main has only one pod, and the route depends on it while the canary runs; run `haldane abort` first, or scale to two replicas")
 	default:
 		m.beginRestart(m.seen.Command.At)
-		m.answer(Applied, "main's pods are replaced one at a time, on the approved revision")
+		m.answer(Applied, "replacing main's pods one at a time, with the approved revision")
 	}
 }
 
@@ -253,7 +253,7 @@ func (rewritten) apply(m *machine) {
 	message := "the Deployment's template is now revision " + name
 	wasStable := slices.ContainsFunc(m.seen.Main.History, func(r Revision) bool { return r.Name == name })
 	if m.seen.Command.Verb == VerbUndo && m.seen.held() && !wasStable && TemplateName(name) != name {
-		message += ", which is still held: a ConfigMap that is immutable or that another workload uses was left as it is; apply its earlier content"
+		message += ", which is still held, because a ConfigMap that is immutable or used by another workload was not restored; apply the earlier content of that ConfigMap"
 	}
 	m.answer(Applied, message)
 }

@@ -138,8 +138,8 @@ func (f *facts) atRest() bool {
 }
 
 // wayOut ends each message about a held revision, since the message may still be there when Haldane is not.
-const wayOut = ". With Haldane uninstalled, first apply the route again if it names the groups; " +
-	"`kubectl rollout resume` then rolls the held revision out"
+const wayOut = ". If Haldane is uninstalled, first apply the route again if it still names Haldane's Services; " +
+	"then run `kubectl rollout resume` to roll out the held revision"
 
 // HeldMessage is what a Deployment says of a revision that is on its way.
 func HeldMessage(revision string) string {
@@ -152,7 +152,7 @@ func (f *facts) health() (Health, string) {
 	case state.Stage.Stalled():
 		return HealthStalled, state.Wait.Message
 	case f.seen.Management == Removed && f.atRest() && !f.seen.hasRelease():
-		return HealthOrphaned, f.seen.removal("is gone") + ", and revision " + f.seen.Template.Name +
+		return HealthOrphaned, f.seen.removal("no longer exists") + ", and revision " + f.seen.Template.Name +
 			" was never approved: it stays held until the pod template changes" + wayOut
 	case state.Restoring && state.Stage.demoting():
 		return HealthRolledBack, state.Result.Message

@@ -49,11 +49,11 @@ func (f *facts) checkWithdrawal() ruling {
 	case !waiting.expired:
 		return waiting
 	case !f.drained():
-		return stall{stage: DemotionStalled, Cause: Because(ReasonWaitingForRouter, "the router has not taken the traffic off the canary "+
-			"in %s, so that keeps serving; the Canary's events and the route's status may say why", brief(patience))}
+		return stall{stage: DemotionStalled, Cause: Because(ReasonWaitingForRouter, "the router has not moved the traffic off the canary "+
+			"within %s, so the canary is still serving; check the Canary's events and the route's status", brief(patience))}
 	}
 	return stall{stage: DemotionStalled, Cause: Because(ReasonMainNotReady,
-		"main has not taken the traffic back in %s, so the canary keeps serving; mend main, or apply a fix", brief(patience))}
+		"main has not become ready for the traffic within %s, so the canary is still serving; fix main's pods, or apply a fixed version", brief(patience))}
 }
 
 // restoringMain reports whether main must still go back to the last stable revision, now that the canary is gone.
@@ -82,12 +82,12 @@ func (f *facts) checkRestore() ruling {
 		return moveTo(Demoting)
 	case !f.seen.Main.restorable():
 		return stall{DemotionStalled, RevertingMain, Because(ReasonNothingToRestore,
-			"main keeps a rejected revision, since the last stable one's ReplicaSet is gone; apply a good version")}
+			"main still runs a rejected revision, because the ReplicaSet of the last stable revision no longer exists; apply a good version")}
 	}
 	patience := f.steering().Patience()
 	stalled := stall{DemotionStalled, RevertingMain, Because(ReasonRestoreStalled,
-		"main has not gone back to the last stable revision in %s; mend its pods, or apply a fix", brief(patience))}
-	return f.waitFor(patience, Because(ReasonRestoring, "main goes back to the last stable revision")).in(RevertingMain).orElse(stalled)
+		"main has not rolled back to the last stable revision within %s; fix its pods, or apply a fixed version", brief(patience))}
+	return f.waitFor(patience, Because(ReasonRestoring, "rolling main back to the last stable revision")).in(RevertingMain).orElse(stalled)
 }
 
 // restoreMain asks for the last stable revision, once no route depends on main's present pods.

@@ -102,13 +102,13 @@ func (f *facts) checkControlFault() ruling {
 	return dropControl{notAfresh + fault.Message}
 }
 
-const notAfresh = "the approved version does not start afresh: "
+const notAfresh = "new pods of the approved version do not start: "
 
 type dropControl struct{ why string }
 
 func (d dropControl) apply(m *machine) {
 	m.state.ControlDropped = true
-	m.warn(Because(ReasonControlDropped, "the canary is compared with main, since %s", d.why))
+	m.warn(Because(ReasonControlDropped, "the canary is compared with main instead of a control, because %s", d.why))
 	// A canary that gains the control's room gains a new deadline with it.
 	if m.state.Stage == Verifying || (m.shortage().Kind != "" && m.seen.Control.placed() > 0) {
 		m.enter(Scaling)

@@ -113,7 +113,7 @@ func (r newRun) apply(m *machine) {
 	phase := m.phase()
 	id := fmt.Sprintf("%s-%d", phase.Name, len(phase.Runs)+1)
 	phase.Runs = append(phase.Runs, Run{ID: id, Job: r.job, Hook: r.hook, Outcome: JobRunning, StartedAt: m.now})
-	m.tell(Because(ReasonJobStarted, "%s: %s job %s starts", phase.Name, r.hook, r.job))
+	m.tell(Because(ReasonJobStarted, "%s: %s job %s started", phase.Name, r.hook, r.job))
 }
 
 // checkFailedJob acts on a failure, whatever else the phase is waiting for.
@@ -139,7 +139,7 @@ func (f *facts) checkCanaryReachable() ruling {
 	if job == "" || last != nil || f.canaryReachable() {
 		return nil
 	}
-	return f.waitForCanary(Because(ReasonCanaryNotReady, "waiting for the canary's Service to have endpoints, for its verify job"))
+	return f.waitForCanary(Because(ReasonCanaryNotReady, "waiting for the canary's Service to have endpoints before the verify job starts"))
 }
 
 func (f *facts) canaryReachable() bool {
@@ -162,7 +162,7 @@ func (f *facts) checkJobs(hook Hook) check {
 			return f.waitUntil(f.deadlineOf(*last), Because(ReasonRunningJob, "waiting for %s job %s", hook, job)).in(substage)
 		}
 		cause := last.failure()
-		cause.Message += ". Run `haldane job retry` to try it again, or `haldane job ignore` to go on without it"
+		cause.Message += ". Run `haldane job retry` to try it again, or `haldane job ignore` to continue without it"
 		return f.waitUntil(last.EndedAt.Add(f.policy.Deadlines.Gate), cause).in(substage).orElse(reject(last.failure()))
 	}
 }
@@ -216,13 +216,13 @@ func (m *machine) watchJobs() {
 	case exists && seen.Outcome != JobRunning:
 		m.endRun(seen.Outcome, seen.Message)
 	case run.Begun && !exists:
-		m.endRun(JobFailed, "its Job was deleted, or the daemon restarted during its webhook call, so its result is not known")
+		m.endRun(JobFailed, "its result is unknown, because its Job was deleted or the daemon restarted during its webhook call")
 	case m.reached(m.stuckAt(*run)):
 		m.endRun(JobFailed, seen.Fault.Message)
 	case !defined:
 		m.endRun(JobFailed, "the job was removed from the Canary while it ran")
 	case !m.now.Before(m.deadlineOf(*run)):
-		message := "it did not end within " + brief(m.policy.Jobs[run.Job].Timeout)
+		message := "it did not finish within " + brief(m.policy.Jobs[run.Job].Timeout)
 		if seen.Fault.Kind != "" {
 			message += ": " + seen.Fault.Message
 		}
@@ -268,23 +268,23 @@ func (m *machine) obeyJobCommand() {
 	case run == nil || run.passed() || run.Retried:
 		m.answer(Refused, "no job is running or has failed")
 	case command.Phase != m.phase().Name || (command.Job != "" && command.Job != run.Job):
-		m.answer(Refused, fmt.Sprintf("the rollout is at job %s of %s", run.Job, m.phase().Name))
+		m.answer(Refused, fmt.Sprintf("the current job is %s, in phase %s", run.Job, m.phase().Name))
 	case command.Verb == VerbIgnoreJob:
 		m.endRun(JobIgnored, "")
 		run.Outcome, run.Message = JobIgnored, strings.TrimPrefix(run.Message+"; ignored by "+m.credit(), "; ")
-		m.answer(Applied, "the rollout goes on without job "+run.Job)
+		m.answer(Applied, "the rollout continues without job "+run.Job)
 	case command.Verb == VerbTerminateJob && run.Outcome == JobRunning:
 		m.endRun(JobTerminated, "terminated by "+m.credit())
-		m.answer(Applied, "job "+run.Job+" is stopped, and counts as failed")
+		m.answer(Applied, "job "+run.Job+" was stopped, and counts as failed")
 	case command.Verb == VerbTerminateJob:
 		m.answer(Refused, "job "+run.Job+" has already ended")
 	case run.Outcome == JobRunning:
-		m.answer(Refused, "job "+run.Job+" is still running; `haldane job terminate` stops it")
+		m.answer(Refused, "job "+run.Job+" is still running; to stop it, run `haldane job terminate`")
 	case m.retries() >= maxRetries:
-		m.answer(Refused, fmt.Sprintf("jobs have been retried %d times; abort the rollout, and retry that", maxRetries))
+		m.answer(Refused, fmt.Sprintf("jobs have been retried %d times, which is the limit; abort the rollout, and then retry the whole rollout", maxRetries))
 	default:
 		run.Retried = true
-		m.answer(Applied, "job "+run.Job+" runs again")
+		m.answer(Applied, "job "+run.Job+" will run again")
 	}
 }
 

@@ -119,7 +119,7 @@ type stretch time.Duration
 
 func (s stretch) apply(m *machine) {
 	phase := m.phase()
-	m.tell(Because(ReasonPhaseExtended, "%s: the judge needs more requests, so at this traffic it has %s in place of %s",
+	m.tell(Because(ReasonPhaseExtended, "%s: the analysis needs more requests, so at the current traffic its time limit is %s instead of %s",
 		phase.Name, brief(time.Duration(s)), brief(phase.Rules.MaxDuration)))
 	phase.Rules.MaxDuration, m.seen.Analysis.Verdict = time.Duration(s), judge.Undecided
 }

@@ -73,7 +73,7 @@ func (f *facts) checkMainRegrown() ruling {
 }
 
 func (f *facts) checkApprovalWritten() ruling {
-	cause := Because(ReasonApprovalNotWritten, "the approval could not be written to the Deployment in time; its events say why")
+	cause := Because(ReasonApprovalNotWritten, "the approval could not be written to the Deployment in time; check its events for the cause")
 	return f.waitForMain().orElse(reject(cause))
 }
 
@@ -104,7 +104,7 @@ func (f *facts) checkRollingUpdate() ruling {
 		return waiting
 	}
 	return stall{stage: PromotionStalled, Cause: Because(ReasonMainNotReady, "main's new pods have made no progress for %s%s, "+
-		"and what still runs keeps serving; mend them, apply a fix, or %s", brief(patience), f.seen.Main.Fault.asAside(), f.wayBack())}
+		"and the pods that are running still serve traffic; fix the new pods, apply a fixed version, or %s", brief(patience), f.seen.Main.Fault.asAside(), f.wayBack())}
 }
 
 // completion ends a promotion.

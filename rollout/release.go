@@ -56,7 +56,7 @@ func (f *facts) checkManifests() ruling {
 		return nil
 	case !f.seen.hasRelease():
 		return f.waitForPerson(Because(ReasonNeedsRelease,
-			"the phases apply manifests, which only `haldane release create` brings; `haldane promote` skips them"))
+			"this Canary's phases apply manifests, so a new version must come from `haldane release create`; to skip the phases, run `haldane promote`"))
 	case f.lacksConsent():
 		return f.checkConsent()
 	case release.Applied != f.phase().Name || release.Unready != "" || !f.seen.Main.Settled:
@@ -94,7 +94,7 @@ func (f *facts) checkConsent() ruling {
 		return f.waitFor(f.policy.Deadlines.Progress, cause).in(Preparing).orDemote()
 	}
 	cause := Because(ReasonConfigShared,
-		"%s; release the same change there, or `haldane advance` goes on regardless", f.seen.Release.Shared)
+		"%s; release the same change there, or run `haldane advance` to continue anyway", f.seen.Release.Shared)
 	return f.waitFor(f.policy.Deadlines.Gate, cause).in(AwaitingConsent).warnOf(cause.Message).orDemote()
 }
 

@@ -35,7 +35,7 @@ func (m *machine) followRestart() {
 
 func (m *machine) restartForTemplate() {
 	m.beginRestart(m.now)
-	m.tell(Because(ReasonRestarting, "the held template was restarted, so main's pods are replaced one at a time, on the approved revision"))
+	m.tell(Because(ReasonRestarting, "a restart was requested while a revision is held, so main's pods are being replaced one at a time, with the approved revision"))
 }
 
 // needsSpare reports whether a restart needs a control pod to stand in for the one being replaced.
@@ -54,7 +54,7 @@ func (m *machine) replaceStalePods() {
 	}
 	// No pod is as old as that, so only the stale ones go.
 	m.beginRestart(time.Unix(1, 0))
-	m.tell(Because(ReasonRestarting, "replacing those of main's pods that may not have the approved config"))
+	m.tell(Because(ReasonRestarting, "replacing main's pods that may not have the approved config"))
 }
 
 // restartMain replaces main's pods one at a time, since a held Deployment cannot roll them.
@@ -79,7 +79,7 @@ func (m *machine) restartMain() {
 		m.tell(Because(ReasonRestarted, "main's pods were replaced"))
 	case !m.now.Before(restart.Deadline):
 		m.state.Restart = Restart{}
-		m.warn(Because(ReasonRestartStalled, "the restart was given up, since main's pods could not all be replaced in time"))
+		m.warn(Because(ReasonRestartStalled, "the restart was stopped, because not all of main's pods could be replaced in time"))
 	case next >= 0 && m.now.After(restart.Before) && (m.pinnable() || unpinned):
 		// Creation times are in whole seconds, so a pod replaced in the command's own second would count as old again.
 		m.act(EvictPod{pods[next].Name})

@@ -35,9 +35,9 @@ const NoSurge = "strategy.rollingUpdate.maxUnavailable: 1"
 func (s Shortage) Cure(size Size, routed, autoscaled bool) string {
 	cure := map[Shortage]string{PodQuota: "raise the quota, or ", ObjectQuota: "raise the quota, or ", FullNodes: "add a node, or ", OnePodANode: "add a node, or "}[s]
 	if s.OfPods() && size.Replicas > 1 && !autoscaled {
-		cure += "run the canary in place of main's pods: in the Canary, set overprovision: false and controlUpTo: 0"
+		cure += "run the canary instead of some of main's pods: in the Canary, set overprovision: false and controlUpTo: 0"
 	} else {
-		cure += "release with no canary: in the Canary, replace percentages with " + NoCanary
+		cure += "release without a canary: in the Canary, replace percentages with " + NoCanary
 	}
 	if routed {
 		cure += ", and remove traffic"
@@ -173,7 +173,7 @@ type borrow struct{ why string }
 
 func (b borrow) apply(m *machine) {
 	m.state.Borrowing, m.state.ControlDropped, m.policy.Overprovision = true, true, false
-	m.warn(Because(ReasonPodsBorrowed, "the canary runs in place of main's pods, within maxUnavailable, since it has no room beside them: %s", b.why))
+	m.warn(Because(ReasonPodsBorrowed, "the canary runs instead of some of main's pods, within maxUnavailable, because there is no room for extra pods: %s", b.why))
 	m.enter(Scaling)
 }
 
@@ -184,7 +184,7 @@ type limitCanary struct {
 
 func (l limitCanary) apply(m *machine) {
 	m.state.CanaryLimit = l.pods
-	m.warn(Because(ReasonCanaryLimited, "the canary keeps to %s, and so to a smaller share, since there is no room for more: %s", plural(l.pods, "pod"), l.why))
+	m.warn(Because(ReasonCanaryLimited, "the canary is limited to %s and gets less traffic, because there is no room for more pods: %s", plural(l.pods, "pod"), l.why))
 	m.enter(Scaling)
 }
 
@@ -219,7 +219,7 @@ func (f *facts) hasNoRoom() bool {
 func (f *facts) noRoom(fault Fault) Cause {
 	cure := fault.Shortage.Cure(f.seen.Size, f.policy.Routed, f.seen.Autoscaler != NoAutoscaler)
 	if fault.Shortage.OfPods() && f.mayBorrow() {
-		cure = "if none comes, it will run in place of main's pods; to do that at once, set overprovision: false and controlUpTo: 0 in the Canary"
+		cure = "if no room becomes free, the canary will run instead of some of main's pods; to do that now, set overprovision: false and controlUpTo: 0 in the Canary"
 	}
 	return Because(ReasonNoRoom, "there is no room for a canary: %s; %s", fault.Message, cure)
 }
@@ -230,8 +230,8 @@ func (f *facts) checkRoomForServices() ruling {
 	if fault.Shortage == NoShortage || f.seen.Routes.ServicesFit || f.policy.Router == "" || f.seen.Canary.Attempt == f.state.Number {
 		return nil
 	}
-	cause := Because(ReasonNoRoom, "there is no room for the groups' Services: %s; raise the quota, "+
-		"or remove traffic from the Canary, so that pod counts split the requests", fault.Message)
+	cause := Because(ReasonNoRoom, "there is no room for the Services that Haldane needs: %s; raise the quota, "+
+		"or remove spec.traffic from the Canary to split requests by pod count", fault.Message)
 	return f.waitFor(f.policy.Deadlines.Progress, cause).in(StartingCanary).warnOf(cause.Message).holdingGroups().orDemote()
 }
 
@@ -247,7 +247,7 @@ type dropSwitch struct{ why string }
 
 func (d dropSwitch) apply(m *machine) {
 	m.state.Traffic.Abandoned = true
-	m.warn(Because(ReasonSwitchDropped, "both versions serve while main is updated, since there is no room for all the pods of both: %s", d.why))
+	m.warn(Because(ReasonSwitchDropped, "both versions serve traffic while main is updated, because there is no room to run all the pods of both: %s", d.why))
 }
 
 // canaryIsInMainsWay reports whether the canary must give its room to main's update. While main is down the canary

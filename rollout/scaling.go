@@ -91,11 +91,11 @@ func (f *facts) checkRoomForCanary() ruling {
 	case f.phase().Pods.Canary > 0:
 		return nil
 	case f.seen.Size.Replicas == 0:
-		cause := Because(ReasonScaledToZero, "the Deployment has no replicas, so nothing can be shown")
+		cause := Because(ReasonScaledToZero, "the Deployment has no replicas, so the new version cannot be tested")
 		return f.waitFor(f.policy.Deadlines.Gate, cause).orDemote()
 	}
 	return reject(Because(ReasonNoRoom,
-		"one replica and a maxSurge of 0 leave no room for a canary: raise maxSurge, or allow overprovisioning"))
+		"there is no room for a canary with one replica and a maxSurge of 0: raise maxSurge, or set overprovision: true in the Canary"))
 }
 
 // checkCanaryStarted also waits for main to give up the pods that the canary replaces.
@@ -159,7 +159,7 @@ func (f *facts) unready(role Role, group Group, pods int) Cause {
 		return Because(reason, "the %s does not start: %s", role, fault.Message)
 	}
 	if group.Gate != "" {
-		return Because(reason, "the %s's containers are ready, and its readiness gate %s is not; if that is a load balancer's, look at its health check",
+		return Because(reason, "the %s's containers are ready, but its readiness gate %s is not; if a load balancer sets that gate, check its health check",
 			role, Clip(group.Gate))
 	}
 	return Because(reason, "waiting for the %s to be ready with %s", role, plural(pods, "pod"))

@@ -126,17 +126,17 @@ func (f *facts) shortOfTraffic() string {
 	switch {
 	case phase.Pods.Control > 0 && served.Control >= (served.Main+served.Canary+served.Control)*phase.Achieved.Float()/100/2:
 		return fact + ", while the control gets its share. Its requests may hang, or a few clients may keep their connections to other pods. " +
-			"Read the canary's logs; for such clients, use a router that balances each request"
+			"Check the canary's logs; if clients keep their connections, use a router that balances each request"
 	case f.policy.Sticky:
-		return fact + ", since the router's sticky cookie keeps clients with main. Remove stickyCookie from the Canary, or wait for new clients"
+		return fact + ", because the router's sticky cookie keeps clients with main. Remove stickyCookie from the Canary, or wait for new clients"
 	case f.seen.Routes.Uneven != "":
-		return fact + ", since " + f.seen.Routes.Uneven + ". Change that, or wait for new clients"
+		return fact + ", because " + f.seen.Routes.Uneven + ". Change that, or wait for new clients"
 	case f.policy.Routed:
-		return fact + ", since most clients do not pass the route that the Canary names, and keep their connections to main's pods. " +
+		return fact + ", because most clients do not use the route that the Canary names, and keep their connections to main's pods. " +
 			"Send them through that route, or add theirs to spec.traffic"
 	case f.seen.Service.Uneven != "":
-		return fact + ", since " + f.seen.Service.Uneven + ". Change that, or set spec.traffic to a router that balances each request"
+		return fact + ", because " + f.seen.Service.Uneven + ". Change that, or set spec.traffic to a router that balances each request"
 	}
-	return fact + ", most likely since clients keep their connections to main's pods, and a Service balances only new ones. " +
-		"Set spec.traffic to a router that balances each request, or have the app close each connection after a minute or so"
+	return fact + ", most likely because clients keep their connections to main's pods, and a Service balances only new connections. " +
+		"Set spec.traffic to a router that balances each request, or have the app close each connection after about a minute"
 }

@@ -41,12 +41,12 @@ func (m *machine) watchRoutes() {
 	switch event {
 	case RouteUndisturbed:
 	case RouteReset:
-		m.noteReset(Because(ReasonRouteReset, "%s changed the route's backends, so the weights are written again", routes.Writer))
+		m.noteReset(Because(ReasonRouteReset, "%s changed the route's backends, so Haldane is setting the weights again", routes.Writer))
 	case RouteContested:
 		m.abandonRoutes(Because(ReasonRouteContested,
-			"%s keeps resetting the weights; have it ignore the route's backends, then run `haldane retry`", routes.Writer))
+			"%s keeps resetting the weights; configure it to ignore the route's backends, then run `haldane retry`", routes.Writer))
 	case RouteRefused:
-		m.abandonRoutes(Because(ReasonRouteRefused, "the router refuses the weights: %s", routes.Status.Message))
+		m.abandonRoutes(Because(ReasonRouteRefused, "the router rejected the weights: %s", routes.Status.Message))
 	}
 }
 
@@ -176,7 +176,7 @@ func (m *machine) steerServices() {
 func (f *facts) waitForRouter(cause Cause) wait {
 	traffic, deadline := &f.state.Traffic, f.since(cause.Reason).Add(f.steering().Patience())
 	if f.seen.Routes.None {
-		cause.Message = "waiting for the drainDelay to pass, so that every caller knows which pods the Services select"
+		cause.Message = "waiting for drainDelay to pass, so that every client sees which pods the Services now select"
 	}
 	if traffic.Split.warming() != 0 {
 		cause.Message += "; its load balancer first checks the health of each new Service"
@@ -196,11 +196,11 @@ func (f *facts) checkPin() ruling {
 		return nil
 	case seen.mainDown():
 		// Main may only be starting. If it stays down, the canary may well be its fix.
-		cause := Because(ReasonMainNotReady, "main has no ready pod to route to; `haldane promote` skips the canary")
+		cause := Because(ReasonMainNotReady, "main has no ready pod to send traffic to; to skip the canary, run `haldane promote`")
 		return f.waitFor(patience, cause).holdingGroups().orElse(nil)
 	case f.phase().Percent == 0 && !f.pinnable():
 		cause := Because(ReasonMainIsMixed,
-			"no Service can be pinned to main's pods alone, so users would reach a canary at 0%%; `haldane promote` skips it")
+			"no Service can be limited to main's pods, so users would reach the canary even at 0%%; to skip the canary, run `haldane promote`")
 		return f.waitFor(patience, cause).holdingGroups().orDemote()
 	case traffic.Split.Serving() == Split{Pinned: f.pinnable()} && (f.drained() || (f.phase().Percent > 0 && f.steering().Taken())):
 		return nil
@@ -216,7 +216,7 @@ func (f *facts) checkWeights() ruling {
 	if f.policy.Router == "" || (listed && split == f.wantedSplit() && f.steering().Taken()) {
 		return nil
 	}
-	return f.waitForRouter(Because(ReasonWaitingForRouter, "waiting for the router to take up the weights")).orDemote()
+	return f.waitForRouter(Because(ReasonWaitingForRouter, "waiting for the router to apply the weights")).orDemote()
 }
 
 // checkRouteFreed keeps main from being updated while a route depends on its old pods.

@@ -62,7 +62,7 @@ func (f *facts) checkCanaryEdited() ruling {
 	if running == "" || running == f.phase().ReplicaSets.Canary {
 		return nil
 	}
-	return reject(Because(ReasonCanaryEdited, "the canary's own Deployment was edited, so its pods no longer stand for the revision"))
+	return reject(Because(ReasonCanaryEdited, "the canary's own Deployment was edited, so its pods may no longer match the revision"))
 }
 
 func (f *facts) checkScaledToZero() ruling {
@@ -107,7 +107,7 @@ func (f *facts) checkData() ruling {
 	case analysis.Verdict == judge.NoData:
 		return f.waitFor(patience, Cause{ReasonNoData, analysis.Summary}).orDemote()
 	case f.now.After(analysis.Expires):
-		return f.waitFor(patience, Because(ReasonNoData, "the metrics store has not answered lately")).orDemote()
+		return f.waitFor(patience, Because(ReasonNoData, "the metrics store has not answered recently")).orDemote()
 	}
 	return nil
 }
@@ -150,7 +150,7 @@ func (f *facts) checkPaused() ruling {
 	if f.state.PausedBy == "" {
 		return nil
 	}
-	return f.waitForPerson(Because(ReasonPaused, "paused by %s; `haldane resume` goes on", f.state.PausedBy))
+	return f.waitForPerson(Because(ReasonPaused, "paused by %s; to continue, run `haldane resume`", f.state.PausedBy))
 }
 
 func (f *facts) checkDeploymentPaused() ruling {
@@ -161,7 +161,7 @@ func (f *facts) checkDeploymentPaused() ruling {
 }
 
 func (f *facts) deploymentPaused() Cause {
-	return Because(ReasonDeploymentPaused, "the Deployment was paused by %s; `kubectl rollout resume` goes on", f.seen.PausedBy)
+	return Because(ReasonDeploymentPaused, "the Deployment was paused by %s; to continue, run `kubectl rollout resume`", f.seen.PausedBy)
 }
 
 func (f *facts) waitForPerson(cause Cause) ruling {
@@ -177,7 +177,7 @@ func (f *facts) checkEvidence() ruling {
 		return f.waitForVerdict()
 	}
 	return f.waitForPerson(Because(ReasonWaitingForAdvance,
-		"with no share of the traffic, %s waits for `haldane advance`", f.phase().Name))
+		"%s sends no share of the traffic to the canary, and waits for `haldane advance`", f.phase().Name))
 }
 
 // grounds says how the phase would end now. The outcome is Running while the evidence is not in.
@@ -193,9 +193,9 @@ func (f *facts) grounds() phaseEnd {
 	case phase.AdvancedBy != "":
 		return phaseEnd{Advanced, "by " + phase.AdvancedBy}
 	case !analysed || (!f.needsVerdict() && ignored):
-		return phaseEnd{Unproven, "nothing checked it"}
+		return phaseEnd{Unproven, "no analysis or job checked it"}
 	case f.needsVerdict() && f.harmless():
-		return phaseEnd{Unproven, "no harm was shown in " + plural(analysis.HarmlessRequests, "request")}
+		return phaseEnd{Unproven, "no problem was found in " + plural(analysis.HarmlessRequests, "request")}
 	}
 	return phaseEnd{outcome: Running}
 }
@@ -209,13 +209,13 @@ func (f *facts) waitForVerdict() wait {
 	case short != "" && f.shown() == "" && (overdue || need == 0 || need > phase.Rules.MaxDuration):
 		return f.waitUntil(deadline, Cause{ReasonTooLittleTraffic, short}).warnOf(short)
 	case short != "":
-		return f.waitUntil(deadline, Cause{ReasonAnalysing, "the judge is comparing what there is, but " + short})
+		return f.waitUntil(deadline, Cause{ReasonAnalysing, "the analysis is running, but " + short})
 	case overdue:
 		cause := Because(ReasonInconclusive,
-			"no verdict in %s; judging goes on, or `haldane advance` or `haldane abort` decides", brief(phase.Rules.MaxDuration))
+			"no verdict after %s, and the analysis continues; to decide now, run `haldane advance` or `haldane abort`", brief(phase.Rules.MaxDuration))
 		return f.waitUntil(deadline, cause).warnOf(cause.Message + ": " + f.seen.Analysis.Summary)
 	}
-	return f.waitUntil(deadline, Because(ReasonAnalysing, "the judge is comparing the canary with the approved version"))
+	return f.waitUntil(deadline, Because(ReasonAnalysing, "comparing the canary with the approved version"))
 }
 
 // checkGate waits for a person, or for the phase's soak, once all else is done.
@@ -230,7 +230,7 @@ func (f *facts) checkGate() ruling {
 		return f.waitForPerson(Because(ReasonWaitingForAdvance, "%s waits for `haldane advance`", phase.Name))
 	}
 	cause := Because(ReasonSoaking,
-		"%s waits %s before it goes on; `haldane advance` cuts that short", phase.Name, brief(phase.Rules.Soak))
+		"%s waits %s before it continues; to skip the wait, run `haldane advance`", phase.Name, brief(phase.Rules.Soak))
 	return f.waitUntil(phase.ProvenAt.Add(phase.Rules.Soak), cause).orElse(nil)
 }
 
@@ -261,7 +261,7 @@ func (f *facts) summary() Cause {
 	for _, phase := range f.state.Phases {
 		switch phase.Outcome {
 		case Unproven:
-			return Because(ReasonUnproven, "%s went through unproven", phase.Name)
+			return Because(ReasonUnproven, "%s ended without proof that the canary is healthy", phase.Name)
 		case Advanced:
 			return Because(ReasonAdvanced, "%s was advanced by %s", phase.Name, phase.AdvancedBy)
 		default:

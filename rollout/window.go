@@ -11,7 +11,7 @@ type Closure struct {
 
 func (c Closure) String() string {
 	if c.Until.IsZero() {
-		return c.Why + ", and no window is in sight"
+		return c.Why + ", and no upcoming window was found"
 	}
 	return c.Why + "; the next window opens at " + c.Until.Format("Mon 2006-01-02 15:04 MST")
 }
@@ -43,5 +43,5 @@ func (m *machine) obeyOverride() {
 	m.state.OverriddenBy = m.seen.Command.By
 	m.answer(Applied, "this rollout no longer waits for a window")
 	m.warn(Because(ReasonScheduleOverridden,
-		"revision %s ignores windows and freezes, by the word of %s", m.state.Revision.Name, m.credit()))
+		"revision %s ignores windows and freezes, as requested by %s", m.state.Revision.Name, m.credit()))
 }

@@ -64,8 +64,8 @@ The namespace is the daemon's own, where its lease and certificate are kept.`,
 	flags.StringVar(&overrides.CurrentContext, "context", "", "The kubeconfig context to use")
 	flags.StringVarP(&overrides.Context.Namespace, "namespace", "n", "", "The daemon's own namespace")
 	flags.StringVar(&o.watchNamespace, "watch-namespace", "", "Manage only this namespace; by default, all")
-	flags.StringVar(&o.shard, "shard", "", "Run only the Canaries that this label `SELECTOR` picks, under a lease of their own")
-	flags.BoolVar(&o.observeOnly, "observe-only", false, "Judge releases and hold none, whatever a Canary says; serve no webhook")
+	flags.StringVar(&o.shard, "shard", "", "Manage only the Canaries that match this label `SELECTOR`, using a separate lease")
+	flags.BoolVar(&o.observeOnly, "observe-only", false, "Judge releases but never hold them, whatever each Canary sets; serve no webhooks")
 	flags.IntVar(&o.maxRollouts, "max-rollouts", 0, "How many canaries may run at once, in this shard; 0 for no limit")
 	o.metrics.AddFlags(flags)
 	flags.StringVar(&o.webhookListen, "webhook-listen", ":9443", "Address to serve the admission webhooks on")
@@ -73,10 +73,10 @@ The namespace is the daemon's own, where its lease and certificate are kept.`,
 	flags.StringVar(&o.metricsListen, "metrics-listen", ":8080", "Address to serve the daemon's own /metrics on; 0 for none")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Take a lease before running rollouts; turn off only for a single replica")
 	flags.StringSliceVar(&o.restartAnnotations, "restart-annotation", nil,
-		"A pod annotation whose change alone is a restart, and needs no canary; may be repeated")
+		"A pod annotation that only restarts pods, so that changing it needs no canary; may be repeated")
 	flags.StringArrayVar(&o.jobURLs, "allow-job-url", nil,
 		"A `URL` at or below which any Canary's jobs may call webhooks, or NAMESPACE=URL for one namespace's; may be repeated")
-	flags.StringVar(&o.notifications, "notifications", "", "YAML `FILE` of the Slack, Teams and webhook channels to tell of rollouts")
+	flags.StringVar(&o.notifications, "notifications", "", "YAML `FILE` of the Slack, Teams and webhook channels to notify about rollouts")
 	flags.StringVar(&o.consoleURL, "console-url", "", "The `URL` at which people reach the console, for the links in notifications")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
 	o.api.AddFlags(flags)

@@ -39,7 +39,7 @@ type connection struct {
 // connect finds out who the daemon is, and that its resources are installed.
 func connect(ctx context.Context, kubeconfig clientcmd.ClientConfig, counts *telemetry.Metrics) (c connection, err error) {
 	if c.config, err = kubeconfig.ClientConfig(); err != nil {
-		return c, fmt.Errorf("finding the cluster; run in a pod, or give --kubeconfig: %w", err)
+		return c, fmt.Errorf("finding the cluster; run in a pod, or set --kubeconfig: %w", err)
 	}
 	if c.namespace, _, err = kubeconfig.Namespace(); err != nil {
 		return c, err
@@ -93,7 +93,7 @@ func checkCRDs(cluster client.Client) error {
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("the cluster lacks Haldane's CRDs for %s; apply them first", strings.Join(missing, ", "))
+		return fmt.Errorf("the cluster is missing Haldane's CRDs for %s; apply them first", strings.Join(missing, ", "))
 	}
 	return nil
 }

@@ -49,7 +49,7 @@ func (l listener) Noticed(canary *v1alpha1.Canary, latest *v1alpha1.Rollout, not
 	}
 	// The value is not quoted: it may be an address that was pasted there.
 	return rollout.Cause{Reason: rollout.ReasonUnknownChannel, Message: fmt.Sprintf(
-		"the annotation %s names a channel that does not exist, or is not for this Canary; ask the admin for the names", notify.Annotation)}
+		"the annotation %s names a channel that does not exist, or that this Canary may not use; ask Haldane's admin for the channel names", notify.Annotation)}
 }
 
 func (l listener) Reported(canary *v1alpha1.Canary, latest *v1alpha1.Rollout, status v1alpha1.CanaryStatus) {

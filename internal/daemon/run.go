@@ -101,7 +101,7 @@ func configure(ctx context.Context, kubeconfig clientcmd.ClientConfig, o options
 	}
 	if o.shard != "" {
 		if control.Shard, err = labels.Parse(o.shard); err != nil {
-			return control, nil, fmt.Errorf("--shard: give a label selector, such as team=payments or !team: %w", err)
+			return control, nil, fmt.Errorf("--shard: specify a label selector, such as team=payments or !team: %w", err)
 		}
 	}
 	if control.JobCaller, err = jobcall.New(o.jobURLs); err != nil {

@@ -28,7 +28,7 @@ type part func(context.Context) error
 func listen(flag, address string, handler http.Handler, secure *tls.Config, log *zap.Logger) (part, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("--%s %q: give a free host and port, such as :8080: %w", flag, address, err)
+		return nil, fmt.Errorf("--%s %q: specify a free host and port, such as :8080: %w", flag, address, err)
 	}
 	errorLog, _ := zap.NewStdLogAt(log, zap.DebugLevel) // the level is valid
 	s := &http.Server{Handler: handler, TLSConfig: secure, ErrorLog: errorLog, ReadTimeout: serverPatience, IdleTimeout: 3 * serverPatience}

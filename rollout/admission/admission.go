@@ -75,11 +75,11 @@ func failed(err error) Response { return Errored(http.StatusInternalServerError,
 func malformed(err error) Response { return Errored(http.StatusBadRequest, err) }
 
 func guardRecord(context.Context, Request) Response {
-	return Denied("only Haldane writes Rollouts and statuses, and a Release cannot be changed; " +
-		"to steer a rollout, use haldane advance, abort and the like")
+	return Denied("only Haldane may write Rollouts and statuses, and a Release cannot be changed; " +
+		"to control a rollout, use commands such as haldane advance and haldane abort")
 }
 
 func guardGroup(context.Context, Request) Response {
-	return Denied("this Deployment is one of Haldane's groups, and must run just what is being judged; " +
-		"change the app's own Deployment")
+	return Denied("Haldane manages this canary or control Deployment, and it must run exactly the version that is being judged; " +
+		"change the app's own Deployment instead")
 }

@@ -56,8 +56,8 @@ func (w Webhooks) checkCanary(ctx context.Context, request Request, canary v1alp
 		return failed(err)
 	}
 	if len(lacking) > 0 {
-		return Denied(fmt.Sprintf("a Canary makes Haldane act for its author, and %s may not %s; "+
-			"ask for these rights, or have someone who has them apply it", request.UserInfo.Username, strings.Join(lacking, ", ")))
+		return Denied(fmt.Sprintf("Haldane acts on behalf of a Canary's author, and %s may not %s; "+
+			"ask for these permissions, or have someone who has them apply it", request.UserInfo.Username, strings.Join(lacking, ", ")))
 	}
 	if request.Operation == admissionv1.Create {
 		others, err := w.storedCanariesOf(ctx, request.Namespace, canary.Spec.Deployment)
@@ -109,12 +109,12 @@ func adviseRemoval(_ context.Context, request Request) Response {
 	var canary v1alpha1.Canary
 	switch err := json.Unmarshal(request.OldObject.Raw, &canary); {
 	case err == nil && canary.Status.Policy != nil:
-		return Allowed(fmt.Sprintf("%s %s gives Deployment %s a new Canary; to opt out, run: kubectl -n %s annotate deployment %[3]s %[5]s=false",
+		return Allowed(fmt.Sprintf("%s %s will create a new Canary for Deployment %s; to opt out, run: kubectl -n %s annotate deployment %[3]s %[5]s=false",
 			fleet.Kind, strings.Join(canary.Status.Policy.Names, ", "), canary.Spec.Deployment, canary.Namespace, fleet.OptOutKey))
 	case err != nil || canary.Status.Revision == canary.Status.Approved || canary.Status.State == v1alpha1.StateObserving:
 		return Allowed()
 	}
 	return Allowed(fmt.Sprintf(
-		"revision %s of Deployment %s is not approved: its canary is withdrawn, and it stays held until the pod template changes",
+		"revision %s of Deployment %s is not approved: its canary will be removed, and the revision stays held until the pod template changes",
 		canary.Status.Revision, canary.Spec.Deployment))
 }

@@ -144,12 +144,12 @@ func deletionWarning(ref podconfig.Ref, users []unstructured.Unstructured, uses 
 	movedOn := func(d unstructured.Unstructured) bool { return !uses(podconfig.PodOf(d.Object)) }
 	switch {
 	case copyErr != nil:
-		return needs + ", and Haldane could not keep it; restore it"
+		return needs + ", and Haldane could not keep a copy; restore it"
 	case ref.Kind == podconfig.ServiceAccount:
-		return fmt.Sprintf("%s; while a template that does without it is held, main's new pods run as %s, which has no roles and no cloud identity", needs, aside)
+		return fmt.Sprintf("%s; while a new pod template that does not use it is held, main's new pods run as %s, which has no roles and no cloud identity", needs, aside)
 	case slices.ContainsFunc(users, movedOn):
-		return fmt.Sprintf("%s, so Haldane keeps it as %s until the new one is promoted; delete that to be rid of it now", needs, aside)
+		return fmt.Sprintf("%s, so Haldane keeps a copy named %s until the new version is promoted; to remove it now, delete that copy", needs, aside)
 	}
-	return fmt.Sprintf("%s; Haldane keeps it as %s, which main goes on reading only if a template that does without it comes within %.0f minutes",
+	return fmt.Sprintf("%s; Haldane keeps a copy named %s, but main continues to use that copy only if you apply a pod template that does not need the original within %.0f minutes",
 		needs, aside, podconfig.AsidePatience.Minutes())
 }

@@ -62,7 +62,7 @@ func (w Webhooks) hold(_ context.Context, request Request) Response {
 func (w Webhooks) checkHold(ctx context.Context, request Request) Response {
 	// A status update may change annotations, and is sent here only if it changes Haldane's.
 	if request.SubResource != "" {
-		return Denied("Haldane's annotations cannot be changed through the status")
+		return Denied("Haldane's annotations cannot be changed through the status subresource")
 	}
 	stored, update, _, err := deployments(request)
 	if err != nil {

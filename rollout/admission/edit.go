@@ -22,7 +22,7 @@ const (
 	editPoll       = 50 * time.Millisecond
 )
 
-var errUnanswered = errors.New("controller did not get ready")
+var errUnanswered = errors.New("controller was not ready in time")
 
 // announceEdit marks the Deployments' Canaries, and waits until the controller of each has answered there that main's
 // ReplicaSets name copies. That controller may be another replica's, or another shard's.
@@ -47,8 +47,8 @@ func (w Webhooks) announceEdit(ctx context.Context, request Request, patience ti
 			return err == nil && !slices.ContainsFunc(canaries, waiting), nil
 		})
 		if err != nil {
-			return fmt.Errorf("ConfigMap %s was not changed, since Haldane's %w to keep Deployment %s on its approved config; "+
-				"check that a daemon runs that Deployment's Canary, and try again", request.Name, errUnanswered, deployment)
+			return fmt.Errorf("ConfigMap %s was not changed, because Haldane's %w to keep Deployment %s on its approved config; "+
+				"check that a daemon is running for that Deployment's Canary, and try again", request.Name, errUnanswered, deployment)
 		}
 	}
 	return nil

@@ -47,11 +47,11 @@ func (w Webhooks) checkPolicy(ctx context.Context, request Request, object v1alp
 		if len(lacking) == 0 {
 			continue
 		}
-		where := "in namespace " + namespace + "; ask for these rights"
+		where := "in namespace " + namespace + "; ask for these permissions"
 		if namespace == metav1.NamespaceAll {
-			where = "in every namespace; ask for these rights, or name your namespaces in spec.namespaceSelector by the label " + corev1.LabelMetadataName
+			where = "in every namespace; ask for these permissions, or name your namespaces in spec.namespaceSelector by the label " + corev1.LabelMetadataName
 		}
-		return Denied(fmt.Sprintf("a %s makes Haldane act for its author, and %s may not %s %s",
+		return Denied(fmt.Sprintf("Haldane acts on behalf of a %s's author, and %s may not %s %s",
 			fleet.Kind, request.UserInfo.Username, strings.Join(lacking, ", "), where))
 	}
 	return Allowed(w.adviseOnPolicy(ctx, versions[0])...)
@@ -115,7 +115,7 @@ func (w Webhooks) adviseOnPolicy(ctx context.Context, p *fleet.Policy) []string 
 	if len(names) == 0 {
 		return nil
 	}
-	return []string{"Canaries that set no mode will only observe under this policy, among them " + strings.Join(names, ", ") + "; give them mode: enforce to keep them deciding"}
+	return []string{"Canaries that set no mode will only observe under this policy, including " + strings.Join(names, ", ") + "; to keep holding their releases, set mode: enforce in them"}
 }
 
 func (w Webhooks) selected(ctx context.Context, policies []*fleet.Policy, d metav1.Object, pipelineGroup bool) (fleet.App, error) {

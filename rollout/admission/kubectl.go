@@ -35,7 +35,7 @@ func (w Webhooks) toPin(ctx context.Context, request Request, config *unstructur
 	for _, name := range hold.GuardedFor(config) {
 		switch w.treatmentAtRest(ctx, request.Namespace, name, config) {
 		case podconfig.Judged:
-			warnings = append(warnings, fmt.Sprintf("this change gets a canary, and then reaches the pods of Deployment %s with no need for a rollout restart; "+
+			warnings = append(warnings, fmt.Sprintf("this change is tested in a canary first, and then reaches the pods of Deployment %s, so no rollout restart is needed; "+
 				"to follow it, run `haldane status deployment/%[1]s -n %s --watch`", name, request.Namespace))
 			deployments = append(deployments, name)
 		case "":

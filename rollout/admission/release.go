@@ -29,7 +29,7 @@ func (w Webhooks) stampRelease(ctx context.Context, request Request, r v1alpha1.
 		return failed(err)
 	}
 	if len(lacking) > 0 {
-		return Denied(fmt.Sprintf("a Release makes Haldane act for its author, and %s may not %s",
+		return Denied(fmt.Sprintf("Haldane acts on behalf of a Release's author, and %s may not %s",
 			request.UserInfo.Username, strings.Join(lacking, ", ")))
 	}
 	missing, err := w.daemonLacks(ctx, request.Namespace, daemon)
@@ -38,7 +38,7 @@ func (w Webhooks) stampRelease(ctx context.Context, request Request, r v1alpha1.
 	}
 	if missing != "" {
 		return Denied("the daemon may not " + missing +
-			"; ask its admin for the chart's releases.enabled and releases.extraRules, or apply those yourself first")
+			"; ask Haldane's admin to set releases.enabled and releases.extraRules in the chart, or apply those objects yourself first")
 	}
 	var main appsv1.Deployment
 	err = w.Client.Get(ctx, client.ObjectKey{Namespace: request.Namespace, Name: r.Spec.Deployment}, &main)
@@ -49,7 +49,7 @@ func (w Webhooks) stampRelease(ctx context.Context, request Request, r v1alpha1.
 		return failed(err)
 	case !request.dryRun(): // the dry run of a first release comes before its Deployment
 		return Denied(fmt.Sprintf("spec.deployment: there is no Deployment %s in namespace %s; "+
-			"make Releases with `haldane release create`", r.Spec.Deployment, request.Namespace))
+			"create Releases with `haldane release create`", r.Spec.Deployment, request.Namespace))
 	}
 	r.Spec.RequestedBy = request.UserInfo.Username
 	metav1.SetMetaDataLabel(&r.ObjectMeta, workload.NoBackupLabel, "true")

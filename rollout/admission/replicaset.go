@@ -26,6 +26,6 @@ func (w Webhooks) guardRetired(ctx context.Context, request Request, replicaSet 
 	if main == nil || hold.MayStart(main, template) {
 		return Allowed()
 	}
-	return Denied(fmt.Sprintf("ReplicaSet %s has revision %s, which is not the approved one of Deployment %s; "+
+	return Denied(fmt.Sprintf("ReplicaSet %s has revision %s, which is not the approved revision of Deployment %s; "+
 		"to go back to it, run: haldane undo deployment/%[3]s --to %[2]s", request.Name, template.Name(), owner.Name))
 }

@@ -110,7 +110,7 @@ func (w Webhooks) authorLacks(ctx context.Context, request Request, needed right
 		return review.Status.Allowed, err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("checking the rights of %s: %w", user.Username, err)
+		return nil, fmt.Errorf("checking the permissions of %s: %w", user.Username, err)
 	}
 	for _, right := range missing {
 		lacking = append(lacking, strings.TrimSuffix(right.Verb+" "+right.Resource+"/"+right.Name, "/"))
@@ -127,7 +127,7 @@ func (w Webhooks) daemonLacks(ctx context.Context, namespace string, needed righ
 	})
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("checking the daemon's rights: %w", err)
+		return "", fmt.Errorf("checking the daemon's permissions: %w", err)
 	case len(missing) == 0:
 		return "", nil
 	}

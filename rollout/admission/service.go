@@ -44,7 +44,7 @@ func (w Webhooks) bridgeService(ctx context.Context, request Request) Response {
 		}
 		switch note := decision.Note; {
 		case note != nil && request.dryRun():
-			warnings = append(warnings, fmt.Sprintf("Service %s would be bridged, so that it reaches each version of Deployment %s", before.Name, note.Deployment))
+			warnings = append(warnings, fmt.Sprintf("Haldane would adjust (bridge) Service %s, so that it reaches both versions of Deployment %s", before.Name, note.Deployment))
 		case note != nil:
 			warnings = append(warnings, note.Why)
 		}
@@ -130,6 +130,6 @@ func keepOwners(_ context.Context, request Request) Response {
 
 // guardServing is asked when a ReplicaSet with bridge.ServingLabel is scaled to zero.
 func guardServing(_ context.Context, request Request) Response {
-	return Denied(fmt.Sprintf("a Service reaches only the pods of ReplicaSet %s; Haldane lets the last one go once it has moved that Service to the new pods",
+	return Denied(fmt.Sprintf("a Service reaches only the pods of ReplicaSet %s; Haldane allows the last pod to be removed after it has moved that Service to the new pods",
 		request.Name))
 }

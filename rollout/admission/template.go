@@ -60,7 +60,7 @@ func (w Webhooks) authoriseRules(ctx context.Context, request Request) Response 
 		unstructured.RemoveNestedField(written.Object, "metadata", "annotations", policy.OnlyForKey)
 		return Patched(raw, written)
 	case request.Namespace == "":
-		return Denied(fmt.Sprintf("a %s can decide the rollouts of every namespace, and %s may not %s them; "+
+		return Denied(fmt.Sprintf("a %s can affect rollouts in every namespace, and %s may not %s them; "+
 			"ask for the RBAC verb %[3]q on canaries.%s in the whole cluster", request.Kind.Kind, request.UserInfo.Username, verb, v1alpha1.Group))
 	}
 	return w.authoriseForEachCanary(ctx, request, written)
@@ -91,14 +91,14 @@ func (w Webhooks) authoriseForEachCanary(ctx context.Context, request Request, w
 	case deleting && limited:
 		return Allowed()
 	case hides && (deleting || len(users) == 0):
-		return Denied(fmt.Sprintf("the AnalysisTemplate %s takes the place of a built-in or cluster template for every Canary of the namespace, "+
+		return Denied(fmt.Sprintf("the AnalysisTemplate %s overrides a built-in or cluster template for every Canary in the namespace, "+
 			"and %s may not promote them; %s", name, user, cure))
 	}
 	annotated := metav1.ObjectMeta{Annotations: written.GetAnnotations()}
 	metav1.SetMetaDataAnnotation(&annotated, policy.OnlyForKey, strings.Join(users, ","))
 	written.SetAnnotations(annotated.Annotations)
-	return Patched(request.Object.Raw, written, fmt.Sprintf("you may not promote every Canary of the namespace, so one that comes to name this template "+
-		"is blocked until someone who may has removed its annotation %s", policy.OnlyForKey))
+	return Patched(request.Object.Raw, written, fmt.Sprintf("you may not promote every Canary in the namespace, so any other Canary that starts to use this template "+
+		"is blocked until someone who may promote it removes the template's annotation %s", policy.OnlyForKey))
 }
 
 // isShared reports whether a built-in or cluster template has the name.

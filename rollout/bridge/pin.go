@@ -97,7 +97,7 @@ func (p *plan) pin(d Decision, to rollout.Pin) Decision {
 	}
 	note, why := Note{Deployment: p.app.Name, Applied: d.Wiring}, whyPinned(p.service.Name, to)
 	if d.Note != nil {
-		note, why = *d.Note, why+". Apart from that, "+d.Note.Why
+		note, why = *d.Note, why+". Also, "+d.Note.Why
 	}
 	note.Pin, note.Bridged, note.Why = &Pin{To: to, Under: d.Wiring, Why: note.Why}, wiring, why
 	d.Wiring, d.Note, d.Guarded, d.Serving = wiring, &note, true, only[pinLabel]
@@ -122,21 +122,21 @@ func (p *plan) pinned(to rollout.Pin) (version int, only map[string]string) {
 }
 
 func (p *plan) whyNotPinned(d Decision) string {
-	allow := fmt.Sprintf("or let its callers reach the canary, with the annotation %s=false", PinAnnotation)
+	allow := fmt.Sprintf("or let its clients reach the canary by setting the annotation %s=false", PinAnnotation)
 	switch {
 	case p.service.Bypassed:
 		return fmt.Sprintf("it is bypassed; remove its label %s, %s", hold.Label, allow)
 	case d.Note != nil && d.Note.Deployment != p.app.Name:
-		return fmt.Sprintf("it is bridged for Deployment %s; let that release end first, %s", d.Note.Deployment, allow)
+		return fmt.Sprintf("it is bridged for Deployment %s; wait for that release to finish, %s", d.Note.Deployment, allow)
 	case slices.ContainsFunc(p.app.Others, func(pod Version) bool { return pod.behind(d.Wiring) }):
-		return "it also selects pods of another workload, which would lose their requests; narrow its selector, " + allow
+		return "it also selects pods of another workload, which would stop getting requests; make its selector more specific, " + allow
 	}
 	return ""
 }
 
 func whyPinned(service string, to rollout.Pin) string {
 	if to == rollout.PinMain {
-		return "Service " + service + " selects only main's pods for now, so that its callers do not reach the canary"
+		return "Service " + service + " selects only main's pods for now, so that its clients do not reach the canary"
 	}
 	return "Service " + service + " selects only the canary's pods for now"
 }

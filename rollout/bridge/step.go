@@ -104,9 +104,9 @@ func (p *plan) whyUntouched(s Service) string {
 	case !p.app.releasing() || p.fits(len(p.app.Main)):
 		return ""
 	case s.Bypassed:
-		return "it is bypassed, and so cannot be bridged; update it, or remove its label " + hold.Label
+		return "it is bypassed, so Haldane cannot adjust it; update it, or remove its label " + hold.Label
 	}
-	return "it is already bridged for Deployment " + s.Note.Deployment + "; let that release end first"
+	return "it is already bridged for Deployment " + s.Note.Deployment + "; wait for that release to finish"
 }
 
 // plan is one decision in the making.
@@ -209,8 +209,8 @@ func (p *plan) wire() (wiring Wiring, apart []Port, gap string, alone bool) {
 	selector, common := p.commonSelector()
 	if !common {
 		selector = p.selectorFor(p.versions[serving])
-		gap = "no selector covers both versions without taking in or leaving out another workload's pods; " +
-			"give the pods a label that stays, and name it in spec.podSelectorLabel"
+		gap = "no selector matches both versions without also adding or dropping another workload's pods; " +
+			"give the pods a label that is the same in every version, and name it in spec.podSelectorLabel"
 	}
 	wiring.Selector = selector
 	pinned := false
@@ -223,7 +223,7 @@ func (p *plan) wire() (wiring Wiring, apart []Port, gap string, alone bool) {
 			// two writes, with no pod reached in between. It replaces a single one in one write.
 			running := p.running(selector)
 			pinned = pinned || l.misleads(target, running) || (len(p.sharers()) == 0 && l.leavesOut(target, running))
-			gap = cmp.Or(gap, fmt.Sprintf("no targetPort leads port %d to both %s; keep the name or the number of the container's port",
+			gap = cmp.Or(gap, fmt.Sprintf("no targetPort of port %d matches both %s; keep either the name or the number of the container's port unchanged",
 				l.Port.Port, describePorts(l.at)))
 		case l.retiring && l.at[next].Number == 0 && l.at[serving].Name != "":
 			target = intstr.FromString(l.at[serving].Name) // which leaves the new pods out
@@ -265,29 +265,29 @@ func (p *plan) why(note Note, gap string) string {
 	}
 	switch {
 	case !note.Until.IsZero():
-		return fmt.Sprintf("%s so still reaches main; unless a release that fits it comes first, it takes effect as applied at %s",
+		return fmt.Sprintf("%s still reaches main; the Service that you applied takes effect at %s, unless a release that matches it starts first",
 			subject, note.Until.Format("15:04:05 MST"))
 	case gap != "":
 		return fmt.Sprintf("%s reaches only revision %s: %s", subject, p.versions[p.app.serving()].name(), gap)
 	case !p.app.releasing() && len(p.app.Groups) == 0:
-		return subject + " so still reaches main, which as applied it would not; apply a Service that fits the pods"
+		return subject + " still reaches main, but the Service that you applied would not; apply a Service that matches the pods"
 	case p.fits(next):
-		return fmt.Sprintf("%s so reaches both versions; it takes effect as applied once only revision %s runs", subject, p.app.Next.name())
+		return fmt.Sprintf("%s reaches both versions; the Service that you applied takes effect when only revision %s is running", subject, p.app.Next.name())
 	}
-	return fmt.Sprintf("%s so reaches both versions; as applied, it would miss revision %s", subject, p.app.Next.name())
+	return fmt.Sprintf("%s reaches both versions; the Service that you applied would not reach revision %s", subject, p.app.Next.name())
 }
 
 func describeChanges(applied, bridged Wiring) string {
 	var changes []string
 	if !maps.Equal(applied.Selector, bridged.Selector) {
-		changes = append(changes, fmt.Sprintf("the selector %s in place of %s", labels.Set(bridged.Selector), labels.Set(applied.Selector)))
+		changes = append(changes, fmt.Sprintf("the selector %s instead of %s", labels.Set(bridged.Selector), labels.Set(applied.Selector)))
 	}
 	for _, port := range bridged.Ports {
 		switch own, listed := applied.port(port); {
 		case !listed:
 			changes = append(changes, fmt.Sprintf("kept port %d", port.Port))
 		case own.Target != port.Target:
-			changes = append(changes, fmt.Sprintf("targetPort %s in place of %s", port.Target.String(), own.Target.String()))
+			changes = append(changes, fmt.Sprintf("targetPort %s instead of %s", port.Target.String(), own.Target.String()))
 		}
 	}
 	return strings.Join(changes, " and ")

@@ -18,18 +18,18 @@ import (
 // caution warns, as a canary starts, of the objects that will take its pods for main's.
 func caution(ctx context.Context, a *cluster.App) {
 	if scaler := a.Autoscaler(); scaler != nil && scaler.DrivenBy == rollout.ByMemory {
-		a.Warn(rollout.Because(rollout.ReasonMemoryAutoscaler, "HorizontalPodAutoscaler %s counts the groups' memory as main's, "+
-			"so main may grow during the rollout; the groups keep their first size", scaler.Name))
+		a.Warn(rollout.Because(rollout.ReasonMemoryAutoscaler, "HorizontalPodAutoscaler %s counts the memory of the canary and control pods as main's, "+
+			"so main may scale up during the rollout; the canary and the control keep their initial size", scaler.Name))
 	}
 	var budgets policyv1.PodDisruptionBudgetList
 	if err := a.Client.List(ctx, &budgets, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}); err != nil {
-		a.Host.Log().Warn("looking for disruption budgets", zap.Error(err))
+		a.Host.Log().Warn("could not list PodDisruptionBudgets", zap.Error(err))
 	}
 	canaryLabels := labels.Merge(a.Wanted().Labels(), labels.Set{workload.GroupLabel: string(rollout.Canary)})
 	for _, budget := range budgets.Items {
 		if diluted(budget.Spec, canaryLabels) {
 			a.Warn(rollout.Because(rollout.ReasonDisruptionBudgetDiluted,
-				"PodDisruptionBudget %s counts the groups' pods toward its minAvailable, so a drain could take more of main's; "+
+				"PodDisruptionBudget %s counts the canary and control pods toward its minAvailable, so a node drain could evict too many of main's pods; "+
 					"use maxUnavailable, or add {key: %s, operator: DoesNotExist} to its selector's matchExpressions", budget.Name, workload.GroupLabel))
 		}
 	}

@@ -76,9 +76,9 @@ func answerCommands(ctx context.Context, a *cluster.App, canary *v1alpha1.Canary
 		case summary.State == v1alpha1.StateObserving:
 			answer.Message = status.NothingToSteer(canary)
 		case !givenTo(canary, command):
-			answer.Message = "it was given to an earlier Canary of this name, or restored from a backup; give it again if it is still wanted"
+			answer.Message = "the command was sent to an earlier Canary with this name, or restored from a backup; send it again if you still need it"
 		case canary.Spec.Pipeline != nil:
-			answer.Message = "a pipeline runs this Canary's groups; steer them by their annotations, or see `haldane split --help`"
+			answer.Message = "a pipeline controls this Canary's canary and control Deployments; change their annotations, or see `haldane split --help`"
 		case summary.Rollout != "" || summary.Message == "":
 			continue
 		}

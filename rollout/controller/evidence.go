@@ -60,7 +60,7 @@ func (f *finding) within(room int) (*v1alpha1.Evidence, error) {
 		if queries == nil {
 			result.Metrics = weightier(result.Metrics)
 		}
-		left := fmt.Sprintf("the queries and %d of %d metrics are left out, to keep the Rollout small", len(f.Result.Metrics)-len(result.Metrics), len(f.Result.Metrics))
+		left := fmt.Sprintf("the queries and %d of %d metrics are omitted, to keep the Rollout small", len(f.Result.Metrics)-len(result.Metrics), len(f.Result.Metrics))
 		queries, result.Summary, result.Warnings = nil, rollout.ClipTo(result.Summary, 1000), []string{left}
 		for _, warning := range f.Result.Warnings[:min(len(f.Result.Warnings), 3)] {
 			result.Warnings = append(result.Warnings, rollout.Clip(warning))

@@ -50,7 +50,7 @@ func (z *zoning) observe(ctx context.Context, a *cluster.App, state rollout.Stat
 	var found discoveryv1.EndpointSliceList
 	if err := a.Client.List(ctx, &found, slicesOfPods(a)); err != nil {
 		// Zones only sharpen the comparison, so nothing waits for them.
-		a.Host.Log().Warn("reading the pods' zones", zap.Error(err))
+		a.Host.Log().Warn("could not read the pods' zones", zap.Error(err))
 		return z.zones
 	}
 	*z = zoning{census, map[string]string{}}

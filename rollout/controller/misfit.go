@@ -28,7 +28,7 @@ func (c *controller) resolve(a *cluster.App) policy.Resolved {
 	}
 	if c.Provider == nil && len(resolved.Templates) > 0 {
 		resolved.Fingerprint = ""
-		resolved.Problem = rollout.Because(rollout.ReasonNoProvider, "the daemon has no metrics store to ask; start it with --prometheus")
+		resolved.Problem = rollout.Because(rollout.ReasonNoProvider, "the daemon has no metrics store; start it with --prometheus")
 	}
 	if last := a.Latest(); last != nil && rollout.Stage(last.Status.Stage).Active() {
 		return resolved.Continuing(last.Spec.Fingerprint)
@@ -71,13 +71,13 @@ func (s *step) findMisfit(ctx context.Context) (rollout.Cause, error) {
 func misnamed(a *cluster.App) rollout.Cause {
 	switch {
 	case a.Main.Label == hold.Group:
-		return rollout.Because(rollout.ReasonDeploymentIsGroup, "spec.deployment: %s is one of Haldane's own groups; name the app's Deployment", a.Name)
+		return rollout.Because(rollout.ReasonDeploymentIsGroup, "spec.deployment: %s is a canary or control that Haldane created; name the app's Deployment", a.Name)
 	case len(a.Name) > record.LongestName:
 		return rollout.Because(rollout.ReasonNameTooLong,
-			"spec.deployment: the name leaves no room for its Rollouts' numbers; shorten it to %d characters", record.LongestName)
+			"spec.deployment: the name is too long to be used in Rollout names; shorten it to %d characters", record.LongestName)
 	case a.Service == nil && a.Canary.Spec.Service != "":
 		return rollout.Because(rollout.ReasonServiceNotFound,
-			"spec.service: there is no Service %s in namespace %s; create it, or leave the field out for a worker", a.Canary.Spec.Service, a.Namespace)
+			"spec.service: there is no Service %s in namespace %s; create it, or remove the field if the app has no Service", a.Canary.Spec.Service, a.Namespace)
 	}
 	return rollout.Cause{}
 }

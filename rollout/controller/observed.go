@@ -138,7 +138,7 @@ func (c *controller) observedTemplates(a *cluster.App) (templates []v1alpha1.Tem
 	case len(templates) > 0:
 	case len(unusable) > 0:
 		problem = rollout.Because(rollout.ReasonNothingToJudge,
-			"the metrics of template %s do not name pods, so they cannot tell new pods from old; add a template such as http to analysis.templates", unusable[0])
+			"the metrics of template %s do not identify pods, so new pods cannot be compared with old ones; add a template such as http to analysis.templates", unusable[0])
 	case auto != nil && auto.Reason == string(rollout.ReasonSearching):
 		problem = rollout.Cause{Reason: rollout.ReasonSearching, Message: auto.Message}
 	case auto != nil:

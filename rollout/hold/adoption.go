@@ -57,7 +57,7 @@ func (d Deployment) Adopt(running workload.Template, restartAnnotations []string
 	if note := d.Annotations[Hotfix]; note != "" {
 		annotations[HotfixesSpent] = Spend(d.Annotations[HotfixesSpent], note)
 	}
-	change.Notice.Cause = rollout.Because(rollout.ReasonAdopted, "Deployment %s is managed from revision %s on", d.Name, running.Name())
+	change.Notice.Cause = rollout.Because(rollout.ReasonAdopted, "Haldane now manages Deployment %s, starting with revision %s", d.Name, running.Name())
 	return change
 }
 

@@ -11,8 +11,8 @@ import (
 const TemplateChanged = "another admission webhook changed the pod template in a write that leaves the Deployment running"
 
 // Overruled is what the Deployment then says.
-const Overruled = "another admission webhook changes the pod template when Haldane resumes the Deployment, so that stays paused, " +
-	"and Haldane itself moves main to the approved revision; apply the Deployment again, or have that webhook leave Haldane's writes alone"
+const Overruled = "another admission webhook changes the pod template when Haldane resumes the Deployment, so the Deployment stays paused, " +
+	"and Haldane itself updates main to the approved revision; apply the Deployment again, or configure that webhook to skip Haldane's requests"
 
 // Overruled returns the change as it gets through: paused, so that whatever the other webhook makes of the template is held.
 func (c Change) Overruled() Change {

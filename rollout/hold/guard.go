@@ -43,7 +43,7 @@ func KeepGuard(stored, update metav1.Object) (warnings []string) {
 	case Bypassed:
 		warnings = []string{"Haldane was not bypassed: that needs the RBAC verb bypass on canaries.haldane.dev"}
 	default:
-		warnings = []string{fmt.Sprintf("the label was not changed: only Haldane sets it, and the bypass is %s=%s", Label, Bypassed)}
+		warnings = []string{fmt.Sprintf("the label was not changed, because only Haldane may set it; to bypass Haldane, set %s=%s", Label, Bypassed)}
 	}
 	update.SetLabels(restore(update.GetLabels(), stored.GetLabels(), Label))
 	update.SetAnnotations(restore(update.GetAnnotations(), stored.GetAnnotations(), ManagedFor))

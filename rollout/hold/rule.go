@@ -61,7 +61,7 @@ func (r Rule) Check(stored, update *unstructured.Unstructured) error {
 	case !c.managed && labelled && stored.GetLabels()[Label] != Managed:
 		return fmt.Errorf("only Haldane may set the label %s=%s; create a Canary instead", Label, Managed)
 	case c.adopts():
-		return errors.New("only Haldane may write its ledger; create a Canary instead")
+		return errors.New("only Haldane may write the annotations that record the approved revision; create a Canary instead")
 	case !c.managed || c.unmanages() && !labelled:
 		return nil
 	case !labelled:
@@ -69,9 +69,9 @@ func (r Rule) Check(stored, update *unstructured.Unstructured) error {
 	case before[ApprovalKey] != after[ApprovalKey] || before[Approved] != after[Approved]:
 		return errors.New("only Haldane may change which revision is approved")
 	case c.held() && !paused(update):
-		return fmt.Errorf("revision %s is not approved, so the Deployment must stay paused; another admission webhook undid that", c.template.Name())
+		return fmt.Errorf("revision %s is not approved, so the Deployment must stay paused; another admission webhook unpaused it", c.template.Name())
 	case c.approval.Config.Pinned && !paused(update):
-		return errors.New("main is kept on its approved config, so the Deployment must stay paused; another admission webhook undid that")
+		return errors.New("main is kept on its approved config, so the Deployment must stay paused; another admission webhook unpaused it")
 	}
 	return nil
 }
@@ -152,9 +152,9 @@ func (c change) warnings() []string {
 	case label == Bypassed:
 		return []string{"Haldane was not bypassed: that needs the RBAC verb bypass on canaries.haldane.dev"}
 	case label != Managed && label != "":
-		return []string{fmt.Sprintf("the label was not changed: the bypass is %s=%s, and deleting the Canary ends its management", Label, Bypassed)}
+		return []string{fmt.Sprintf("the label was not changed; to bypass Haldane, set %s=%s, and to stop managing the Deployment, delete the Canary", Label, Bypassed)}
 	case c.newHotfix() && !c.held() && !c.approval.Config.Pinned:
-		return []string{"the hot fix annotation covers only the revision that it arrives with, which is approved already; give it a new value together with the fix, or after it"}
+		return []string{"the hot fix annotation had no effect, because it applies only to the current revision, which is already approved; set a new value together with the fix, or after it"}
 	case c.newHotfix():
 		return []string{fmt.Sprintf("revision %s is marked as a hot fix, and rolls out with no canary", name)}
 	case !c.held() && c.approval.Config.Pinned && c.template == c.before && !paused(c.update):
@@ -162,9 +162,9 @@ func (c change) warnings() []string {
 	case !c.held():
 		return nil
 	case note != "" && note != c.stored.GetAnnotations()[Hotfix]:
-		return []string{fmt.Sprintf("that value of %s has been used before, so revision %s gets a canary; a hot fix needs a new one", Hotfix, name)}
+		return []string{fmt.Sprintf("that value of %s has been used before, so revision %s gets a canary; for a hot fix, set a new value", Hotfix, name)}
 	case c.orphaned() && (c.template != c.before || !paused(c.update)):
-		return []string{fmt.Sprintf("revision %s was never approved, so the Deployment stays paused until its pod template changes by more than a restart", name)}
+		return []string{fmt.Sprintf("revision %s was never approved, so the Deployment stays paused until its pod template changes (a restart does not count)", name)}
 	case c.template != c.before:
 		return []string{heldWarning(name, c.stored)}
 	case paused(c.update):

@@ -27,7 +27,7 @@ func requestOf(seen Observed, present rollout.Split) request {
 		return request{trouble: canary.Unfit}
 	case !canary.asks() && controlAsks:
 		return request{passing: true, trouble: rollout.Because(rollout.ReasonControlAlone,
-			"Deployment %s gets no traffic while %s asks for none; give both a percentage, or set the control's to 0",
+			"Deployment %s gets no traffic while %s asks for 0%%; set a percentage on both, or set the control's to 0",
 			control.Name, canary.Name)}
 	case !canary.asks():
 		return request{}
@@ -41,7 +41,7 @@ func requestOf(seen Observed, present rollout.Split) request {
 		return request{percent: canary.Percent}
 	case canary.Percent != control.Percent:
 		r := atMost(min(canary.Percent, control.Percent), rollout.Because(rollout.ReasonGroupsDisagree,
-			"Deployment %s asks for %s and %s for %s; give both the same percentage, or the control 0",
+			"Deployment %s asks for %s and %s for %s; set the same percentage on both, or set the control's to 0",
 			canary.Name, canary.Percent, control.Name, control.Percent))
 		r.passing = true
 		return r

@@ -37,7 +37,7 @@ func (s *step) progress() (Status, rollout.Cause) {
 			switch {
 			case s.ready(group) && !group.Outdated:
 			case group.Stuck != "":
-				return Stalled, rollout.Because(rollout.ReasonGroupNotReady, "Deployment %s does not get ready: %s", group.Name, group.Stuck)
+				return Stalled, rollout.Because(rollout.ReasonGroupNotReady, "Deployment %s is not becoming ready: %s", group.Name, group.Stuck)
 			default:
 				return Progressing, s.unready(group)
 			}
@@ -46,7 +46,7 @@ func (s *step) progress() (Status, rollout.Cause) {
 	oversized := canary.Replicas > s.pods() || control.Replicas > s.pods() || (!s.control && control.Replicas > 0)
 	switch {
 	case s.asked().Canary && !s.inForce():
-		return Progressing, rollout.Because(rollout.ReasonWaitingForRouter, "waiting for the router to take up the weights")
+		return Progressing, rollout.Because(rollout.ReasonWaitingForRouter, "waiting for the router to apply the weights")
 	case !s.drained() && (oversized || !s.asked().Canary):
 		return Progressing, s.draining()
 	case !s.Canary.met(canary) || !s.Control.met(control) || s.DeleteServices:
@@ -63,9 +63,9 @@ func (s *step) progress() (Status, rollout.Cause) {
 
 func (s *step) draining() rollout.Cause {
 	cause := rollout.Because(rollout.ReasonDraining,
-		"traffic leaves before pods do, which takes the drain delay of %s", s.seen.DrainDelay.Round(time.Millisecond))
+		"moving traffic away before removing pods, which takes the drain delay of %s", s.seen.DrainDelay.Round(time.Millisecond))
 	if s.seen.Routes.Status.Answer == rollout.RouterPending && !s.State.Split.Canary {
-		cause.Message += fmt.Sprintf(", or %s while the router's status stays behind", s.steering().Patience().Round(time.Second))
+		cause.Message += fmt.Sprintf(", or %s if the router does not update its status", s.steering().Patience().Round(time.Second))
 	}
 	return cause
 }

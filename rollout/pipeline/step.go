@@ -110,13 +110,13 @@ func (s *step) watchRoutes() {
 	switch event {
 	case rollout.RouteUndisturbed:
 	case rollout.RouteReset:
-		s.warn(rollout.Because(rollout.ReasonRouteReset, "%s changed the route's backends, so they are written again", routes.Writer))
+		s.warn(rollout.Because(rollout.ReasonRouteReset, "%s changed the route's backends, so Haldane is setting them again", routes.Writer))
 	case rollout.RouteContested:
 		s.giveUp(rollout.Because(rollout.ReasonRouteContested,
-			"%s keeps resetting the route; have it ignore the route's backends, then set the percentage anew", routes.Writer))
+			"%s keeps resetting the route; configure it to ignore the route's backends, then set the percentage again", routes.Writer))
 	case rollout.RouteRefused:
 		s.giveUp(rollout.Because(rollout.ReasonRouteRefused,
-			"the router refuses the weights: %s; mend that, then set the percentage anew", routes.Status.Message))
+			"the router rejected the weights: %s; fix that, then set the percentage again", routes.Status.Message))
 	}
 }
 

@@ -173,7 +173,7 @@ func (t *tracker) judgeEdits() {
 func (t *tracker) goLive(name string) {
 	t.accept(name, t.next.Edits[name].Digest)
 	t.notices = append(t.notices, rollout.Because(rollout.ReasonConfigEditedInPlace,
-		"ConfigMap %s was changed with no new pod template, and has reached main with no canary", name))
+		"ConfigMap %s was changed without a new pod template, so the change reached main without a canary", name))
 }
 
 // holdsEdit reports whether a ConfigMap has content that main must not read.

@@ -29,11 +29,11 @@ func (u Uses) Treat(name string, object Object, judged bool) Treatment {
 
 // Explain puts it in a sentence.
 func (t Treatment) Explain(name string) string {
-	const withTemplate = " is judged only with a new pod template; changed alone it reaches main at once, since "
+	const withTemplate = " gets a canary only together with a new pod template; otherwise a change reaches main immediately, because "
 	return "ConfigMap " + name + map[Treatment]string{
-		Judged:    " gets a canary when it changes, with the pod template or alone",
-		Untracked: " never gets a canary, since a controller owns it or its " + TrackKey + " is false",
-		Refreshed: " is mounted as a folder, so every edit reaches the files of main's running pods; with a new pod template it is judged too",
+		Judged:    " gets a canary when it changes, with or without a new pod template",
+		Untracked: " never gets a canary, because a controller owns it or its " + TrackKey + " is false",
+		Refreshed: " is mounted as a directory, so every change reaches the files of main's running pods; together with a new pod template, it also gets a canary",
 		Shared:    withTemplate + "another workload uses it",
 		Unjudged:  withTemplate + "the Canary has no analysis",
 	}[t]

@@ -32,8 +32,8 @@ func (a analyses) checkAuthors(copies []v1alpha1.TemplateCopy) error {
 			return err
 		}
 		if allowed, limited := t.Annotations[OnlyForKey]; limited && t.Namespace != "" && !slices.Contains(strings.Split(allowed, ","), a.canary.Name) {
-			return fmt.Errorf("analysis.templates: the AnalysisTemplate %s was written by someone who is not known to have the right to promote this Canary; "+
-				"if you have it, read the template, and accept it with `kubectl -n %s annotate analysistemplates.haldane.dev %[1]s %[3]s-`", t.Name, t.Namespace, OnlyForKey)
+			return fmt.Errorf("analysis.templates: the AnalysisTemplate %s was written by someone who may not have permission to promote this Canary; "+
+				"if you have that permission, review the template, and accept it with `kubectl -n %s annotate analysistemplates.haldane.dev %[1]s %[3]s-`", t.Name, t.Namespace, OnlyForKey)
 		}
 	}
 	return nil
@@ -45,8 +45,8 @@ func (a analyses) checkUnchecked(t *v1alpha1.AnalysisTemplate, later []TemplateS
 		return nil
 	}
 	if template.BuiltIn(t.Name) != nil || slices.ContainsFunc(later, func(source TemplateSource) bool { return source(t.Name) != nil }) {
-		return fmt.Errorf("analysis.templates: the template %s was written while no webhook checked its author's rights, "+
-			"and so cannot take the place of the built-in or cluster template of that name; give it another name", t.Name)
+		return fmt.Errorf("analysis.templates: the template %s was written while Haldane's webhook was not checking permissions, "+
+			"so it cannot override the built-in or cluster template of that name; rename it", t.Name)
 	}
 	if Observes(a.canary) {
 		return nil
@@ -55,7 +55,7 @@ func (a analyses) checkUnchecked(t *v1alpha1.AnalysisTemplate, later []TemplateS
 	if t.Namespace == "" {
 		resource = "clusteranalysistemplates"
 	}
-	return fmt.Errorf("analysis.templates: the template %s was written while no webhook checked its author's rights; read it, and to accept it run: %s",
+	return fmt.Errorf("analysis.templates: the template %s was written while Haldane's webhook was not checking permissions; review it, and to accept it, run: %s",
 		t.Name, CheckCommand(resource, t.Namespace, t.Name))
 }
 

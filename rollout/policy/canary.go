@@ -81,7 +81,7 @@ func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
 	r.errs = append(r.errs, metavalidation.ValidateLabels(spec.GroupMetadata.Labels, path.Child("groupMetadata", "labels"))...)
 	r.errs = append(r.errs, apivalidation.ValidateAnnotations(spec.GroupMetadata.Annotations, path.Child("groupMetadata", "annotations"))...)
 	if settings.Drain > maxDrain {
-		r.invalid(path.Child("drain"), spec.Drain, "must be at most 10m; give a pod that needs longer a preStop hook")
+		r.invalid(path.Child("drain"), spec.Drain, "must be at most 10m; if a pod needs longer, add a preStop hook")
 	}
 	settings.KeepFailedPod = r.keepFailedPod(path.Child("keepFailedPod"), spec)
 	if spec.Pipeline != nil {
@@ -102,12 +102,12 @@ func ReadCanary(canary *v1alpha1.Canary) (Settings, field.ErrorList) {
 	}
 	if policy.Routed {
 		if spec.Traffic.PreviewService != "" && spec.Traffic.PreviewService == settings.Service {
-			r.invalid(path.Child("traffic", "previewService"), settings.Service, "is the Service that your users reach; name a second one")
+			r.invalid(path.Child("traffic", "previewService"), settings.Service, "is the Service that your users reach; name a different Service")
 		}
 		r.traffic(path.Child("traffic"), spec.Traffic, policy.Percentages)
 		r.nginxControl(path.Child("controlUpTo"), spec, &settings)
 		if !policy.Overprovision {
-			r.invalid(path.Child("overprovision"), false, "applies only to traffic by pod count; remove it, or remove spec.traffic")
+			r.invalid(path.Child("overprovision"), false, "applies only when traffic is split by pod count; remove it, or remove spec.traffic")
 		}
 	}
 	if spec.Schedule != nil {
@@ -127,7 +127,7 @@ func (r *canaryReader) steps(path *field.Path, spec v1alpha1.CanarySpec, setting
 		settings.plainPhases(inherited)
 	} else {
 		if len(spec.Percentages) > 0 {
-			r.forbidden(path.Child("percentages"), "does not go with spec.phases, each of which has its percent; remove one of the two")
+			r.forbidden(path.Child("percentages"), "cannot be used with spec.phases, where each phase has its own percent; remove one of the two")
 		}
 		r.phases(path.Child("phases"), spec.Phases, inherited, settings)
 	}
@@ -155,7 +155,7 @@ func (r *canaryReader) name(path *field.Path, name, kind string, check func(stri
 	if name == "" {
 		r.errs = append(r.errs, field.Required(path, "name the "+kind))
 	} else if len(check(name)) > 0 {
-		r.invalid(path, name, "is not a valid "+kind+" name; give the name alone, as kubectl get shows it")
+		r.invalid(path, name, "is not a valid "+kind+" name; write only the name, as kubectl get shows it")
 	}
 }
 
@@ -209,9 +209,9 @@ func (r *canaryReader) nextPercentage(path *field.Path, number v1alpha1.Number, 
 	switch percent, ok := r.percent(path, number); {
 	case !ok:
 	case percent == rollout.Whole:
-		r.invalid(path, number, "must be below 100; leave it out, since the stable phase always follows")
+		r.invalid(path, number, "must be below 100; remove it, because the stable phase always follows")
 	case percent == 0 && !routed:
-		r.invalid(path, number, "needs a router, since a pod behind a Service always gets traffic; leave it out, or set spec.traffic")
+		r.invalid(path, number, "needs a router, because a pod behind a Service always gets traffic; leave it out, or set spec.traffic")
 	case len(before) > 0 && percent <= before[len(before)-1]:
 		r.invalid(path, number, fmt.Sprintf("must be above the %s before it; list the percentages once each, in ascending order", before[len(before)-1]))
 	default:
@@ -230,7 +230,7 @@ func (r *canaryReader) controlUpTo(path *field.Path, number v1alpha1.Number, rou
 	}
 	percent, _ := r.percent(path, cmp.Or(number, "25"))
 	if percent > most {
-		r.invalid(path, number, "must be at most 33 when pod counts split the traffic, and 50 with a router")
+		r.invalid(path, number, "must be at most 33 when traffic is split by pod count, and at most 50 with a router")
 	}
 	return min(percent, most)
 }
@@ -246,7 +246,7 @@ func (r *canaryReader) analysis(path *field.Path, analysis *v1alpha1.Analysis, p
 	}
 	policy.MinRequests = int(ptr.Deref(analysis.MinRequests, 100))
 	if policy.MinRequests < 1 {
-		r.invalid(path.Child("minRequests"), policy.MinRequests, "must be at least 1, since no evidence is never a pass")
+		r.invalid(path.Child("minRequests"), policy.MinRequests, "must be at least 1, because a canary cannot pass without requests")
 	}
 
 	r.templateNames(path.Child("templates"), analysis.Templates)

@@ -42,14 +42,14 @@ func (r *canaryReader) jobs(path *field.Path, jobs []v1alpha1.Job, phases []v1al
 		}
 		switch {
 		case (job.Pod == nil) == (job.Webhook == ""):
-			r.errs = append(r.errs, field.Required(path, "give the job either a pod or a webhook"))
+			r.errs = append(r.errs, field.Required(path, "set either a pod or a webhook for the job"))
 		case job.Pod != nil:
 			r.jobPod(path.Child("pod"), job.Pod.Raw)
 		default:
 			r.jobWebhook(path.Child("webhook"), job.Webhook)
 		}
 		if job.Body != nil && (job.Webhook == "" || json.Unmarshal(job.Body.Raw, new(map[string]any)) != nil) {
-			r.invalid(path.Child("body"), field.OmitValueType{}, "must be a map of fields, and goes only with a webhook")
+			r.invalid(path.Child("body"), field.OmitValueType{}, "must be a map of fields, and can only be used with a webhook")
 		}
 		read[job.Name] = rollout.Job{
 			Timeout: r.duration(path.Child("timeout"), cmp.Or(job.Timeout, "10m"), time.Second), WaitOnFailure: job.OnFailure == "hold", Webhook: job.Webhook != "",
@@ -78,7 +78,7 @@ func (r *canaryReader) jobPod(path *field.Path, text []byte) {
 		}
 	}
 	if pod.RestartPolicy != "" && pod.RestartPolicy != corev1.RestartPolicyNever {
-		r.invalid(path.Child("restartPolicy"), pod.RestartPolicy, "must be Never, since a job runs once; `haldane job retry` runs it again")
+		r.invalid(path.Child("restartPolicy"), pod.RestartPolicy, "must be Never, because a job runs once; `haldane job retry` runs it again")
 	}
 }
 

@@ -18,7 +18,7 @@ func (r *canaryReader) keepFailedPod(path *field.Path, spec v1alpha1.CanarySpec)
 	keep := r.duration(path, spec.KeepFailedPod, 0)
 	switch {
 	case keep > maxKeep:
-		r.invalid(path, spec.KeepFailedPod, "must be at most 1d; the pod's log is saved for longer in any case")
+		r.invalid(path, spec.KeepFailedPod, "must be at most 1d; the pod's log is saved for longer anyway")
 	case keep > 0 && (spec.Pipeline != nil || spec.ManifestsOnly):
 		r.forbidden(path, "with pipeline or manifestsOnly, Haldane runs no canary pods; remove this field")
 	}

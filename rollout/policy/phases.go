@@ -73,13 +73,13 @@ func (r *canaryReader) phases(path *field.Path, phases []v1alpha1.Phase, inherit
 func (r *canaryReader) phaseName(path *field.Path, name string, earlier []v1alpha1.Phase, last bool) {
 	switch {
 	case last && name != rollout.StablePhase:
-		r.invalid(path, name, "must be stable, as the last phase always is; add {name: stable, percent: 100} after it")
+		r.invalid(path, name, "must be stable, because this is the last phase; add {name: stable, percent: 100} after it")
 	case !last && name == rollout.StablePhase:
-		r.invalid(path, name, "is the last phase's; move this phase to the end, or rename it")
+		r.invalid(path, name, "is reserved for the last phase; move this phase to the end, or rename it")
 	case len(name) > maxPhaseName || len(validation.IsDNS1123Label(name)) > 0:
 		r.invalid(path, name, "must be a DNS label of up to 40 characters: lower-case letters, digits and -")
 	case slices.ContainsFunc(earlier, func(p v1alpha1.Phase) bool { return p.Name == name }):
-		r.invalid(path, name, "is an earlier phase's too; give each its own")
+		r.invalid(path, name, "is already used by an earlier phase; use a different name for each phase")
 	}
 }
 
@@ -91,10 +91,10 @@ func (r *canaryReader) stablePhase(path *field.Path, phase v1alpha1.Phase) {
 		r.invalid(path.Child("percent"), phase.Percent, "must be 100 in stable")
 	}
 	if phase.Analysis != nil {
-		r.forbidden(path.Child("analysis"), "stable has nothing left to compare with; use a verify job, which may run `haldane verify`")
+		r.forbidden(path.Child("analysis"), "the stable phase has no old version to compare with; use a verify job, which can run `haldane verify`")
 	}
 	if phase.Gate != "" {
-		r.forbidden(path.Child("gate"), "a gate ends its phase, and nothing follows stable; put it on the phase before")
+		r.forbidden(path.Child("gate"), "the stable phase is the last one, so it cannot have a gate; move the gate to the phase before it")
 	}
 }
 
@@ -141,10 +141,10 @@ func (r *canaryReader) manifestsOnly(path *field.Path, spec v1alpha1.CanarySpec,
 		r.errs = append(r.errs, field.Required(path.Child("phases"), "spec.manifestsOnly applies each phase's profiles; list the phases"))
 	}
 	if spec.Traffic != nil || !policy.Overprovision {
-		r.forbidden(path.Child("manifestsOnly"), "moves no traffic and scales nothing; remove it, or spec.traffic and spec.overprovision")
+		r.forbidden(path.Child("manifestsOnly"), "does not move traffic or scale pods; remove it, or remove spec.traffic and spec.overprovision")
 	}
 	if slices.ContainsFunc(policy.Rules, func(rules rollout.Rules) bool { return rules.Analysis != "" }) {
-		r.forbidden(path.Child("manifestsOnly"), "runs no groups for an analysis to compare; use a verify job, which may run `haldane verify`")
+		r.forbidden(path.Child("manifestsOnly"), "runs no canary or control pods for an analysis to compare; use a verify job, which can run `haldane verify`")
 	}
 }
 

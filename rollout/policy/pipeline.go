@@ -18,18 +18,18 @@ func (r *canaryReader) pipeline(path *field.Path, spec v1alpha1.CanarySpec) (pre
 	}
 	unused := func(path *field.Path, set bool, why string) {
 		if set {
-			r.forbidden(path, "does not go with spec.pipeline, "+why+"; remove one of the two")
+			r.forbidden(path, "cannot be used with spec.pipeline, "+why+"; remove one of the two")
 		}
 	}
-	unused(path.Child("percentages"), len(spec.Percentages) > 0, "where the groups' annotations give the percentage")
-	unused(path.Child("phases"), len(spec.Phases) > 0, "where the groups' annotations give the percentage")
-	unused(path.Child("manifestsOnly"), spec.ManifestsOnly, "where the pipeline applies its own")
-	unused(path.Child("jobs"), len(spec.Jobs) > 0, "where the pipeline runs its own")
+	unused(path.Child("percentages"), len(spec.Percentages) > 0, "where the groups' annotations set the percentage")
+	unused(path.Child("phases"), len(spec.Phases) > 0, "where the groups' annotations set the percentage")
+	unused(path.Child("manifestsOnly"), spec.ManifestsOnly, "where the pipeline applies its own manifests")
+	unused(path.Child("jobs"), len(spec.Jobs) > 0, "where the pipeline runs its own jobs")
 	unused(path.Child("requireApproval"), spec.RequireApproval, "where the pipeline has its own gates")
 	unused(path.Child("schedule"), spec.Schedule != nil, "where the pipeline chooses the time")
-	unused(path.Child("analysis"), spec.Analysis != nil, "where the pipeline judges, as with `haldane verify`")
+	unused(path.Child("analysis"), spec.Analysis != nil, "where the pipeline runs the analysis, for example with `haldane verify`")
 	// The API server fills these in, so only another value is known to be meant.
-	unused(path.Child("controlUpTo"), cmp.Or(spec.ControlUpTo, "25") != "25", "where the pipeline says whether a control runs")
+	unused(path.Child("controlUpTo"), cmp.Or(spec.ControlUpTo, "25") != "25", "where the pipeline decides whether a control runs")
 	unused(path.Child("gateDeadline"), cmp.Or(spec.GateDeadline, "7d") != "7d", "which has no gates")
 	unused(path.Child("overprovision"), spec.Overprovision != nil && !*spec.Overprovision, "where main is never scaled")
 	unused(path.Child("progressDeadline"), spec.ProgressDeadline != "", "where each group's progressDeadlineSeconds applies")
@@ -40,7 +40,7 @@ func (r *canaryReader) pipeline(path *field.Path, spec v1alpha1.CanarySpec) (pre
 		return prefix
 	}
 	asked := *spec.Traffic
-	const noPreview = "where 0% takes the groups away"
+	const noPreview = "where 0% removes the canary and control pods"
 	unused(path.Child("header"), asked.Header != nil, noPreview)
 	unused(path.Child("cookie"), asked.Cookie != nil, noPreview)
 	unused(path.Child("mirror"), asked.Mirror != "", noPreview)

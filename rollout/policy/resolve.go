@@ -64,8 +64,8 @@ func Resolve(canary *v1alpha1.Canary, settings Settings, deployment *appsv1.Depl
 	copies, _ := json.Marshal(r.Templates) // they were decoded from JSON
 	if len(copies) > MaxTemplateCopies {
 		return Resolved{Policy: r.Policy, Problem: rollout.Because(rollout.ReasonInvalidTemplate,
-			"analysis.templates: with their arguments, over all phases, they come to %d KiB, and a Rollout holds %d; "+
-				"use fewer or shorter ones, or the same in every phase", len(copies)>>10, MaxTemplateCopies>>10)}
+			"analysis.templates: the templates and arguments of all phases total %d KiB, but a Rollout can store only %d KiB; "+
+				"use fewer or shorter templates, or the same ones in every phase", len(copies)>>10, MaxTemplateCopies>>10)}
 	}
 	r.Fingerprint = r.fingerprint()
 	r.from.confine(r.Templates)
@@ -75,7 +75,7 @@ func Resolve(canary *v1alpha1.Canary, settings Settings, deployment *appsv1.Depl
 func templateProblem(err error, namespace string) rollout.Cause {
 	if errors.Is(err, template.ErrNotFound) {
 		return rollout.Because(rollout.ReasonTemplateNotFound,
-			"analysis.templates: %v; create an AnalysisTemplate in namespace %s or a ClusterAnalysisTemplate, or mend the name", err, namespace)
+			"analysis.templates: %v; create an AnalysisTemplate in namespace %s or a ClusterAnalysisTemplate, or fix the name", err, namespace)
 	}
 	return rollout.Cause{Reason: rollout.ReasonInvalidTemplate, Message: rollout.Clip(err.Error())}
 }

@@ -51,12 +51,12 @@ func (r *canaryReader) nginxControl(path *field.Path, spec v1alpha1.CanarySpec, 
 		settings.Policy.ControlUpTo = 0
 	case settings.Policy.ControlUpTo > 0:
 		r.invalid(path, spec.ControlUpTo,
-			"the template ingress-nginx cannot tell the control's requests from the canary's; set this to 0, or judge by the app's own metrics")
+			"the template ingress-nginx cannot separate the control's requests from the canary's; set this to 0, or judge by the app's own metrics")
 	}
 }
 
 func (r *canaryReader) nginxPipeline(path *field.Path, spec *v1alpha1.Traffic) {
 	if spec != nil && spec.Nginx != nil {
-		r.forbidden(path, "does not go with spec.pipeline: nginx has one canary backend, and no Service covers just a pipeline's two groups; use another router")
+		r.forbidden(path, "cannot be used with spec.pipeline: nginx has only one canary backend, and no Service selects only the pipeline's canary and control; use another router")
 	}
 }

@@ -30,7 +30,7 @@ func ReadClusterSchedule(object *v1alpha1.ClusterSchedule) (schedule.Schedule, f
 func (r *canaryReader) schedule(path *field.Path, spec v1alpha1.Schedule, name string) schedule.Schedule {
 	zone, err := time.LoadLocation(spec.TimeZone)
 	if err != nil || spec.TimeZone == "Local" {
-		r.invalid(path.Child("timeZone"), spec.TimeZone, "is not a time zone; give an IANA name, such as Europe/Berlin or UTC")
+		r.invalid(path.Child("timeZone"), spec.TimeZone, "is not a time zone; use an IANA name, such as Europe/Berlin or UTC")
 		zone = time.UTC
 	}
 	s := schedule.Schedule{Name: name, Zone: zone}
@@ -65,7 +65,7 @@ func (r *canaryReader) window(path *field.Path, spec v1alpha1.Window) schedule.W
 	if window.Start, err = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(spec.Start); err != nil {
 		r.invalid(path.Child("start"), spec.Start, "must be minute, hour, day, month and weekday (0 to 6, or SUN to SAT), such as 0 9 * * MON-THU: "+err.Error())
 	} else if window.Start.Next(time.Unix(0, 0).UTC()).IsZero() {
-		r.invalid(path.Child("start"), spec.Start, "never comes; name a day that the month has")
+		r.invalid(path.Child("start"), spec.Start, "never matches a date; use a day that exists in that month")
 	}
 	return window
 }

@@ -48,7 +48,7 @@ func (r *canaryReader) traffic(path *field.Path, spec *v1alpha1.Traffic, percent
 		return
 	case len(percentages) != 1 || percentages[0] != 0:
 		r.forbidden(path.Child("switch"),
-			"with no router, a Service leads to one version at a time; have one phase before stable, at 0%, as with percentages: [0], or name a route")
+			"without a router, a Service sends traffic to one version at a time; use one phase at 0% before stable, such as percentages: [0], or name a route")
 	}
 	for _, router := range routers {
 		r.routes(path.Child(router.Field), router.Routes)
@@ -74,7 +74,7 @@ func (r *canaryReader) traffic(path *field.Path, spec *v1alpha1.Traffic, percent
 		case !slices.ContainsFunc(routers, feature.can):
 			r.forbidden(path.Child(feature.field), fieldsOf(routers)+" cannot do this; remove it, or route with "+feature.able)
 		case feature.at0 && !slices.Contains(percentages, 0):
-			r.forbidden(path.Child(feature.field), "applies only to a phase at 0%; begin spec.percentages with 0, or remove it")
+			r.forbidden(path.Child(feature.field), "applies only to a phase at 0%; start spec.percentages with 0, or remove it")
 		}
 	}
 	r.routerLimits(path, spec, features, percentages)
@@ -85,7 +85,7 @@ func fieldsOf(routers []traffic.Choice) string {
 	for _, router := range routers {
 		fields = append(fields, router.Field)
 	}
-	return cmp.Or(strings.Join(fields, " and "), "a Service alone")
+	return cmp.Or(strings.Join(fields, " and "), "a Service without a router")
 }
 
 func (r *canaryReader) routes(path *field.Path, kinds []traffic.RouteFields) {
@@ -112,7 +112,7 @@ func (r *canaryReader) routes(path *field.Path, kinds []traffic.RouteFields) {
 func (r *canaryReader) drainDelay(path *field.Path, spec *v1alpha1.Traffic) time.Duration {
 	drainDelay := r.duration(path.Child("drainDelay"), cmp.Or(spec.DrainDelay, "15s"), 0)
 	if drainDelay > maxDrainDelay {
-		r.invalid(path.Child("drainDelay"), spec.DrainDelay, "must be at most 30m; give the longest that the router takes to act on a change")
+		r.invalid(path.Child("drainDelay"), spec.DrainDelay, "must be at most 30m; set it to the longest time that the router needs to apply a change")
 	}
 	return drainDelay
 }
@@ -121,14 +121,14 @@ func (r *canaryReader) features(path *field.Path, spec *v1alpha1.Traffic) (featu
 	if spec.Header != nil {
 		features.Header = r.match(path.Child("header"), spec.Header, "header")
 		if value := spec.Header.Value; value != strings.TrimSpace(value) || strings.ContainsFunc(value, unicode.IsControl) {
-			r.invalid(path.Child("header", "value"), value, "no request can carry it; remove control characters, and spaces at its ends")
+			r.invalid(path.Child("header", "value"), value, "is not a valid header value; remove control characters, and leading or trailing spaces")
 		}
 	}
 	if spec.Cookie != nil {
 		features.Cookie = r.match(path.Child("cookie"), spec.Cookie, "cookie")
 		// Clients quote a value that has a space or a comma, each in its own way.
 		if value := spec.Cookie.Value; (&http.Cookie{Name: "name", Value: value}).Valid() != nil || strings.ContainsAny(value, " ,") {
-			r.invalid(path.Child("cookie", "value"), value, "no cookie can carry it; use ASCII without spaces, quotes, commas, semicolons or backslashes")
+			r.invalid(path.Child("cookie", "value"), value, "is not a valid cookie value; use ASCII without spaces, quotes, commas, semicolons or backslashes")
 		}
 	}
 	if spec.Mirror != "" {
@@ -143,7 +143,7 @@ func (r *canaryReader) features(path *field.Path, spec *v1alpha1.Traffic) (featu
 func (r *canaryReader) match(path *field.Path, match *v1alpha1.Match, kind string) traffic.Match {
 	r.token(path.Child("name"), match.Name, kind)
 	if match.Value == "" {
-		r.errs = append(r.errs, field.Required(path.Child("value"), "give the exact value that picks a request"))
+		r.errs = append(r.errs, field.Required(path.Child("value"), "set the exact value that sends a request to the canary"))
 	} else if len(match.Value) > maxMatchValue {
 		r.errs = append(r.errs, field.TooLong(path.Child("value"), "", maxMatchValue))
 	}
@@ -158,6 +158,6 @@ func (r *canaryReader) token(path *field.Path, name, kind string) {
 	case len(name) > maxMatchName:
 		r.errs = append(r.errs, field.TooLong(path, "", maxMatchName))
 	case (&http.Cookie{Name: name}).Valid() != nil:
-		r.invalid(path, name, "is not a valid "+kind+" name; give the name alone, in letters, digits, - and _")
+		r.invalid(path, name, "is not a valid "+kind+" name; write only the name, using letters, digits, - and _")
 	}
 }

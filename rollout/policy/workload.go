@@ -67,13 +67,13 @@ func Misfits(canary *v1alpha1.Canary, settings Settings, workload Workload) []ro
 	}
 	grouped := holds && !canary.Spec.ManifestsOnly && len(canary.Spec.Phases) != 1
 	if grouped && deployment.Strategy.Type == appsv1.RecreateDeploymentStrategyType && !canary.Spec.AllowRecreate {
-		refuse(rollout.ReasonRecreateStrategy, "Deployment %s: spec.strategy.type is Recreate, so it may be a singleton; if two versions can run at once, set the Canary's spec.allowRecreate, and if not, replace its percentages with %s", name, rollout.NoCanary)
+		refuse(rollout.ReasonRecreateStrategy, "Deployment %s: spec.strategy.type is Recreate, so the app may not support two versions running together; if it does, set the Canary's spec.allowRecreate, and if not, replace its percentages with %s", name, rollout.NoCanary)
 	}
 	if !settings.Policy.Overprovision && workload.Autoscaler != "" {
-		refuse(rollout.ReasonAutoscalerConflict, "spec.overprovision is false, so Haldane would fight HorizontalPodAutoscaler %s over the replicas; remove one of the two", workload.Autoscaler)
+		refuse(rollout.ReasonAutoscalerConflict, "spec.overprovision is false, so Haldane and HorizontalPodAutoscaler %s would both change the replicas; remove one of the two", workload.Autoscaler)
 	}
 	if workload.Selector != nil && !selectsAny(*workload.Selector, workload.PodLabels) {
-		refuse(rollout.ReasonSelectorMatchesNothing, "Service %s: spec.selector {%s} matches none of Deployment %s's pods; mend it, or name the right Service in the Canary's spec.service",
+		refuse(rollout.ReasonSelectorMatchesNothing, "Service %s: spec.selector {%s} matches none of Deployment %s's pods; fix it, or name the right Service in the Canary's spec.service",
 			settings.Service, labels.Set(*workload.Selector), name)
 	}
 	return misfits
@@ -99,9 +99,9 @@ func Cautions(policy rollout.Policy, size rollout.Size) []string {
 		pods := phase.Pods
 		switch share := pods.Share(pods.Canary); {
 		case pods.Canary == 0:
-			return []string{"one replica and a maxSurge of 0 leave no room for a canary: raise maxSurge, or allow overprovisioning"}
+			return []string{"there is no room for a canary with one replica and a maxSurge of 0: raise maxSurge, or set overprovision: true in the Canary"}
 		case pods.Canary > 3*size.Replicas:
-			cautions = append(cautions, fmt.Sprintf("%s needs %d canary pods beside main's %d, for a share of %s", phase.Name, pods.Canary, pods.Main, share))
+			cautions = append(cautions, fmt.Sprintf("%s needs %d canary pods in addition to main's %d, for a share of %s", phase.Name, pods.Canary, pods.Main, share))
 		case share > 2*phase.Percent || max(share-phase.Percent, phase.Percent-share) >= 10_00:
 			cautions = append(cautions, fmt.Sprintf("%s gives the canary %s of the traffic, not %s: %d of %d pods",
 				phase.Name, share, phase.Percent, pods.Canary, pods.Main+pods.Canary+pods.Control))
@@ -119,5 +119,5 @@ func Undrained(policy rollout.Policy, pod *corev1.PodSpec) []string {
 		return nil
 	}
 	return []string{"overprovision: false stops main's pods, which have no preStop hook and so may drop requests; " +
-		"unless the app drains on SIGTERM, add lifecycle: {preStop: {sleep: {seconds: 5}}} to its containers"}
+		"unless the app finishes its requests on SIGTERM, add lifecycle: {preStop: {sleep: {seconds: 5}}} to its containers"}
 }

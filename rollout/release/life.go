@@ -146,11 +146,11 @@ func (o Observed) start(index int, now time.Time) v1alpha1.ReleaseStatus {
 	case o.Latest.Number == 0 || (o.Adopting && !o.Edited):
 		return r.Status
 	case o.Latest.Stage == rollout.Demoting && o.Undoable():
-		return withState(r.Status, "", rollout.Because(rollout.ReasonRestoring, "the last release is still being undone"))
+		return withState(r.Status, "", rollout.Because(rollout.ReasonRestoring, "the previous release is still being rolled back"))
 	case missing != "" && now.Before(r.CreationTimestamp.Add(copyPatience)):
 		return r.Status
 	case missing != "":
-		why := rollout.Because(rollout.ReasonCopyMissing, "%s never came; create the release again", missing)
+		why := rollout.Because(rollout.ReasonCopyMissing, "%s was never created; create the release again", missing)
 		return withState(r.Status, v1alpha1.ReleaseRolledBack, why)
 	case o.Unreadable.Reason != "":
 		return withState(r.Status, v1alpha1.ReleaseRolledBack, o.Unreadable)
@@ -181,7 +181,7 @@ func (o Observed) follow(index int) v1alpha1.ReleaseStatus {
 	case o.Management == rollout.Unmanaged, o.Management == rollout.Removed && !attempt.Stage.Active():
 		return withState(status, v1alpha1.ReleaseSuperseded, o.notManaged())
 	case o.Edited:
-		why := rollout.Because(rollout.ReasonNewRevision, "the Deployment's template was changed in another way")
+		why := rollout.Because(rollout.ReasonNewRevision, "the Deployment's pod template was changed outside this release")
 		return withState(status, v1alpha1.ReleaseSuperseded, why)
 	}
 	return status

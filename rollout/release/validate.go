@@ -18,17 +18,17 @@ import (
 func Validate(r *v1alpha1.Release) (errs field.ErrorList) {
 	refuse := func(at *field.Path, bad bool, why string) {
 		if bad {
-			errs = append(errs, field.Forbidden(at, why+"; make Releases with `haldane release create`"))
+			errs = append(errs, field.Forbidden(at, why+"; create Releases with `haldane release create`"))
 		}
 	}
-	refuse(field.NewPath("metadata", "name"), r.Name != Name(r.Spec.Deployment, r.Spec.Sequence), "must be the Deployment's, then -release- and the sequence")
+	refuse(field.NewPath("metadata", "name"), r.Name != Name(r.Spec.Deployment, r.Spec.Sequence), "must be the Deployment's name, followed by -release- and the sequence number")
 	renders := field.NewPath("spec", "renders")
-	refuse(renders, len(r.Spec.Renders) == 0 || Template(r.Spec.Renders[len(r.Spec.Renders)-1]) == "", "must end with one that has the Deployment")
+	refuse(renders, len(r.Spec.Renders) == 0 || Template(r.Spec.Renders[len(r.Spec.Renders)-1]) == "", "must end with a render that includes the Deployment")
 	for i, render := range r.Spec.Renders {
 		at := renders.Index(i)
-		refuse(at.Child("deployment"), marked(Decode(render.Deployment)), "must not carry Haldane's labels or annotations")
+		refuse(at.Child("deployment"), marked(Decode(render.Deployment)), "must not have Haldane's labels or annotations")
 		refuse(at.Child("deployment"), !wellKeyed(Decode(render.Deployment)), "has a label or an annotation whose key is not valid")
-		refuse(at.Child("deployment"), Template(render).Annotation(DigestKey) == Placeholder, "must not pass for a Deployment that awaits its first release")
+		refuse(at.Child("deployment"), Template(render).Annotation(DigestKey) == Placeholder, "must not be marked as a Deployment that is waiting for its first release")
 		for j, config := range render.Config {
 			hash := config.Copy[strings.LastIndex(config.Copy, "-")+1:]
 			refuse(at.Child("config").Index(j), len(validation.IsDNS1123Subdomain(config.Name)) > 0 || config.Copy != CopyName(config.Name, hash), "must name an original and its copy")

@@ -80,7 +80,7 @@ func (s Schedule) closed(at time.Time) (why string, until time.Time) {
 		if window.contains(at) {
 			return "", time.Time{}
 		}
-		why = s.Name + " has no window now"
+		why = s.Name + " has no open window now"
 		if next := window.Start.Next(at); until.IsZero() || !next.IsZero() && next.Before(until) {
 			until = next
 		}

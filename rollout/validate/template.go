@@ -64,11 +64,11 @@ func (v *reviewer) checkTemplates(canary config.Manifest[v1alpha1.Canary], analy
 			builtIn = append(builtIn, *shipped)
 			if name == "traefik" && len(traffic.Routers(canary.Object.Spec.Traffic)) == 0 {
 				v.Warnings = append(v.Warnings, canary.Fault("spec.analysis.templates",
-					"the built-in traefik compares the groups' Services, which exist only with a router: set spec.traffic, or use http"))
+					"the built-in template traefik compares the groups' Services, which exist only with a router: set spec.traffic, or use http"))
 			}
 			if spec := canary.Object.Spec.Traffic; name == "ingress-nginx" && (spec == nil || spec.Nginx == nil) {
 				v.Warnings = append(v.Warnings, canary.Fault("spec.analysis.templates",
-					"the built-in ingress-nginx reads the requests of a canary Ingress, which exists only with spec.traffic.nginx: set that, or use http"))
+					"the built-in template ingress-nginx reads the requests of a canary Ingress, which exists only with spec.traffic.nginx: set that, or use http"))
 			}
 		}
 	}

@@ -173,7 +173,7 @@ func (t Template) Pack() string {
 func UnpackTemplate(packed string) (Template, error) {
 	block, err := base64.StdEncoding.DecodeString(packed)
 	if size, _ := snappy.DecodedLen(block); size > maxPacked {
-		err = fmt.Errorf("it is past the limit of %d MiB", maxPacked>>20)
+		err = fmt.Errorf("it exceeds the limit of %d MiB", maxPacked>>20)
 	}
 	if err == nil {
 		block, err = snappy.Decode(nil, block)

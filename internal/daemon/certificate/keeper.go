@@ -66,7 +66,7 @@ func (k *Keeper) Start(ctx context.Context) error {
 		// Replicas race to write the same things, and the losers then find them written.
 		err := retry.OnError(retry.DefaultRetry, lostRace, func() error { return k.sync(ctx, &next) })
 		if err != nil && ctx.Err() == nil {
-			k.Log.Error("keeping the webhook's certificate", zap.Error(err))
+			k.Log.Error("could not create or renew the webhook's certificate", zap.Error(err))
 		}
 		select {
 		case <-ctx.Done():
@@ -106,7 +106,7 @@ func (k *Keeper) sync(ctx context.Context, next *time.Time) error {
 	hosts := hostsOf(configurations)
 	ring, err := k.keyring(ctx, hosts)
 	if err != nil {
-		return fmt.Errorf("keeping Secret %s/%s: %w", k.Namespace, secretName, err)
+		return fmt.Errorf("reading or writing Secret %s/%s: %w", k.Namespace, secretName, err)
 	}
 	for _, configuration := range configurations {
 		if !configuration.trust(ring.bundle()) {

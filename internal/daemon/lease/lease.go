@@ -134,7 +134,7 @@ func (l *exclusiveLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRe
 // Create leaves a deleted lease to its holder, which is still at work.
 func (l *exclusiveLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	if time.Since(l.otherSeen) < duration {
-		return errors.New("the lease was deleted while another replica held it; waiting for that one to stop or to restore it")
+		return errors.New("the lease was deleted while another replica held it; waiting for that replica to stop or to recreate the lease")
 	}
 	return l.Interface.Create(ctx, record)
 }

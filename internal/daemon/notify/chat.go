@@ -15,7 +15,7 @@ const linkLabel = "Open in Haldane"
 func (e Event) paragraphs() []string {
 	texts := []string{cmp.Or(e.Message, e.Reason)}
 	if e.Sentence != "" && !strings.Contains(e.Message, e.Sentence) {
-		texts = append(texts, "The judge: "+e.Sentence)
+		texts = append(texts, "Analysis: "+e.Sentence)
 	}
 	if e.Undo != "" && !strings.HasSuffix(e.Message, e.Undo) {
 		texts = append(texts, "To undo it, run: "+e.Undo)

@@ -30,7 +30,7 @@ type refusal struct {
 }
 
 func (r refusal) Error() string {
-	return fmt.Sprintf("the answer was %d %s", r.status, http.StatusText(r.status))
+	return fmt.Sprintf("the server responded with %d %s", r.status, http.StatusText(r.status))
 }
 
 // deliver tries for about two minutes, or as long as the receiver asks.
@@ -90,13 +90,13 @@ func withoutAddress(err error) error {
 		return errors.New("the host's name could not be resolved")
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return errors.New("the host's certificate is not trusted; add its authority under SSL_CERT_DIR")
+		return errors.New("the host's certificate is not trusted; add its CA certificate to SSL_CERT_DIR")
 	}
 	if number, found := errors.AsType[syscall.Errno](err); found {
 		return number
 	}
 	if network, found := errors.AsType[net.Error](err); found && network.Timeout() {
-		return fmt.Errorf("there was no answer in %s", attemptTimeout)
+		return fmt.Errorf("there was no response within %s", attemptTimeout)
 	}
-	return errors.New("the request broke off")
+	return errors.New("the request was interrupted")
 }

@@ -47,7 +47,7 @@ func readFile(path string) ([]*channel, error) {
 	for _, entry := range list.Items() {
 		c := readChannel(entry, file.Name)
 		if slices.ContainsFunc(channels, func(other *channel) bool { return other.name == c.name }) {
-			entry.Get("name").Fail("is used twice: give each channel its own")
+			entry.Get("name").Fail("is used twice: use a different name for each channel")
 		}
 		channels = append(channels, c)
 	}

@@ -65,7 +65,7 @@ func New(o Options) (n *Notifier, err error) {
 	n = &Notifier{options: o, client: remote.NewHTTPClient(remote.NewTransport(), attemptTimeout)}
 	if o.ConsoleURL != "" {
 		if n.console, err = parseURL(o.ConsoleURL); err != nil || n.console.User != nil || n.console.RawQuery+n.console.Fragment != "" {
-			return nil, errors.New("--console-url: give the console's address, such as https://haldane.example.com, with no password or query")
+			return nil, errors.New("--console-url: specify the console's address, such as https://haldane.example.com, with no password or query")
 		}
 	}
 	if o.File != "" {

@@ -25,7 +25,7 @@ func newCanaryMetrics() canaryMetrics {
 		state:    desc("state", "1, with the Canary's state and its reason.", "state", "reason"),
 		rollouts: desc("rollouts_total", "Rollouts that have ended, by result.", "result"),
 		started:  desc("rollout_start_timestamp_seconds", "When the running rollout began."),
-		deadline: desc("wait_deadline_timestamp_seconds", "When the running rollout stops waiting for what it waits for."),
+		deadline: desc("wait_deadline_timestamp_seconds", "When the running rollout's current wait times out."),
 		phase:    desc("phase", "1, with the running phase.", "phase"),
 		traffic:  desc("traffic_ratio", "The new version's share of the traffic: asked, achieved by the pod counts or weights, or measured from the requests.", "share"),
 		pods:     desc("pods", "The pods that the running phase calls for, by group.", "group"),

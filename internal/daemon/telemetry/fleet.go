@@ -43,7 +43,7 @@ type Fleet struct {
 func newFleet(factory promauto.Factory) *Fleet {
 	f := &Fleet{
 		leader:  prometheus.NewDesc("haldane_leader", "1 in the replica that holds the lease and runs the rollouts, else 0.", nil, nil),
-		waiting: prometheus.NewDesc("haldane_steps_waiting", "Steps that are due and wait for a worker.", nil, nil),
+		waiting: prometheus.NewDesc("haldane_steps_waiting", "Controller steps that are waiting for a free worker.", nil, nil),
 		canary:  newCanaryMetrics(), ended: map[types.NamespacedName]endings{},
 		durations: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "haldane_rollout_duration_seconds", Help: "How long rollouts took, by result.",

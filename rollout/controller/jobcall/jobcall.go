@@ -56,7 +56,7 @@ func (c Caller) Allows(namespace, address string) bool {
 // Call posts the facts once. Its error holds neither the address nor the answer, since either may be secret.
 func (c Caller) Call(ctx context.Context, namespace, address, key string, facts any) error {
 	if !c.Allows(namespace, address) {
-		return errors.New("its webhook is not among the daemon's --allow-job-url")
+		return errors.New("its webhook URL is not allowed by the daemon's --allow-job-url")
 	}
 	body, err := json.Marshal(facts)
 	if err != nil {
@@ -75,7 +75,7 @@ func (c Caller) Call(ctx context.Context, namespace, address, key string, facts 
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("its webhook answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		return fmt.Errorf("its webhook responded with %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
 	return nil
 }

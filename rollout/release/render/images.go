@@ -27,7 +27,7 @@ func ParseImages(words []string) (*Images, error) {
 			return nil, fmt.Errorf("%q is neither NAME=IMAGE nor an image; is a variable unset?", word)
 		}
 		if other, twice := wanted[name]; twice && other != image {
-			return nil, fmt.Errorf("%s is given twice, as %s and as %s; keep one", name, other, image)
+			return nil, fmt.Errorf("%s is specified twice, as %s and as %s; keep one", name, other, image)
 		}
 		wanted[name] = image
 	}

@@ -30,9 +30,9 @@ func (o Objects) Overlay(profile Objects) (Objects, error) {
 			err = merged[i].UnmarshalJSON(text)
 		}
 		if err != nil && patch.GetKind() == "Secret" {
-			return nil, fmt.Errorf("%s does not merge", Title(patch))
+			return nil, fmt.Errorf("%s cannot be merged", Title(patch))
 		} else if err != nil {
-			return nil, fmt.Errorf("%s does not merge: %w", Title(patch), err)
+			return nil, fmt.Errorf("%s cannot be merged: %w", Title(patch), err)
 		}
 	}
 	return merged, nil

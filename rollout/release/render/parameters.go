@@ -38,9 +38,9 @@ func fill(v *document.Value, pattern string, parameters map[string]string) {
 	switch {
 	case len(given) == 0:
 	case len(lacking) > 0:
-		v.Fail("%s has a value, and %s has none; give both or neither", given[0], lacking[0])
+		v.Fail("%s has a value, and %s has none; set both or neither", given[0], lacking[0])
 	case !utf8.ValidString(text):
-		v.Fail("its parameter is not text; give it in UTF-8")
+		v.Fail("its parameter is not text; encode it as UTF-8")
 	default:
 		v.Set(text)
 		v.RefuseOctals()

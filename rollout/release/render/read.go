@@ -105,7 +105,7 @@ func (r *reader) add(root *document.Value) {
 		return
 	}
 	if kind == "Kustomization" && strings.HasPrefix(root.Get("apiVersion").Text(), "kustomize.config.k8s.io/") {
-		root.Fail("is a kustomization; give its folder with -k")
+		root.Fail("is a kustomization; pass its directory with -k")
 		return
 	}
 	for _, at := range []*document.Value{root.Get("apiVersion"), root.Get("kind"), root.Get("metadata", "name")} {
@@ -146,7 +146,7 @@ func (r *reader) leavesOut(root *document.Value) bool {
 	events, idle := idleHook(root)
 	if idle && r.warn != nil {
 		name := cmp.Or(root.Get("metadata", "name").Text(), root.Get("metadata", "generateName").Text())
-		r.warn("warning: %.63s %.253s is left out, since it is a Helm hook for %.100s", root.Get("kind").Text(), name, events)
+		r.warn("warning: %.63s %.253s is skipped, because it is a Helm hook for %.100s", root.Get("kind").Text(), name, events)
 	}
 	return idle || isPullReceipt(root)
 }

@@ -80,7 +80,7 @@ func recreate(ctx context.Context, a *cluster.App, mend hold.Recreate, size roll
 		return err
 	}
 	a.Tell(rollout.Because(rollout.ReasonReplicaSetCreated,
-		"the approved revision %s had no ReplicaSet, and a paused Deployment makes none, so Haldane created %s",
+		"the approved revision %s had no ReplicaSet, and a paused Deployment does not create one, so Haldane created %s",
 		a.Main.Annotations[hold.Approved], created.GetName()))
 	return nil
 }

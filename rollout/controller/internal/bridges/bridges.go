@@ -59,7 +59,7 @@ func Step(ctx context.Context, a *cluster.App) (seen rollout.Service, err error)
 	if err == nil && !a.Client.Wrote() {
 		// Without scrapes the judge has no data, which is never a pass. So a failure need hold nothing up.
 		if failure := a.Complain(keepScraped(ctx, a, services)); failure != nil {
-			a.Host.Log().Warn("writing a Service for scrapes", zap.Error(failure))
+			a.Host.Log().Warn("could not write the Service that is used for scraping", zap.Error(failure))
 			a.Host.WakeAfter(retry)
 		}
 	}
@@ -133,13 +133,13 @@ func failed(a *cluster.App, s *cluster.Service, d bridge.Decision, err error) (b
 	if cluster.Outdated(err) || (needed && promoting && !cluster.Refused(err)) {
 		return stays, err
 	}
-	switch why := "it could not be written: " + rollout.Clip(err.Error()); {
+	switch why := "it could not be updated: " + rollout.Clip(err.Error()); {
 	case needed && d.Note.Pin != nil:
 		stays.NotPinned = why
 	case needed:
 		stays.Gap = why
 	}
-	a.Host.Log().Warn("writing Service "+s.Name, zap.Error(err))
+	a.Host.Log().Warn("could not write Service "+s.Name, zap.Error(err))
 	a.Host.WakeAfter(retry)
 	return stays, nil
 }

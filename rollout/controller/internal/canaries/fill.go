@@ -164,7 +164,7 @@ func write(ctx context.Context, a *cluster.App, next v1alpha1.FilledIn) error {
 		return err
 	}
 	if found := next.Auto; fleet.CoverageOf(found) > fleet.Nothing && (before.Auto == nil || before.Auto.Message != found.Message) {
-		a.Tell(rollout.Cause{Reason: rollout.Reason(found.Reason), Message: "the template auto has chosen: " + found.Message})
+		a.Tell(rollout.Cause{Reason: rollout.Reason(found.Reason), Message: "the template auto selected these metrics: " + found.Message})
 	}
 	// An observed app's own state tells of having nothing to judge.
 	quiet := next.Auto != nil && (next.Auto.Reason == string(rollout.ReasonSearching) || policy.Observes(policy.Effective(with(a, next))))

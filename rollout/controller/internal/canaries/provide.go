@@ -67,7 +67,7 @@ func create(ctx context.Context, a *cluster.App, app fleet.App, main *cluster.De
 	}
 	err = a.Client.Create(ctx, app.Canary(shard))
 	if cluster.Refused(err) {
-		a.Host.Log().Warn("creating the Canary of a ClusterCanaryPolicy", zap.Error(err))
+		a.Host.Log().Warn("could not create the Canary for a ClusterCanaryPolicy", zap.Error(err))
 		a.Host.WakeAfter(refusedRetry)
 		return false, nil
 	}
@@ -88,7 +88,7 @@ func remove(ctx context.Context, a *cluster.App, own *cluster.Canary) (end bool,
 		return false, nil
 	}
 	if err := a.Client.Delete(ctx, a.Cluster.Canaries.GVK, own.Name, client.Preconditions{UID: &own.UID, ResourceVersion: &own.ResourceVersion}); err != nil {
-		return true, fmt.Errorf("deleting the Canary that a ClusterCanaryPolicy no longer calls for: %w", err)
+		return true, fmt.Errorf("deleting the Canary that a ClusterCanaryPolicy no longer needs: %w", err)
 	}
 	return true, nil
 }

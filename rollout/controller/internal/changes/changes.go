@@ -64,7 +64,7 @@ func Save(ctx context.Context, a *cluster.App, r *v1alpha1.Rollout, all []v1alph
 
 func warn(a *cluster.App, err error) {
 	if err != nil {
-		a.Host.Log().Warn("recording what a rollout changes", zap.Error(err))
+		a.Host.Log().Warn("could not record what the rollout changes", zap.Error(err))
 	}
 }
 

@@ -74,7 +74,7 @@ func (c claims) applied() bool {
 
 // lastWriter names who, other than Haldane, wrote to the spec last.
 func (c claims) lastWriter() string {
-	writer, latest := "another writer", ""
+	writer, latest := "another client", ""
 	for _, entry := range c {
 		// The times are in UTC, and so sort as text.
 		if entry.Manager != FieldManager && entry.Subresource == "" && entry.covers(Spec) && entry.Time != "" && entry.Time >= latest {

@@ -97,10 +97,10 @@ func containerFault(status corev1.ContainerStatus) rollout.Fault {
 		return rollout.Fault{Kind: rollout.ImagePull, Passing: busy, Message: "cannot pull its image " + rollout.Clip(status.Image)}
 	case "CreateContainerConfigError":
 		busy := mentions(waiting.Message, "failed to sync secret cache", "failed to sync configmap cache")
-		return rollout.Fault{Kind: rollout.ConfigError, Passing: busy, Message: "cannot be set up: " + rollout.Clip(waiting.Message)}
+		return rollout.Fault{Kind: rollout.ConfigError, Passing: busy, Message: "cannot be configured: " + rollout.Clip(waiting.Message)}
 	case "CreateContainerError":
 		// The runtime's message can quote the environment.
-		return rollout.Fault{Kind: rollout.CreateFailed, Message: "cannot be created; the pod's events say why"}
+		return rollout.Fault{Kind: rollout.CreateFailed, Message: "cannot be created; check the pod's events for the cause"}
 	}
 	return rollout.Fault{}
 }
@@ -123,7 +123,7 @@ func loopOf(last corev1.ContainerStateTerminated) string {
 
 func whyNotStarted(message string) string {
 	if mentions(message, "executable file not found", "no such file or directory") {
-		return "cannot be started: its command, or a file that it needs, is not there"
+		return "cannot be started: its command, or a file that it needs, does not exist"
 	}
 	return "cannot be started by the container runtime: check its command, its user and its mounts"
 }
@@ -137,11 +137,11 @@ func endOf(pod *corev1.Pod) (fault rollout.Fault) {
 	})
 	switch {
 	case strings.HasPrefix(status.Message, "Pod was rejected"):
-		return rollout.Fault{Kind: rollout.CreateFailed, Message: fmt.Sprintf("the kubelet refused pod %s: %s", pod.Name, rollout.Clip(status.Message))}
+		return rollout.Fault{Kind: rollout.CreateFailed, Message: fmt.Sprintf("the kubelet rejected pod %s: %s", pod.Name, rollout.Clip(status.Message))}
 	case disrupted:
 		return fault
 	case status.Reason == "Evicted" && !strings.HasPrefix(status.Message, "The node "):
-		return rollout.Fault{Kind: rollout.Evicted, Message: fmt.Sprintf("pod %s was evicted for passing its own limit: %s", pod.Name, rollout.Clip(strings.TrimSpace(status.Message)))}
+		return rollout.Fault{Kind: rollout.Evicted, Message: fmt.Sprintf("pod %s was evicted for exceeding its own limit: %s", pod.Name, rollout.Clip(strings.TrimSpace(status.Message)))}
 	case status.Reason != "" || pod.DeletionTimestamp != nil:
 		return fault
 	}

@@ -21,7 +21,7 @@ import (
 const reloadPause = 3 * time.Second
 
 // errReloading ends a step whose objects are not in the caches yet. The app is woken once they are.
-var errReloading = errors.New("the app was another shard's, and is being read")
+var errReloading = errors.New("the app has moved from another shard, and is still being loaded")
 
 // shard keeps most of the other shards' objects out of the caches, and lists them again once a step needs one.
 type shard struct {

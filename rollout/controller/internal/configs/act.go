@@ -110,7 +110,7 @@ func readRecord(ctx context.Context, a *cluster.App, name, original string) (*co
 	content := &corev1.ConfigMap{}
 	if json.Unmarshal(stored.Data.Raw, &data) != nil || content.Unmarshal(data.ConfigMap) != nil ||
 		podconfig.CopyName(a.Name, original, digestOf(content)) != name {
-		return nil, cluster.Refusal(fmt.Sprintf("ControllerRevision %s does not hold the approved ConfigMap %s; delete it, and apply the approved content again", name, original))
+		return nil, cluster.Refusal(fmt.Sprintf("ControllerRevision %s does not contain the approved ConfigMap %s; delete it, and apply the approved content again", name, original))
 	}
 	return content, nil
 }
@@ -171,10 +171,10 @@ func point(ctx context.Context, a *cluster.App, action podconfig.Point) error {
 func prunedNotice(ref podconfig.Ref, copied string) rollout.Notice {
 	if ref.Kind == podconfig.ServiceAccount {
 		return rollout.Notice{Warning: true, Cause: rollout.Because(rollout.ReasonConfigKept,
-			"%s was deleted, so while a template without it is held, main's new pods run as the copy %s, which has no roles and no cloud identity; "+
+			"%s was deleted, so while a new pod template that does not use it is held, main's new pods run as the copy %s, which has no roles and no cloud identity; "+
 				"if the app needs those, apply it again", ref, copied)}
 	}
-	return rollout.Notice{Cause: rollout.Because(rollout.ReasonConfigKept, "%s was deleted; main reads the copy %s while a template that does without it is held", ref, copied)}
+	return rollout.Notice{Cause: rollout.Because(rollout.ReasonConfigKept, "%s was deleted; main reads the copy %s while a new pod template that does not use it is held", ref, copied)}
 }
 
 // letGo never deletes what someone has applied since it was put back.

@@ -43,9 +43,9 @@ func (r Result) trouble(a *cluster.App, created rollout.Fault) string {
 	}
 	switch {
 	case fault.Kind != "" && fault.Shortage == rollout.NoShortage:
-		return "main needs mending, since " + fault.Message + "; if the release removed something that the approved version needs, apply that again"
+		return "main is unhealthy, because " + fault.Message + "; if the release removed something that the approved version needs, apply that again"
 	case fault.Kind != "":
-		return "main needs mending, since " + fault.Message
+		return "main is unhealthy, because " + fault.Message
 	}
 	for ref, copied := range a.Copies {
 		if ref.Kind == podconfig.ServiceAccount {
@@ -66,7 +66,7 @@ func pruned(a *cluster.App, content podconfig.Snapshot) bool {
 func missing(a *cluster.App, held bool) rollout.Cause {
 	if a.Approved == "" {
 		return rollout.Because(rollout.ReasonLedgerDamaged,
-			"the approved template in the annotation %s cannot be read; `haldane promote` or the bypass goes on", hold.ApprovalKey)
+			"the approved template in the annotation %s cannot be read; to continue, run `haldane promote` or bypass Haldane", hold.ApprovalKey)
 	}
 	for _, need := range podconfig.Needed(a.Approved.Fields()["spec"]) {
 		copied := a.Copies[need]
@@ -76,10 +76,10 @@ func missing(a *cluster.App, held bool) rollout.Cause {
 			// The canary goes on with no control if it must, since its promotion is a cure too.
 		case copied == "" || a.Lacks(podconfig.Ref{Kind: need.Kind, Name: copied}):
 			return rollout.Because(rollout.ReasonMainConfigMissing,
-				"the approved version needs %s, which is gone, so main cannot start a new pod; restore it", need)
+				"the approved version needs %s, which no longer exists, so main cannot start a new pod; restore it", need)
 		case !held:
 			return rollout.Because(rollout.ReasonMainConfigMissing,
-				"the pod template needs %s, which is gone, so main stays paused and reads the copy %s; apply it again", need, copied)
+				"the pod template needs %s, which no longer exists, so main stays paused and reads the copy %s; apply it again", need, copied)
 		}
 	}
 	return rollout.Cause{}
@@ -90,7 +90,7 @@ func (r Result) editedDuring(a *cluster.App, last rollout.State) rollout.Cause {
 	for _, name := range slices.Sorted(maps.Keys(r.Written)) {
 		if r.Written[name].After(last.StartedAt) && a.Content[name] != a.Approval.Config.Approved[name] {
 			return rollout.Because(rollout.ReasonConfigChanged,
-				"ConfigMap %s was changed after the release began, so its canary did not run that; release again", name)
+				"ConfigMap %s was changed after the release began, so the canary did not test that change; create the release again", name)
 		}
 	}
 	return rollout.Cause{}

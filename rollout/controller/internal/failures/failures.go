@@ -109,7 +109,7 @@ func (c *Collector) start(a *cluster.App, failure status.Failure) {
 		}
 		defer release()
 		if err := s.save(ctx, started, release); err != nil && ctx.Err() == nil {
-			host.Log().Warn("saving the log of a failed pod", zap.String("pod", s.pod), zap.Error(err))
+			host.Log().Warn("could not save the log of a failed pod", zap.String("pod", s.pod), zap.Error(err))
 		}
 	})
 }

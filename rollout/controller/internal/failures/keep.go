@@ -49,7 +49,7 @@ func keepingFor(a *cluster.App) *keeping {
 		workload.KeptUntilAnnotation: k.until.UTC().Format(time.RFC3339), safeToEvict: "true",
 	}
 	if a.Service == nil {
-		k.obstacle = errors.New("the app has no Service, so its pods fetch their own work, and a kept pod would go on doing that")
+		k.obstacle = errors.New("the app has no Service, so its pods fetch their own work, and a kept pod would continue to process it")
 	}
 	k.template = templateOf(a)
 	return k
@@ -73,7 +73,7 @@ func (k *keeping) keep(ctx context.Context, api *cluster.Client, pod *corev1.Pod
 	switch {
 	case err != nil:
 	case pod != nil && pod.Spec.NodeName == "":
-		err = errors.New("the canary's pod was never scheduled, so there is nothing in it to look at")
+		err = errors.New("the canary's pod was never scheduled, so there is nothing to debug")
 	case pod != nil && !mayHaveClients(pod) && !reachedWhileUnready(ctx, api, pod) && k.detach(ctx, api, pod.Name) == nil:
 		name = pod.Name
 	default:
@@ -83,7 +83,7 @@ func (k *keeping) keep(ctx context.Context, api *cluster.Client, pod *corev1.Pod
 		return rollout.Notice{Warning: true, Cause: rollout.Because(rollout.ReasonFailedPodNotKept, "no pod of the canary was kept: %s", rollout.Clip(err.Error()))}
 	}
 	return rollout.Notice{Cause: rollout.Because(rollout.ReasonFailedPodKept,
-		"pod %s is kept for debugging until %s, and gets no traffic. To look at it, run `kubectl -n %s describe pod %s`",
+		"pod %s is kept for debugging until %s, and gets no traffic. To inspect it, run `kubectl -n %s describe pod %s`",
 		name, k.until.UTC().Format(time.RFC3339), k.namespace, name)}
 }
 
@@ -143,7 +143,7 @@ func (k *keeping) secondsFrom(start time.Time) int64 {
 
 func (k *keeping) startCopy(ctx context.Context, api *cluster.Client) error {
 	if k.template == "" {
-		return errors.New("the Deployment has another version by now")
+		return errors.New("the Deployment now has a different version")
 	}
 	pod, metadata := &unstructured.Unstructured{Object: k.template.Fields()}, k.metadata
 	metadata.Annotations = labels.Merge(pod.GetAnnotations(), metadata.Annotations)
@@ -160,7 +160,7 @@ func Expire(ctx context.Context, a *cluster.App, seen rollout.Observed) error {
 		case !a.Now.Before(pod.KeptUntil), a.Latest() == nil || pod.Origin.UID != string(a.Latest().UID):
 		case a.Settings.KeepFailedPod == 0 && a.Invalid.Reason == "":
 		case short.Shortage != rollout.NoShortage:
-			a.Warn(rollout.Because(rollout.ReasonFailedPodNotKept, "the kept pod %s is deleted early to make room for main: %s", pod.Name, short.Message))
+			a.Warn(rollout.Because(rollout.ReasonFailedPodNotKept, "the kept pod %s is being deleted early to make room for main: %s", pod.Name, short.Message))
 		default:
 			a.WakeAt(pod.KeptUntil)
 			continue

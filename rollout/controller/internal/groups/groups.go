@@ -37,7 +37,7 @@ func Misfit(a *cluster.App) rollout.Cause {
 		taken := a.Cluster.Deployments.Get(a.Namespace, record.GroupName(a.Name, role))
 		if taken != nil && taken.Origin.Deployment() != a.Name {
 			return rollout.Because(rollout.ReasonNameTaken,
-				"Deployment %s is not Haldane's, which needs that name for the %s; rename or delete it", taken.Name, role)
+				"Deployment %s already exists, but Haldane needs that name for the %s; rename or delete it", taken.Name, role)
 		}
 	}
 	return rollout.Cause{}

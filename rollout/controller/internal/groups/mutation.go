@@ -35,8 +35,8 @@ func checkMutations(ctx context.Context, a *cluster.App, action rollout.ScaleGro
 		return workload.Template(strings.ReplaceAll(string(workload.TemplateOf(object.Object)), probe.GetName(), a.Name))
 	}
 	if what := asMain(&sent).Overridden(asMain(probe)); what != "" {
-		return cluster.Refusal("another admission webhook changes " + what + " in the canary, so main would not run what is judged; " +
-			"apply the Deployment again so that it gets the same change, or have that webhook leave the canary alone")
+		return cluster.Refusal("another admission webhook changes " + what + " in the canary, so main would not run the version that was judged; " +
+			"apply the Deployment again so that it gets the same change, or configure that webhook to skip the canary")
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ func (r Refusals) note(a *cluster.App, role rollout.Role, err error) {
 		delete(r, role)
 		return
 	}
-	r[role] = cluster.RefusalFault(record.GroupName(a.Name, role), "its Deployment was refused", err.Error(), rollout.ObjectQuota)
+	r[role] = cluster.RefusalFault(record.GroupName(a.Name, role), "its Deployment was rejected", err.Error(), rollout.ObjectQuota)
 }
 
 // Observe describes a group, and the pods that it may have left.

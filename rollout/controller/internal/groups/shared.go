@@ -35,7 +35,7 @@ func (s Services) unshareable() rollout.Cause {
 	}
 	if _, port := s.sharedPorts(users); port != nil {
 		return rollout.Because(rollout.ReasonRouteUnusable, "nginx reaches the canary and the control through one Service, but port %d of Service %s "+
-			"leads to a different container port in each version; give that port the same name in both, or set spec.controlUpTo to 0 for this release", port.Port, s.Users)
+			"targets a different container port in each version; give that port the same name in both, or set spec.controlUpTo to 0 for this release", port.Port, s.Users)
 	}
 	return rollout.Cause{}
 }

@@ -127,7 +127,7 @@ func whyFailed(pod *cluster.Pod) string {
 	case pod == nil || pod.Disrupted && pod.Fault.Kind == "":
 		return "its pod was evicted or deleted before it finished"
 	case pod.Fault.Kind == rollout.CrashLoop:
-		return pod.Fault.Message + "; `haldane job logs` shows what it printed"
+		return pod.Fault.Message + "; to see its output, run `haldane job logs`"
 	case pod.Fault.Kind != "":
 		return pod.Fault.Message
 	case pod.Reason == "DeadlineExceeded":
@@ -135,7 +135,7 @@ func whyFailed(pod *cluster.Pod) string {
 	case pod.Reason != "":
 		return fmt.Sprintf("the kubelet stopped pod %s, with the reason %s", pod.Name, rollout.Clip(pod.Reason))
 	}
-	return fmt.Sprintf("pod %s failed without an exit code; `haldane job logs` shows what it printed", pod.Name)
+	return fmt.Sprintf("pod %s failed without an exit code; to see its output, run `haldane job logs`", pod.Name)
 }
 
 // Stopping reports whether a Job that is gone, or has ended, still has a pod that runs.
@@ -167,7 +167,7 @@ func (r *Runner) Start(ctx context.Context, a *cluster.App, run rollout.Run) err
 		err = a.Client.Create(ctx, job)
 	}
 	if cluster.Refused(err) {
-		r.addLocal(a, run).end(fmt.Errorf("its Job was refused: %w", err))
+		r.addLocal(a, run).end(fmt.Errorf("its Job was rejected: %w", err))
 	}
 	return err
 }
@@ -231,12 +231,12 @@ func (r *Runner) Misfit(a *cluster.App) rollout.Cause {
 	for _, job := range a.Canary.Spec.Jobs {
 		if job.Webhook != "" && !r.Caller.Allows(a.Namespace, job.Webhook) {
 			return rollout.Because(rollout.ReasonWebhookNotAllowed,
-				"spec.jobs: the daemon may not call the webhook of job %s; ask its admin for --allow-job-url, or use a pod", job.Name)
+				"spec.jobs: the daemon may not call the webhook of job %s; ask Haldane's admin to add the URL to --allow-job-url, or use a pod", job.Name)
 		}
 	}
 	if taken := groups.ServicesOf(a, policy.Routing{}).Taken(); taken != "" && a.Service != nil && len(a.Canary.Spec.Jobs) > 0 {
 		return rollout.Because(rollout.ReasonNameTaken,
-			"Service %s is not Haldane's, which needs that name so that jobs can reach each group; rename or delete it", taken)
+			"Service %s already exists, but Haldane needs that name so that jobs can reach each group; rename or delete it", taken)
 	}
 	return rollout.Cause{}
 }

@@ -55,7 +55,7 @@ func (p *Pipeline) obstacle(set routes.Set, seen pipeline.Observed) rollout.Caus
 		return a.Invalid
 	case reserved != nil:
 		return rollout.Because(rollout.ReasonNameTaken,
-			"Service %s has a name that Haldane keeps for itself in routes; rename it, or name it in spec.service", reserved.Name)
+			"Service %s has a name that Haldane reserves for use in routes; rename it, or name it in spec.service", reserved.Name)
 	case a.Service == nil:
 		return set.NoService()
 	case !p.services.Obstacle().IsZero():
@@ -119,8 +119,8 @@ func (p *Pipeline) observeGroup(ctx context.Context, role rollout.Role) (pipelin
 		}
 	}
 	if scaler := cluster.Oldest(a.Cluster.Autoscalers.ByKey(cluster.OfDeployment(a.Namespace, seen.Name))); scaler != nil {
-		seen.Unfit = rollout.Because(rollout.ReasonAutoscalerConflict, "Haldane would fight HorizontalPodAutoscaler %s over the replicas "+
-			"of Deployment %s; delete it, since the groups follow main", scaler.Name, seen.Name)
+		seen.Unfit = rollout.Because(rollout.ReasonAutoscalerConflict, "Haldane and HorizontalPodAutoscaler %s would both change the replicas "+
+			"of Deployment %s; delete the autoscaler, because Haldane scales the canary and the control to match main", scaler.Name, seen.Name)
 	} else if seen.Percent > 0 || seen.Unreadable.Reason != "" {
 		for _, services := range p.services {
 			seen.Unfit = cmp.Or(seen.Unfit, p.serviceMisfit(services, role))

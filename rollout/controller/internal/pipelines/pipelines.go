@@ -133,7 +133,7 @@ func (p *Pipeline) Step(ctx context.Context) (v1alpha1.CanaryStatus, error) {
 	summary := status.Summary(v1alpha1.CanaryState(decision.Status), decision.Cause)
 	if retired {
 		summary = status.Summary(v1alpha1.StateProgressing, rollout.Because(rollout.ReasonChangingMode,
-			"the weights that the Canary's earlier spec allowed are being withdrawn; main is not held meanwhile"))
+			"removing the weights that were set under the Canary's previous spec; main is not held during this time"))
 	}
 	return p.withShares(summary, decision.State.Split, decision.Achieved), a.Complain(err)
 }
@@ -196,10 +196,10 @@ func (p *Pipeline) WithdrawWithoutMain(ctx context.Context) error {
 // Waiting is the Canary's status while Haldane's own rollouts are being ended.
 func (p *Pipeline) Waiting() v1alpha1.CanaryStatus {
 	summary := status.Summary(v1alpha1.StateProgressing,
-		rollout.Because(rollout.ReasonChangingMode, "Haldane withdraws its own groups, before the pipeline takes over"))
+		rollout.Because(rollout.ReasonChangingMode, "removing Haldane's own canary and control before the pipeline takes over"))
 	if main := p.app.Main; main.Annotations[hold.State] == string(rollout.HealthOrphaned) {
 		summary = status.Summary(v1alpha1.StateBlocked, rollout.Because(rollout.ReasonStillHeld, "revision %s was never approved, and stays held; "+
-			"the pipeline takes over once the pod template changes, as by putting the old image back", main.Template.Name()))
+			"the pipeline takes over when the pod template changes, for example when you restore the old image", main.Template.Name()))
 	}
 	return p.withShares(summary, rollout.Split{}, 0)
 }

@@ -40,7 +40,7 @@ func (p *Pipeline) serviceMisfit(services groups.Services, role rollout.Role) ro
 	switch {
 	case cluster.Misses(selector, group.Pipeline.PodLabels):
 		return rollout.Because(rollout.ReasonSelectorMatchesNothing,
-			"%s {%s} matches none of Deployment %s's pods; mend it, or delete the Service and Haldane makes one", field, selector, group.Name)
+			"%s {%s} matches none of Deployment %s's pods; fix it, or delete the Service so that Haldane creates one", field, selector, group.Name)
 	case slices.ContainsFunc(strangers, func(pod map[string]string) bool { return !cluster.Misses(selector, pod) }):
 		return rollout.Because(rollout.ReasonGroupsOverlap,
 			"%s {%s} matches another group's pods too; add a label that only these pods have, such as track: %s", field, selector, role)
@@ -50,7 +50,7 @@ func (p *Pipeline) serviceMisfit(services groups.Services, role rollout.Role) ro
 	for _, port := range users.Ports {
 		if !slices.ContainsFunc(theirs.Ports, func(their corev1.ServicePort) bool { return their.Port == port.Port && their.Name == port.Name }) {
 			return rollout.Because(rollout.ReasonPortMissing, "Service %s: spec.ports has no port %d named %q, as Service %s has; "+
-				"add it, or delete the Service and Haldane makes one", theirs.Name, port.Port, port.Name, p.record.Service)
+				"add it, or delete the Service so that Haldane creates one", theirs.Name, port.Port, port.Name, p.record.Service)
 		}
 	}
 	return rollout.Cause{}

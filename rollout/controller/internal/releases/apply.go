@@ -29,8 +29,8 @@ import (
 const workloadPoll = time.Second
 
 const (
-	errCopyReplaced     = cluster.Refusal("a copy of the config no longer holds what was released; create the release again")
-	errManagedElsewhere = cluster.Refusal("a release cannot change what Haldane manages for another app; give that its own release")
+	errCopyReplaced     = cluster.Refusal("a copy of the config no longer contains what was released; create the release again")
+	errManagedElsewhere = cluster.Refusal("a release cannot change what Haldane manages for another app; create a separate release for that app")
 )
 
 // manifest is one object that a release writes. Its author's rights were checked for the resource, so that counts, and not its kind.
@@ -190,9 +190,9 @@ func (r *Releases) checkKind(m manifest) error {
 	kind, err := r.app.Client.KindOf(m.resource)
 	switch {
 	case apierrors.IsNotFound(err):
-		return cluster.Refusal(fmt.Sprintf("a namespace has no %s; install its CRD, or leave it out", m.resource.GroupResource()))
+		return cluster.Refusal(fmt.Sprintf("the cluster has no namespaced resource %s; install its CRD, or remove the object from the release", m.resource.GroupResource()))
 	case err == nil && kind != m.GroupVersionKind() && !r.isMain(m.resource, m.GetName()):
-		return cluster.Refusal(fmt.Sprintf("the release lists it under %s, which is of another kind", m.resource.GroupResource()))
+		return cluster.Refusal(fmt.Sprintf("the release lists it under %s, which is a different kind", m.resource.GroupResource()))
 	}
 	return err
 }

@@ -78,7 +78,7 @@ func (r *Releases) keyOf(ctx context.Context, of *v1alpha1.Release) (release.Key
 	// The Secret may be too new for the watch.
 	secret, err := r.app.Client.Fetch(ctx, kindOf(ref), ref.Name)
 	if apierrors.IsNotFound(err) {
-		return "", cluster.Refusal(ref.String() + ", the key to the release's digests, was deleted; create the release again")
+		return "", cluster.Refusal(ref.String() + ", which stores the key for the release's digests, was deleted; create the release again")
 	} else if err != nil {
 		return "", err
 	}
@@ -149,7 +149,7 @@ func (r *Releases) configFault(ctx context.Context) (rollout.Cause, error) {
 		edited := key.Seal(original.salted) != current.Status.Found[ref.String()] && !hasChanged(current, resourceOfConfig(ref), ref.Name)
 		if edited && original.plain != copied.plain {
 			return rollout.Because(rollout.ReasonConfigChanged,
-				"%s was changed after the release began, which would undo that; bring the manifests up to date, and release again", ref), nil
+				"%s was changed after the release began, and the release would overwrite that change; update the manifests, and create the release again", ref), nil
 		}
 	}
 	return rollout.Cause{}, nil

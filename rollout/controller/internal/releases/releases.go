@@ -112,7 +112,7 @@ func (r *Releases) Step(ctx context.Context) error {
 		case err == nil:
 		case change.Release.Status.State.Ended() && !cluster.Outdated(err):
 			// What is left over must not hold up a rollout.
-			r.app.Host.Log().Warn("clearing up a release", zap.Error(err))
+			r.app.Host.Log().Warn("could not clean up a release", zap.Error(err))
 			r.app.Host.WakeAfter(poll)
 		default:
 			return err

@@ -106,7 +106,7 @@ func (r *Releases) Undo(ctx context.Context) error {
 		}
 		for _, change := range slices.Backward(one.Status.Changes) {
 			if err := r.undoChange(ctx, one.Release, change); err != nil {
-				return fmt.Errorf("putting %s/%s back: %w", change.Resource, change.Name, err)
+				return fmt.Errorf("restoring %s/%s: %w", change.Resource, change.Name, err)
 			}
 		}
 		updated := one.Status
@@ -136,7 +136,7 @@ func (r *Releases) undoChange(ctx context.Context, of *v1alpha1.Release, change 
 		return err
 	case before == nil:
 		r.app.Warn(rollout.Because(rollout.ReasonBackupMissing,
-			"%s/%s keeps what the rejected release wrote, since its backup is gone; apply the last good one", change.Resource, change.Name))
+			"%s/%s still has the content of the rejected release, because its backup no longer exists; apply the last good version", change.Resource, change.Name))
 		return nil
 	case r.isMain(resource, change.Name):
 		return approval.RestoreSettings(ctx, r.app, before)

@@ -47,7 +47,7 @@ type Watcher struct {
 func (w *Watcher) NoteServices(err error) error {
 	w.services = rollout.Fault{}
 	if cluster.Refused(err) {
-		w.services = cluster.RefusalFault("", "one was refused", err.Error(), rollout.ObjectQuota)
+		w.services = cluster.RefusalFault("", "one was rejected", err.Error(), rollout.ObjectQuota)
 	}
 	return err
 }
@@ -91,7 +91,7 @@ func (w *Watcher) MainFault(a *cluster.App) rollout.Fault {
 func (w *Watcher) findUnplaced(ctx context.Context, a *cluster.App) {
 	pods, err := mainPods(ctx, a, client.MatchingFieldsSelector{Selector: fields.OneTermEqualSelector("spec.nodeName", "")}, fromCache())
 	if err != nil {
-		a.Host.Log().Warn("looking for pods of main that have no node", zap.Error(err))
+		a.Host.Log().Warn("could not check for unscheduled pods of main", zap.Error(err))
 		return
 	}
 	w.unplaced, w.fault = 0, rollout.Fault{}
@@ -137,7 +137,7 @@ func (w *Watcher) observeMounts(ctx context.Context, a *cluster.App, seen *rollo
 		if !known {
 			var err error
 			if fault, err = mountFault(ctx, a, pod); err != nil {
-				a.Host.Log().Warn("looking for a volume that only one node can mount", zap.Error(err))
+				a.Host.Log().Warn("could not check for a volume that only one node can mount", zap.Error(err))
 			}
 		}
 		if w.mounts == nil {
@@ -184,7 +184,7 @@ func mountFault(ctx context.Context, a *cluster.App, pod *cluster.Pod) (none rol
 			return none, err
 		}
 		return rollout.Fault{Kind: rollout.Unschedulable, Shortage: rollout.VolumeForOneNode, Object: pod.Name, Message: fmt.Sprintf(
-			"pod %s waits for its volumes, and claim %s is ReadWriteOnce and in use by main on another node", pod.Name, name)}, nil
+			"pod %s is waiting for its volumes, and claim %s is ReadWriteOnce and in use by main on another node", pod.Name, name)}, nil
 	}
 	return none, nil
 }

@@ -23,7 +23,7 @@ func (s Set) Misfit(edited bool) rollout.Cause {
 		return s.NoService()
 	case taken != "":
 		return rollout.Because(rollout.ReasonNameTaken,
-			"Service %s is not Haldane's, which needs that name during a rollout; take it out of the route, and rename or delete it", taken)
+			"Service %s already exists, but Haldane needs that name during a rollout; remove it from the route, and rename or delete it", taken)
 	}
 	phases := rollout.Plan(s.app.Settings.Policy, rollout.Size{Replicas: 1})
 	return cmp.Or(previewMisfit(s.app), s.Services.Obstacle(), s.Unusable(edited, rollout.Split{}, phases...))
@@ -44,13 +44,13 @@ func (s Set) Unusable(edited bool, split rollout.Split, phases ...rollout.Phase)
 		}
 		if err := s.try(r, split, phases); err != nil {
 			if i := slices.IndexFunc(s.shared, func(service string) bool { return s.leads(r, service) }); i >= 0 && errors.Is(err, traffic.ErrLeadsElsewhere) {
-				err = fmt.Errorf("it leads to Service %s, which also selects pods of another workload, and so cannot be split; "+
-					"narrow that Service's selector, or take the route out of spec.traffic", s.shared[i])
+				err = fmt.Errorf("it sends traffic to Service %s, which cannot be split because it also selects pods of another workload; "+
+					"make that Service's selector more specific, or remove the route from spec.traffic", s.shared[i])
 			}
 			return rollout.Because(rollout.ReasonRouteUnusable, "%s: %s", r.Route, rollout.Clip(err.Error()))
 		}
 		if said := s.status(r); said.Answer == rollout.RouterRefused && !edited {
-			return rollout.Because(rollout.ReasonRouteRefused, "%s: the router refuses it as it is: %s", r.Route, rollout.Clip(said.Message))
+			return rollout.Because(rollout.ReasonRouteRefused, "%s: the router rejects this route even without Haldane's changes: %s", r.Route, rollout.Clip(said.Message))
 		}
 	}
 	return rollout.Cause{}
@@ -60,7 +60,7 @@ func (s Set) Unusable(edited bool, split rollout.Split, phases ...rollout.Phase)
 func (s Set) try(r route, weights rollout.Split, phases []rollout.Phase) error {
 	for _, service := range r.services {
 		if users := s.app.Cluster.Services.Get(s.app.Namespace, service); r.Router == "nginx" && users != nil && users.Bridge.Unpinnable {
-			return fmt.Errorf("nginx sends main's share to Service %s, which must be pinned to main's pods for that; remove its annotation %s", service, bridge.PinAnnotation)
+			return fmt.Errorf("nginx sends main's share to Service %s, so Haldane must limit that Service to main's pods; remove its annotation %s", service, bridge.PinAnnotation)
 		}
 	}
 	// Haldane's own edits change nothing about what the route can carry, so it is tried as its owner wrote it.

@@ -92,7 +92,7 @@ func (s Set) outOfSync(split rollout.Split) (writer string, differs bool) {
 	for _, c := range s.companions(split) {
 		switch {
 		case c.needed == nil || c.made == nil:
-			return "another writer", true
+			return "another client", true
 		case c.mended() != nil:
 			return c.of.stored.Writer, true
 		}

@@ -80,7 +80,7 @@ func Find(ctx context.Context, a *cluster.App, routing policy.Routing, written *
 			}
 			r.all = all
 			r.problem = rollout.Because(rollout.ReasonRouteNotFound,
-				"spec.traffic: there is no %s in namespace %s; create it, or mend the name", named, a.Namespace)
+				"spec.traffic: there is no %s in namespace %s; create it, or fix the name", named, a.Namespace)
 		}
 		set.routes = append(set.routes, r)
 	}
