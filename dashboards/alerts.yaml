@@ -43,7 +43,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: Haldane's webhook has no certificate, or one that expires within 30 days
-      description: It should have been renewed four months before its end. The log says why not, under "keeping the webhook's certificate".
+      description: It should have been renewed four months before its end. The log says why not, under "could not create or renew the webhook's certificate".
   - alert: HaldaneStoreFailing
     expr: |
       sum without (instance, pod, outcome) (rate(haldane_store_queries_total{outcome="error"}[5m]))

@@ -24,7 +24,7 @@ func TestABareCommandGetsItsAppAndNamespace(t *testing.T) {
 
 func TestARollbackSuggestsNoCommandThatWouldBeRefused(t *testing.T) {
 	applied, pushed := &facts{}, &facts{state: State{Release: "shop-1"}}
-	assert.Equal(t, "gave up after 7d: paused by ada", applied.afterRollback("gave up after 7d: paused by ada; `haldane resume` goes on"))
+	assert.Equal(t, "gave up after 7d: paused by ada", applied.afterRollback("gave up after 7d: paused by ada; to continue, run `haldane resume`"))
 	const noRoom = "there is no room; raise the quota; then "
 	assert.Equal(t, noRoom+"run `haldane retry`", applied.afterRollback(noRoom+"run `haldane retry`"))
 	assert.Equal(t, noRoom+"create the release again", pushed.afterRollback(noRoom+"run `haldane retry`"))

@@ -159,7 +159,7 @@ func httpTemplate() (spec v1alpha1.AnalysisTemplateSpec) {
 func serve(phase int) func(*scene) {
 	return func(s *scene) {
 		s.rollout.Status.Phases[phase].ServingAt = metav1.NewTime(s.now)
-		waits(rollout.Verifying, "Analysing", "the judge is comparing the canary with the approved version")(s)
+		waits(rollout.Verifying, "Analysing", "comparing the canary with the approved version")(s)
 	}
 }
 

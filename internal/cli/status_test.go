@@ -16,7 +16,7 @@ func TestStatus(t *testing.T) {
 	paused := judging().then(60, waits(rollout.Verifying, "Paused", "paused by ci"), func(s *scene) {
 		s.rollout.Status.PausedBy = "ci"
 		s.rollout.Status.Commands = []v1alpha1.Receipt{{
-			Action: "pause", RequestedBy: "ci", Reason: "failover", At: second(50), Outcome: "Applied", Message: "the rollout stays at canary-20",
+			Action: "pause", RequestedBy: "ci", Reason: "failover", At: second(50), Outcome: "Applied", Message: "the rollout is paused in phase canary-20",
 		}}
 	})
 	missing := installed().then(0, func(s *scene) { s.deployment = nil }, reports(v1alpha1.StateBlocked, "DeploymentNotFound", "there is no Deployment shop"))

@@ -46,7 +46,7 @@ The namespace is the daemon's own, where its lease and certificate are kept.`,
   haldane daemon --prometheus http://prometheus.monitoring:9090 \
     --restart-annotation reloader.stakater.com/last-reloaded-from
 
-  # Tell Slack or Teams of each rollout, with a link to the console
+  # Notify Slack or Teams about each rollout, with a link to the console
   haldane daemon --prometheus http://prometheus.monitoring:9090 \
     --notifications channels.yaml --console-url https://haldane.example.com`,
 		Args: cobra.NoArgs,

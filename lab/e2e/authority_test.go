@@ -104,7 +104,7 @@ func templateNeedsTheRightToPromote(a *app) {
 		assert.ErrorContains(a, err, words)
 	}
 	a.until("the grant is in force", func() bool { return a.tryApply(template("AnalysisTemplate", "early"), asWriter) == nil })
-	assert.ErrorContains(a, a.tryApply(template("AnalysisTemplate", "http"), asWriter), "takes the place of a built-in")
+	assert.ErrorContains(a, a.tryApply(template("AnalysisTemplate", "http"), asWriter), "overrides a built-in")
 
 	a.shop.Worker, a.shop.Replicas = true, 1
 	a.deploy()
@@ -114,8 +114,8 @@ func templateNeedsTheRightToPromote(a *app) {
 	a.kubectl("annotate", "analysistemplates.haldane.dev", "early", "haldane.dev/only-for-")
 	a.until("the Canary is no longer blocked", func() bool { return a.status().State == "Stable" })
 	refused("may not promote canaries/shop", "patch", "analysistemplate/early", "--type=merge", `--patch={"spec": {"minDuration": "1s"}}`)
-	refused("takes the place of a built-in", "delete", "analysistemplate/http")
-	refused("takes the place of a built-in", "patch", "analysistemplate/http", "--type=merge",
+	refused("overrides a built-in", "delete", "analysistemplate/http")
+	refused("overrides a built-in", "patch", "analysistemplate/http", "--type=merge",
 		`--patch={"metadata": {"ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "name": "gone", "uid": "gone"}]}}`)
 
 	role := "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: writer}, rules: [{apiGroups: [haldane.dev], resources: [clusteranalysistemplates, clusterschedules], "

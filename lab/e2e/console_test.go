@@ -155,7 +155,7 @@ func localConsoleActsOnlyWithItsKey(a *app) {
 	assert.Contains(a, page, "<ins>"+secretValue+"-new</ins>")
 	status, page = command(key, "advance", "canary-50")
 	assert.Equal(a, http.StatusConflict, status)
-	assert.Contains(a, page, "the rollout is at canary-25")
+	assert.Contains(a, page, "the rollout is now in phase canary-25")
 	status, _ = command(key, "abort", "canary-25")
 	assert.Equal(a, http.StatusOK, status)
 

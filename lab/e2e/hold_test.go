@@ -46,9 +46,9 @@ func approvalCannotBeForged(a *app) {
 	require.NoError(a, a.patch(`{"metadata": {"labels": null, "annotations": null}, "spec": {"paused": false}}`))
 	assert.ErrorContains(a, a.patch(`{`+approval+`}`, "status"), "cannot be changed through the status")
 	_, err := a.tryKubectl("", "patch", "rollout.haldane.dev/shop-2", "--type=merge", `--patch={"status": {"stage": "Promoting"}}`)
-	assert.ErrorContains(a, err, "only Haldane writes Rollouts")
+	assert.ErrorContains(a, err, "only Haldane may write Rollouts")
 	_, err = a.tryKubectl("", "set", "image", "deployment/shop-canary", "shop=shop:v9")
-	assert.ErrorContains(a, err, "one of Haldane's groups")
+	assert.ErrorContains(a, err, "Haldane manages this canary or control Deployment")
 
 	after := a.deployment()
 	assert.True(a, after.Spec.Paused)

@@ -137,7 +137,7 @@ func jobIsStartedOnce(a *app) {
 // It runs alone, since it stops every rollout in the cluster.
 func clusterScheduleCoversEveryCanary(a *app) {
 	const schedule = "{apiVersion: haldane.dev/v1alpha1, kind: ClusterSchedule, metadata: {name: all}, spec: {%s}}"
-	assert.ErrorContains(a, a.tryApply("---\n"+fmt.Sprintf(schedule, "timeZone: Mars")), "give an IANA name")
+	assert.ErrorContains(a, a.tryApply("---\n"+fmt.Sprintf(schedule, "timeZone: Mars")), "use an IANA name")
 	a.apply("---\n" + fmt.Sprintf(schedule, "freezes: [{from: 2020-01-01, to: 2199-12-31}]"))
 	a.managed(byHand)
 	a.release("v2")

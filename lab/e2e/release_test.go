@@ -185,7 +185,7 @@ func sharedConfigHoldsThePromotion(a *app) {
 	a.push(0, other.Workload()+changed+policy("cart", "automatic"), "--wait")
 	a.wait(0)
 	assert.Equal(a, "new", a.settings().Data["LEVEL"])
-	assert.Contains(a, a.haldane(2, "undo", "shop"), "other config")
+	assert.Contains(a, a.haldane(2, "undo", "shop"), "different config")
 }
 
 func rotatedSecretOutlivesItsCopy(a *app) {
@@ -246,7 +246,7 @@ func invalidReleaseChangesNothing(a *app) {
 	// The daemon's writes pass no hold, so a Release made by hand must not carry an approval.
 	assert.ErrorContains(a, a.tryApply(`---
 {apiVersion: haldane.dev/v1alpha1, kind: Release, metadata: {name: shop-release-1}, spec: {deployment: shop, sequence: 1, name: x, renders: [
-  {deployment: {metadata: {annotations: {haldane.dev/approved: x}}, spec: {template: {}}}}]}}`), "must not carry Haldane's labels or annotations")
+  {deployment: {metadata: {annotations: {haldane.dev/approved: x}}, spec: {template: {}}}}]}}`), "must not have Haldane's labels or annotations")
 }
 
 func releaseHoldsBackWhatActsOnMain(a *app) {

@@ -183,7 +183,7 @@ func portWithNoBridgeGetsNoCanary(a *app) {
 	a.startsWired(wired{tag: "v1", number: 9001, target: "9001"})
 	second := wired{tag: "v2", number: 9002, target: "9002"}
 	a.apply(a.wiredDeployment(second)+a.services(second), "--server-side")
-	assert.Contains(a, a.reaches("ServiceMissesCanary").Message, "no targetPort leads port 80 to both 9001 and 9002")
+	assert.Contains(a, a.reaches("ServiceMissesCanary").Message, "no targetPort of port 80 matches both 9001 and 9002")
 	a.steer("promote")
 	a.wait(0)
 	a.endsAsApplied("app=shop 9002")

@@ -202,7 +202,7 @@ func unroutedRolloutGoesOn(a *app) {
 	a.lastReleaseRuns("advance", "shop")
 	a.atGate("canary-25")
 	a.upgradedInMidRollout(func() {
-		assert.Contains(a, a.status().Bridges[0], "the selector app=shop in place of app=shop,version=1")
+		assert.Contains(a, a.status().Bridges[0], "the selector app=shop instead of app=shop,version=1")
 		selectVersion()
 		a.advancedToTheEnd("canary-25")
 		assert.Equal(a, map[string]string{"app": "shop", "version": "2"}, a.selector())

@@ -238,7 +238,7 @@ func TestTheManifestAndTheDaemonNameTheSamePaths(t *testing.T) {
 }
 
 func TestOnlyTheDaemonPassesTheGuards(t *testing.T) {
-	for path, message := range map[string]string{"/guard-record": "only Haldane writes", "/guard-group": "one of Haldane's groups"} {
+	for path, message := range map[string]string{"/guard-record": "only Haldane may write", "/guard-group": "Haldane manages this canary or control Deployment"} {
 		c := newCluster(t)
 		as := func(user string) admissionv1.AdmissionResponse {
 			admin := authenticationv1.UserInfo{Username: user, Groups: []string{"system:masters"}}

@@ -44,9 +44,9 @@ func olderCopy(t *testing.T) *unstructured.Unstructured {
 
 func TestPrunedConfigThatMainNeedsIsSetAside(t *testing.T) {
 	for _, test := range []struct{ kind, name, applied, warning string }{
-		{"ConfigMap", "config-v1", "v2", "until the new one is promoted"},
-		{"Secret", "secret-v1", "v2", "until the new one is promoted"},
-		{"ConfigMap", "config-v1", "v1", "only if a template that does without it comes"},
+		{"ConfigMap", "config-v1", "v2", "until the new version is promoted"},
+		{"Secret", "secret-v1", "v2", "until the new version is promoted"},
+		{"ConfigMap", "config-v1", "v1", "only if you apply a pod template that does not need the original"},
 	} {
 		c, config := newCluster(t, shop(t, test.applied)), configNamed(t, test.kind, test.name)
 		assert.Contains(t, warningOf(c, change(t, config, nil)), test.warning)
@@ -61,7 +61,7 @@ func TestPrunedConfigThatMainNeedsIsSetAside(t *testing.T) {
 func TestEveryDeploymentThatNeedsTheConfigOwnsItsCopy(t *testing.T) {
 	cart := with(t, with(t, shop(t, "v1"), "metadata name", "cart"), "metadata uid", "cart-uid")
 	c, config := newCluster(t, shop(t, "v2"), with(t, cart, approvalField, approvalOf(cart))), configNamed(t, "ConfigMap", "config-v1")
-	assert.Contains(t, warningOf(c, change(t, config, nil)), "until the new one is promoted")
+	assert.Contains(t, warningOf(c, change(t, config, nil)), "until the new version is promoted")
 	assert.Len(t, copyOf(c, config).GetOwnerReferences(), 2)
 }
 
@@ -74,7 +74,7 @@ func TestAnOlderCopyIsReplaced(t *testing.T) {
 func TestTheUserIsToldWhenConfigCouldNotBeKept(t *testing.T) {
 	c := newCluster(t, shop(t, "v2"), olderCopy(t))
 	for _, c.failing = range []string{"create ConfigMap", "delete ConfigMap"} {
-		assert.Contains(t, warningOf(c, change(t, configNamed(t, "ConfigMap", "config-v1"), nil)), "could not keep it", c.failing)
+		assert.Contains(t, warningOf(c, change(t, configNamed(t, "ConfigMap", "config-v1"), nil)), "could not keep a copy", c.failing)
 	}
 }
 

@@ -191,7 +191,7 @@ func TestARetiredReplicaSetStartsOnlyOnceItIsApprovedOrUnmanaged(t *testing.T) {
 		return change(t, object, object)
 	}
 	held := with(t, shop(t, "v2"), pausedField, true)
-	assertRefused(t, newCluster(t, held).ask("/guard-retired", start("v0")), http.StatusForbidden, "not the approved one of Deployment shop")
+	assertRefused(t, newCluster(t, held).ask("/guard-retired", start("v0")), http.StatusForbidden, "not the approved revision of Deployment shop")
 	assert.True(t, newCluster(t, held).ask("/guard-retired", start("v1")).Allowed)
 	assert.True(t, newCluster(t, with(t, held, labelField, hold.Bypassed)).ask("/guard-retired", start("v0")).Allowed)
 }

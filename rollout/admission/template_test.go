@@ -30,8 +30,8 @@ func TestWritingATemplateNeedsTheRightToPromoteWhatItDecides(t *testing.T) {
 	for name, refusals := range map[string][2]string{
 		"http":  {"may not promote canaries/shop", "may not promote canaries/shop"},
 		"own":   {"may not promote canaries/shop", ""},
-		"grpc":  {"takes the place of", "takes the place of"},
-		"fleet": {"takes the place of", "takes the place of"},
+		"grpc":  {"overrides a built-in", "overrides a built-in"},
+		"fleet": {"overrides a built-in", "overrides a built-in"},
 		"draft": {"", ""},
 	} {
 		object := templateNamed(t, name, "")

@@ -65,6 +65,6 @@ func TestTheLargestRolloutIsFarBelowEtcdsLimit(t *testing.T) {
 	var result judge.Result
 	require.NoError(t, json.Unmarshal(saved.Status.Phases[20].Evidence.Result.Raw, &result))
 	assert.Equal(t, "metric-199", result.Metrics[0].Name, "what failed is kept")
-	assert.Regexp(t, `^the queries and \d+ of 200 metrics are left out`, result.Warnings[0])
+	assert.Regexp(t, `^the queries and \d+ of 200 metrics are omitted`, result.Warnings[0])
 	assert.Len(t, found.Result.Metrics, 200)
 }

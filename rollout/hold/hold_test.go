@@ -77,7 +77,7 @@ func TestADeploymentCreatedWithTheLabelCannotBeGivenALedger(t *testing.T) {
 	created.SetLabels(map[string]string{Label: Managed})
 	after := admit(t, created, annotate(ApprovalKey, adopted().GetAnnotations()[ApprovalKey]))
 	assert.NotContains(t, after.GetAnnotations(), ApprovalKey)
-	assert.ErrorContains(t, Rule{}.Check(created, adopted()), "only Haldane may write its ledger")
+	assert.ErrorContains(t, Rule{}.Check(created, adopted()), "only Haldane may write the annotations that record the approved revision")
 }
 
 func TestCheckCatchesALaterWebhook(t *testing.T) {

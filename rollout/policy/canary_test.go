@@ -87,7 +87,7 @@ func TestReadCanaryNamesTheFieldAndTheCure(t *testing.T) {
 		{"percentages: [" + strings.Repeat("1, ", 21) + "]", "percentages", "at most 20"},
 		{"controlUpTo: 34", "controlUpTo", "at most 33"},
 		{"controlUpTo: 51, " + byRouter, "controlUpTo", "50 with a router"},
-		{"overprovision: false, " + byRouter, "overprovision", "only to traffic by pod count"},
+		{"overprovision: false, " + byRouter, "overprovision", "only when traffic is split by pod count"},
 		{"traffic: {gatewayAPI: {}}", "traffic.gatewayAPI.httpRoute", "name the HTTPRoute"},
 		{"drain: 11m", "drain", "preStop"},
 		{"keepFailedPod: 2d", "keepFailedPod", "at most 1d"},
@@ -96,7 +96,7 @@ func TestReadCanaryNamesTheFieldAndTheCure(t *testing.T) {
 		{"analysis: {templates: [a, a]}", "analysis.templates[1]", "Duplicate"},
 		{"analysis: {templates: [a, b, c, d, e, f, g, h, i, j, k]}", "analysis.templates", "at most 10"},
 		{"analysis: {templates: [a], onInconclusive: pass}", "analysis.onInconclusive", `"hold", "rollback", "advance"`},
-		{"analysis: {templates: [a], minRequests: 0}", "analysis.minRequests", "no evidence is never a pass"},
+		{"analysis: {templates: [a], minRequests: 0}", "analysis.minRequests", "cannot pass without requests"},
 	} {
 		t.Run(c.fields, func(t *testing.T) {
 			_, errs := policy.ReadCanary(canaryWith(t, c.fields))

@@ -29,5 +29,5 @@ func TestNginxHasAControlOnlyWhereTheJudgeCanTellItApart(t *testing.T) {
 	_, _, err = read("percentages: [5], analysis: {templates: [ingress-nginx]}, controlUpTo: 25")
 	assert.ErrorContains(t, err, "set this to 0")
 	_, _, err = read("pipeline: {}")
-	assert.ErrorContains(t, err, "spec.traffic.nginx: Forbidden: does not go with spec.pipeline")
+	assert.ErrorContains(t, err, "spec.traffic.nginx: Forbidden: cannot be used with spec.pipeline")
 }

@@ -88,9 +88,9 @@ func TestCautions(t *testing.T) {
 		{"percentages: [5], " + byRouter, 2, nil},
 		{"percentages: [0], " + byRouter, 2, nil},
 		{"percentages: [5]", 2, []string{"canary-5 gives the canary 25% of the traffic, not 5%: 1 of 4 pods"}},
-		{"percentages: [70, 95]", 2, []string{"canary-95 needs 38 canary pods beside main's 2, for a share of 95%"}},
+		{"percentages: [70, 95]", 2, []string{"canary-95 needs 38 canary pods in addition to main's 2, for a share of 95%"}},
 		{"percentages: [95], overprovision: false", 4, []string{"canary-95 gives the canary 75% of the traffic, not 95%: 3 of 4 pods"}},
-		{"percentages: [5, 50], overprovision: false", 1, []string{"one replica and a maxSurge of 0 leave no room for a canary: raise maxSurge, or allow overprovisioning"}},
+		{"percentages: [5, 50], overprovision: false", 1, []string{"there is no room for a canary with one replica and a maxSurge of 0: raise maxSurge, or set overprovision: true in the Canary"}},
 		{"percentages: [0.05, 0.5], " + byRouter, 10, []string{"these are percentages, not fractions, so the last phase asks for only 0.5%; for 50%, write 50"}},
 	} {
 		size := rollout.Size{Replicas: c.replicas, MaxUnavailable: 1}

@@ -20,10 +20,10 @@ func TestValidate(t *testing.T) {
 	}
 	for render, complaint := range map[string]string{
 		labelled("example.com/team"):     "",
-		labelled("haldane.dev/managed"):  "must not carry",
+		labelled("haldane.dev/managed"):  "must not have Haldane's",
 		labelled("haldane.dev~1managed"): "key is not valid",
-		"deployment: {spec: {template: {metadata: {annotations: {haldane.dev/release: none}}}}}": "awaits its first release",
-		"phases: [stable]": "has the Deployment",
+		"deployment: {spec: {template: {metadata: {annotations: {haldane.dev/release: none}}}}}": "is waiting for its first release",
+		"phases: [stable]": "includes the Deployment",
 		main + ", config: [{kind: Secret, name: a, copy: b}]": "an original and its copy",
 		with("services", "v1", "shop"):                        "",
 		with("secrets", "v1", "a"):                            "belongs under config",

@@ -17,9 +17,9 @@ func TestARollbackSaysThatMainCannotStartAPod(t *testing.T) {
 	_, cause := s.state()
 	assert.Equal(t, "aborted", cause.Message)
 
-	s.Seen.Main.Trouble = "main needs mending, since its pods cannot be created: no such ServiceAccount"
+	s.Seen.Main.Trouble = "main is unhealthy, because its pods cannot be created: no such ServiceAccount"
 	_, cause = s.state()
-	assert.Equal(t, "aborted; also, main needs mending, since its pods cannot be created: no such ServiceAccount", cause.Message)
+	assert.Equal(t, "aborted; also, main is unhealthy, because its pods cannot be created: no such ServiceAccount", cause.Message)
 }
 
 func TestAStableAppSaysWhatIsWrongWithIt(t *testing.T) {

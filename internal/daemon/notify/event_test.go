@@ -44,7 +44,7 @@ func TestNoticesBecomeEvents(t *testing.T) {
 		e, due := OfNotice(canary, record(rollout.Stage(reason), "Because"), told)
 		if assert.Equal(t, want != "", due, reason); due {
 			assert.Equal(t, "prod/shop "+want, e.title())
-			assert.Equal(t, "The judge: "+sentence, e.paragraphs()[1])
+			assert.Equal(t, "Analysis: "+sentence, e.paragraphs()[1])
 		}
 	}
 	adoption := record(rollout.Promoted, "FirstDeployment")

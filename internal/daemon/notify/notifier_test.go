@@ -161,7 +161,7 @@ func TestFailuresEndAndLogNoSecret(t *testing.T) {
 			<-h.tally("ops", failed).times
 			synctest.Wait()
 			assert.Equal(t, want, calls)
-			assert.Contains(t, h.logged(), fmt.Sprint("the answer was ", status))
+			assert.Contains(t, h.logged(), fmt.Sprint("the server responded with ", status))
 			assert.NotContains(t, h.logged(), token)
 		})
 	}
@@ -212,7 +212,7 @@ func TestRotatedURLIsUsedAndNetworkErrorsNameNoAddress(t *testing.T) {
 	t.Setenv("HOOK", untrusted.URL+"/"+token)
 	h, err := open(t, "channels: [{name: ops, type: slack, url: {env: HOOK}}]")
 	require.NoError(t, err)
-	assert.EqualError(t, h.post(t.Context(), h.channels[0], "", nil), "the host's certificate is not trusted; add its authority under SSL_CERT_DIR")
+	assert.EqualError(t, h.post(t.Context(), h.channels[0], "", nil), "the host's certificate is not trusted; add its CA certificate to SSL_CERT_DIR")
 	assert.NotContains(t, withoutAddress(&net.DNSError{Name: token}).Error(), token)
 
 	t.Setenv("HOOK", server.URL)

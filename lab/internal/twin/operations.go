@@ -72,7 +72,7 @@ func (t *trial) writeManaged(ctx context.Context, write func(*app) error) error 
 			return nil
 		}
 		conflict := strings.Contains(err.Error(), `with "haldane"`)
-		unanswered := strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "controller did not get ready")
+		unanswered := strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "controller was not ready in time")
 		switch {
 		case t.dead && (conflict || unanswered):
 			t.refused = true

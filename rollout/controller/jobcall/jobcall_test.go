@@ -55,8 +55,8 @@ func TestOnlyA2xxIsASuccess(t *testing.T) {
 	call := func(path string) error { return c.Call(t.Context(), "shop", server.URL+path, "run-1", struct{}{}) }
 
 	assert.NoError(t, call("/ok"))
-	assert.EqualError(t, call("/moved"), "its webhook answered 307 Temporary Redirect")
-	assert.EqualError(t, call("/swordfish"), "its webhook answered 403 Forbidden")
+	assert.EqualError(t, call("/moved"), "its webhook responded with 307 Temporary Redirect")
+	assert.EqualError(t, call("/swordfish"), "its webhook responded with 403 Forbidden")
 	server.Close()
 	err = call("/swordfish")
 	require.ErrorContains(t, err, "could not be reached")

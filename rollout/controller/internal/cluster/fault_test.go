@@ -42,7 +42,7 @@ func TestALoopThatIsNoCrashSaysSo(t *testing.T) {
 	for ended, want := range map[string]string{
 		`exitCode: 0, reason: Completed`: "liveness probe",
 		`exitCode: 137, reason: Error`:   "liveness probe",
-		`exitCode: 128, reason: StartError, message: 'exec: "swordfish": executable file not found in $PATH'`: "its command, or a file that it needs, is not there",
+		`exitCode: 128, reason: StartError, message: 'exec: "swordfish": executable file not found in $PATH'`: "its command, or a file that it needs, does not exist",
 		`exitCode: 128, reason: StartError, message: 'invalid environment variable: PASSWORD=swordfish'`:      "cannot be started by the container runtime",
 	} {
 		status := parse[corev1.PodStatus](t, `containerStatuses: [{state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {`+ended+`}}}]`)

@@ -26,7 +26,7 @@ func TestAFailedJobSaysWhy(t *testing.T) {
 		return &cluster.Pod{Ended: true, Fault: rollout.Fault{Kind: kind, Message: message}}
 	}
 	for want, pod := range map[string]*cluster.Pod{
-		"exit code 3; `haldane job logs` shows what it printed": ended(rollout.CrashLoop, "exit code 3"),
+		"exit code 3; to see its output, run `haldane job logs`": ended(rollout.CrashLoop, "exit code 3"),
 		"cannot be started": ended(rollout.CreateFailed, "cannot be started"),
 		"its pod was evicted or deleted before it finished":  {Ended: true, Disrupted: true},
 		"pod  ran for longer than its activeDeadlineSeconds": {Ended: true, Reason: "DeadlineExceeded"},
