@@ -16,7 +16,7 @@ func helmHooksAreTreatedAsHelmWould(a *app) {
 			hook("Secret", "password", "pre-install", "stringData: {key: "+password+"}")
 	}
 	assert.Contains(a, a.push(2, chart("a")+hook("Pod", "seed", "post-install", pod)), "it is a Helm hook that runs a pod")
-	assert.Contains(a, a.push(0, chart("a"), "--wait"), "Pod test is left out")
+	assert.Contains(a, a.push(0, chart("a"), "--wait"), "Pod test is skipped")
 
 	// An upgrade runs no install hook, and keeps what one made.
 	a.push(0, chart("b")+hook("Pod", "seed", "post-install", pod), "--wait")

@@ -88,7 +88,7 @@ func consoleAdvancesWithTheViewersRights(a *app) {
 	assert.Equal(a, "second thoughts", b.Eval(`document.querySelector(":popover-open :focus")?.value`), "an update leaves a half-typed reason alone")
 	b.Keys(browser.Escape)
 	b.Press("Resume")
-	b.Sees("The rollout goes on")
+	b.Sees("The rollout continues")
 	b.Screen(360, 740, "dark")
 	assert.EqualValues(a, 360, b.Eval("document.documentElement.scrollWidth"), "it fits a phone")
 	b.Press("Advance")

@@ -67,7 +67,7 @@ func TestEveryDeploymentThatNeedsTheConfigOwnsItsCopy(t *testing.T) {
 
 func TestAnOlderCopyIsReplaced(t *testing.T) {
 	c, config := newCluster(t, shop(t, "v2"), olderCopy(t)), configNamed(t, "ConfigMap", "config-v1")
-	assert.Contains(t, warningOf(c, change(t, config, nil)), "keeps it")
+	assert.Contains(t, warningOf(c, change(t, config, nil)), "keeps a copy")
 	assert.Equal(t, config.Object["data"], copyOf(c, config).Object["data"])
 }
 

@@ -66,7 +66,7 @@ func bridgedService(t *testing.T) *unstructured.Unstructured {
 	request := change(t, guardedService(t, oldWiring), guardedService(t, newWiring))
 	bridged, warnings := admit[unstructured.Unstructured](clusterWithShop(t, hold.Managed), "/bridge-service", request)
 	require.Len(t, warnings, 1)
-	assert.Contains(t, warnings[0], "targetPort 8080 in place of web")
+	assert.Contains(t, warnings[0], "targetPort 8080 instead of web")
 	return bridged
 }
 

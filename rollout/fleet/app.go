@@ -82,11 +82,11 @@ func (a App) Skipped() rollout.Cause {
 		return rollout.Because(rollout.ReasonOptedOut, "the Deployment has %s: \"false\"", OptOutKey)
 	case a.HandWritten:
 	case a.HasPrimary:
-		return rollout.Because(rollout.ReasonManagedByFlagger, "Flagger rolls the Deployment out, as %s%s; take it from Flagger first", name, PrimarySuffix)
+		return rollout.Because(rollout.ReasonManagedByFlagger, "Flagger manages this Deployment, and runs it as %s%s; migrate it from Flagger first", name, PrimarySuffix)
 	case a.NameTakenFor != "":
-		return rollout.Because(rollout.ReasonNameTaken, "Canary %s is for Deployment %s; write a Canary of another name for this one", name, a.NameTakenFor)
+		return rollout.Because(rollout.ReasonNameTaken, "Canary %s is for Deployment %s; create a Canary with a different name for this one", name, a.NameTakenFor)
 	case len(name) > record.LongestName:
-		return rollout.Because(rollout.ReasonNameTooLong, "the name leaves no room for its Rollouts' numbers; shorten it to %d characters", record.LongestName)
+		return rollout.Because(rollout.ReasonNameTooLong, "the name is too long to be used in Rollout names; shorten it to %d characters", record.LongestName)
 	}
 	return rollout.Cause{}
 }

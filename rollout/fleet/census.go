@@ -89,15 +89,15 @@ func (c *Census) state() (holds string, why rollout.Cause) {
 	switch p, n := c.Policy, c.counts; {
 	case len(p.Faults) > 0:
 		return v1alpha1.ConditionStalled, rollout.Because(rollout.ReasonInvalidPolicy,
-			"%s; until that is mended, its apps keep the settings that they have", rollout.Clip(p.Faults.ToAggregate().Error()))
+			"%s; until you fix that, its apps keep their current settings", rollout.Clip(p.Faults.ToAggregate().Error()))
 	case c.waiting > 0:
 		return v1alpha1.ConditionReconciling, rollout.Because(rollout.ReasonApplying,
-			"%d of %d Deployments have no Canary yet; if that lasts, see the daemon's log, and check that a shard picks them", c.waiting, n.Selected)
+			"%d of %d Deployments have no Canary yet; if this continues, check the daemon's log, and check that a shard selects them", c.waiting, n.Selected)
 	case p.Unchecked && p.Spec.Canary.Mode != v1alpha1.ModeObserve:
 		return v1alpha1.ConditionStalled, Unchecked(p.Name)
 	case n.Selected == 0:
 		return v1alpha1.ConditionReady, rollout.Because(rollout.ReasonNothingSelected,
-			"no Deployment is selected; spec.selector goes by a Deployment's own labels, and not by its pods'")
+			"no Deployment is selected; spec.selector matches a Deployment's own labels, not the labels of its pods")
 	default:
 		return v1alpha1.ConditionReady, rollout.Because(rollout.ReasonValid, "%d of the %d Deployments that it selects have a Canary", n.Selected-n.Skipped, n.Selected)
 	}

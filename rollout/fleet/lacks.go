@@ -20,7 +20,7 @@ func Unfit(t Traits, d *appsv1.DeploymentSpec, heldByHaldane bool) rollout.Cause
 	switch {
 	case t.Controller != "":
 		return rollout.Because(rollout.ReasonOwnedByController,
-			"a %s controls the Deployment, and may undo Haldane's pause; if it leaves spec.paused alone, write a Canary for the Deployment", t.Controller)
+			"a %s controls the Deployment, and may undo Haldane's pause; if it does not change spec.paused, create a Canary for the Deployment", t.Controller)
 	case ptr.Deref(d.Replicas, 1) == 0:
 		return rollout.Because(rollout.ReasonScaledToZero, "the Deployment has no replicas, so a canary would have nothing to be compared with; scale it up")
 	case d.Paused && !heldByHaldane:
@@ -54,7 +54,7 @@ func Searched(chosen []v1alpha1.ChosenTemplate, err error) *v1alpha1.AutoStatus 
 	case len(chosen) == 0:
 		return &v1alpha1.AutoStatus{Cause: stored(rollout.Because(rollout.ReasonNoMetrics,
 			"there is nothing to judge: the metrics store has no series of the pods' requests, CPU or memory; "+
-				"have the pods scraped with the labels namespace and pod and send them some requests, or name a template in analysis.templates"))}
+				"scrape the pods with the labels namespace and pod, and send them some requests, or name a template in analysis.templates"))}
 	}
 	var parts []string
 	for _, c := range chosen {
@@ -124,10 +124,10 @@ func Lacks(filled v1alpha1.FilledIn) (lacks []v1alpha1.Cause) {
 		lacks = append(lacks, filled.Auto.Cause)
 	case ResourcesOnly:
 		lacks = append(lacks, stored(rollout.Because(rollout.ReasonNoErrorMetric,
-			"no metric counts the app's errors, so a version that fails its work could pass; export a counter of requests by status, or name a template in analysis.templates")))
+			"no metric counts the app's errors, so a version that returns errors could pass; export a counter of requests by status, or name a template in analysis.templates")))
 	case ErrorsOnly:
 		lacks = append(lacks, stored(rollout.Because(rollout.ReasonNoLatencyMetric,
-			"no metric times the app's requests, so a slower version could pass; export a histogram of their durations")))
+			"no metric measures the app's latency, so a slower version could pass; export a histogram of request durations")))
 	case ErrorsAndLatency:
 	}
 	return lacks
@@ -136,7 +136,7 @@ func Lacks(filled v1alpha1.FilledIn) (lacks []v1alpha1.Cause) {
 // Unchecked says why a policy enforces nothing.
 func Unchecked(name string) rollout.Cause {
 	return rollout.Because(rollout.ReasonPolicyUnchecked,
-		"%s %s was written while no webhook checked its author's rights, so it only observes; once Haldane is installed in full, run: %s",
+		"%s %s was written while Haldane's webhook was not checking permissions, so it only observes; after Haldane is fully installed, run: %s",
 		Kind, name, policy.CheckCommand("clustercanarypolicies", "", name))
 }
 
@@ -154,7 +154,7 @@ func Disagreement(conflicts []v1alpha1.PolicyConflict) rollout.Cause {
 		more = ", and there are other conflicts"
 	}
 	return rollout.Cause{Reason: rollout.ReasonPolicyConflict, Message: fmt.Sprintf(
-		"the policies %s and %s disagree about %s%s. The older, %[1]s, applies; give both the same value, or change a selector",
+		"the policies %s and %s disagree about %s%s. The older, %[1]s, applies; set the same value in both, or change a selector",
 		first.Used, first.Ignored, rollout.Clip(strings.Join(fields, ", ")), more)}
 }
 

@@ -38,12 +38,12 @@ func Read(object *v1alpha1.ClusterCanaryPolicy) *Policy {
 	p, path := &Policy{ClusterCanaryPolicy: object, fields: policy.FieldsOf(object.Spec.Canary)}, field.NewPath("spec")
 	if object.Spec.NamespaceSelector == nil && object.Spec.Selector == nil {
 		p.Faults = append(p.Faults, field.Required(path.Child("selector"),
-			"pick Deployments with selector, namespaceSelector or both; to pick all of the cluster's, write selector: {}"))
+			"select Deployments with selector, namespaceSelector or both; to select every Deployment in the cluster, write selector: {}"))
 	}
 	p.namespaces = p.readSelector(object.Spec.NamespaceSelector, path.Child("namespaceSelector"))
 	p.deployments = p.readSelector(object.Spec.Selector, path.Child("selector"))
 	if object.Spec.Canary.Deployment != "" {
-		p.Faults = append(p.Faults, field.Forbidden(path.Child("canary", "deployment"), "the selectors pick the Deployments; remove it"))
+		p.Faults = append(p.Faults, field.Forbidden(path.Child("canary", "deployment"), "the selectors choose the Deployments; remove this field"))
 	}
 	delete(p.fields, "deployment")
 	_, faults := policy.ReadCanary(p.Sample())

@@ -22,13 +22,13 @@ func Facts(filled v1alpha1.FilledIn) (facts []Fact) {
 		}
 		facts = append(facts, Fact{"Policy", text})
 		if inForce.Pending {
-			facts = append(facts, Fact{Text: "the policies have changed, and that applies from the next rollout"})
+			facts = append(facts, Fact{Text: "the policies have changed, and the change applies from the next rollout"})
 		}
 		if inForce.ObservedBecause != "" {
-			facts = append(facts, Fact{Text: "the policy enforces, but this app is only observed until it has what it lacks"})
+			facts = append(facts, Fact{Text: "the policy enforces, but this app is only observed until it meets the requirements"})
 		}
 		if len(inForce.Unused) > 0 {
-			facts = append(facts, Fact{Text: "not inherited, since it does not go with the other fields: " + strings.Join(inForce.Unused, ", ")})
+			facts = append(facts, Fact{Text: "not inherited, because it cannot be used with the other fields: " + strings.Join(inForce.Unused, ", ")})
 		}
 	}
 	if CoverageOf(filled.Auto) > Nothing {

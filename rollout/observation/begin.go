@@ -98,7 +98,7 @@ func begin(last State, seen Seen, now time.Time) Decision {
 		s.ServingAt = s.StartedAt
 	}
 	if names := seen.Change.Unusable; len(names) > 0 {
-		s.Caveats = []string{fmt.Sprintf("The template %s was left out, since its metrics do not name pods.", strings.Join(names, ", "))}
+		s.Caveats = []string{fmt.Sprintf("The template %s was skipped, because its metrics do not identify pods.", strings.Join(names, ", "))}
 	}
 	started := rollout.Because(rollout.ReasonJudging, "revision %s is rolling out, and is judged but not held", s.Revision.Name)
 	return Decision{State: s, Notices: []rollout.Notice{{Cause: started}}, Wake: now}

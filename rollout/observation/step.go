@@ -130,7 +130,7 @@ func (f *facts) checkPassed() *ending {
 		return nil
 	case !a.sideBySide() && a.Load > 0 && a.Load < lostLoad:
 		return &ending{outcome: v1alpha1.Undecided, Cause: rollout.Because(rollout.ReasonLoadChanged,
-			"no metric is worse, but the app completes only %.0f%% of the requests that it did before; check whether the rest hang or never arrive", 100*a.Load)}
+			"no metric is worse, but the app completes only %.0f%% as many requests as before; check whether the rest hang or never arrive", 100*a.Load)}
 	default:
 		return &ending{outcome: v1alpha1.WouldPromote, Cause: rollout.Cause{Reason: rollout.ReasonAnalysisPassed, Message: a.Summary}}
 	}
@@ -159,7 +159,7 @@ func (f *facts) checkOver() *ending {
 	case f.reached(f.watchedUntil()), stuck && !f.ServingAt.IsZero() && !f.unjudgeable().IsZero():
 		why = f.unjudgeable()
 	case stuck && f.ServingAt.IsZero():
-		why = rollout.Cause{Reason: rollout.ReasonNoData, Message: "no new pod has served: " + cmp.Or(f.seen.Fault.Message, "the Deployment is paused, or has no replicas")}
+		why = rollout.Cause{Reason: rollout.ReasonNoData, Message: "no new pod has served traffic: " + cmp.Or(f.seen.Fault.Message, "the Deployment is paused, or has no replicas")}
 	case !a.Over || f.RolledOutAt.IsZero() && !stuck:
 		return nil
 	case a.Verdict == judge.NoData:

@@ -38,10 +38,10 @@ func (f *facts) weigh(s *State, e ending) {
 		return
 	}
 	if a.Load > moreLoad || a.Load > 0 && a.Load < lessLoad {
-		doubts = append(doubts, fmt.Sprintf("The app completes %.0f%% of the requests that it did before.", 100*a.Load))
+		doubts = append(doubts, fmt.Sprintf("The app completes %.0f%% as many requests as before.", 100*a.Load))
 	}
 	if a.Past < shortPast {
-		doubts = append(doubts, fmt.Sprintf("Only %s of the time before could be used.", a.Past))
+		doubts = append(doubts, fmt.Sprintf("Only %s of data from before the release could be used.", a.Past))
 	}
 	if gap := s.StartedAt.Sub(s.BeforeUntil); gap > farPast {
 		doubts = append(doubts, fmt.Sprintf("Revision %s last ran %.0f minutes before this release.", s.Previous, gap.Minutes()))
@@ -49,7 +49,7 @@ func (f *facts) weigh(s *State, e ending) {
 	if s.Basis, s.Confidence = v1alpha1.BeforeAndAfter, v1alpha1.MediumConfidence; len(doubts) > 0 {
 		s.Confidence = v1alpha1.LowConfidence
 	}
-	s.Caveats = append([]string{"The new pods were compared with the time before the release, so a change in load or in a dependency can look like the release's doing, or hide it."}, doubts...)
+	s.Caveats = append([]string{"The new pods were compared with the time before the release, so a change in load or in a dependency can look like a problem in the release, or hide one."}, doubts...)
 }
 
 // undo names the revision, since the one just before may be a bad one too.
@@ -81,7 +81,7 @@ func (s State) Sureness() string {
 		return ""
 	}
 	return strings.ToLower(string(s.Confidence)) + " confidence, " + map[v1alpha1.Basis]string{
-		v1alpha1.SideBySide: "compared with the old pods side by side", v1alpha1.BeforeAndAfter: "compared with the time before",
+		v1alpha1.SideBySide: "compared with the old pods side by side", v1alpha1.BeforeAndAfter: "compared with the time before the release",
 		v1alpha1.PodHealth: "from the health of its pods",
 	}[s.Basis]
 }

@@ -66,7 +66,7 @@ func TestTrafficErrorsNameTheFieldAndTheCure(t *testing.T) {
 		{"5", gateway + "header: " + match, ".header", "start spec.percentages with 0"},
 		{"5", istio + "cookie: " + match, ".cookie", "start spec.percentages with 0"},
 		{"5", traefik + "mirror: 5", ".mirror", "start spec.percentages with 0"},
-		{"0", "nginx: {ingress: a}, cookie: {name: a, value: b}", ".cookie.value", "only by the cookie value always"},
+		{"0", "nginx: {ingress: a}, cookie: {name: a, value: b}", ".cookie.value", "only matches the cookie value always"},
 		{"0", "nginx: {ingress: a}, header: {name: a, value: b c}", ".header.value", "ingress-nginx cannot match it"},
 		{"5", "nginx: {ingress: a}, stickyCookie: a", ".stickyCookie", "route with traefik or alb"},
 		{"5.25", "alb: {ingress: a}", ".alb", "round 5.25% to one decimal"},

@@ -132,7 +132,7 @@ func CommandWords(verb rollout.Verb) string {
 	return string(verb)
 }
 
-func (c *adviser) fix() { c.add("fix the problem described above", "Haldane then goes on by itself") }
+func (c *adviser) fix() { c.add("fix the problem described above", "Haldane then continues by itself") }
 
 func (c *adviser) orphaned() {
 	name := c.overview.Deployment

@@ -57,7 +57,7 @@ func withVerdictDue(r *v1alpha1.Rollout, phase rollout.Phase, canary *v1alpha1.C
 		due.Then += "the canary is rolled back" + unless
 		return []Deadline{due}
 	case rollout.AdvanceInconclusive:
-		due.Then += "the rollout goes on if enough requests showed no harm, and otherwise a person must decide" + unless
+		due.Then += "the rollout continues if enough requests showed no harm, and otherwise a person must decide" + unless
 	default:
 		due.Then += "a person must decide" + unless
 	}

@@ -42,7 +42,7 @@ func (o Observing) Warning() rollout.Cause {
 			return rollout.Because(rollout.Reason(because), "releases are judged but not held, although the policy enforces: %s", c.Status.Lacks[i].Message)
 		}
 	case c.Unchecked:
-		return rollout.Because(rollout.ReasonUnchecked, "releases are judged but not held, because this Canary was written while no webhook checked its author's rights; "+
+		return rollout.Because(rollout.ReasonUnchecked, "releases are judged but not held, because this Canary was written while Haldane's webhook was not checking permissions; "+
 			"read it, and to enforce it run: %s", policy.CheckCommand("canaries", c.Namespace, c.Name))
 	}
 	return o.Problem
@@ -58,7 +58,7 @@ func (o Observing) Summarise() v1alpha1.CanaryStatus {
 	case current && last.Outcome == v1alpha1.WouldRollBack:
 		cause = rollout.Because(rollout.ReasonWouldRollBack, "%s. Meanwhile, %s", strings.SplitN(cause.Message, "; ", 2)[0], last.Summary().Message)
 	case o.Approved != "":
-		cause = cmp.Or(cause, rollout.Because(rollout.ReasonFinishing, "what is left of enforcement is being removed"))
+		cause = cmp.Or(cause, rollout.Because(rollout.ReasonFinishing, "removing what remains from enforce mode"))
 	case cause.IsZero():
 		cause = rollout.Because(rollout.ReasonObserving, "the next rolling update will be judged, and not held")
 	}

@@ -126,7 +126,7 @@ func (w *Waiter) answer(a App) *Ending {
 	status, r := a.Canary.Status, a.Rollout
 	if len(status.Incoming) == 0 && w.release == "" && rollout.TemplateName(status.Revision) == w.template.Name() {
 		if w.revision = cmp.Or(w.revision, status.Revision); w.revision != status.Revision {
-			return w.End(OutcomeSuperseded, "", "superseded: revision %s was replaced by %s, since a ConfigMap changed", w.describe(), status.Revision)
+			return w.End(OutcomeSuperseded, "", "superseded: revision %s was replaced by %s, because a ConfigMap changed", w.describe(), status.Revision)
 		}
 	}
 	switch status.State {

@@ -104,7 +104,7 @@ func IsOwn(annotation string) bool {
 
 func change(e *edit.Edit) error {
 	if len(e.Pickers())+len(e.Mirrored()) > 0 {
-		return errors.New("spec: a forward action cannot pick or copy requests; remove the Canary's spec.traffic.header, cookie and mirror")
+		return errors.New("spec: a forward action cannot match or mirror requests; remove the Canary's spec.traffic.header, cookie and mirror")
 	}
 	unwrap(e)
 	if e.Restoring() {

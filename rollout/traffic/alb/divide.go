@@ -92,12 +92,12 @@ func write(e *edit.Edit, a action, original string) error {
 
 func check(e *edit.Edit, a action) error {
 	if len(a.groups()) > maxTargetGroups {
-		return fmt.Errorf("%s: with the groups' there would be %d target groups, and AWS allows %d; remove some from the action",
+		return fmt.Errorf("%s: with the canary and control there would be %d target groups, but AWS allows %d; remove some from the action",
 			a.path(), len(a.groups()), maxTargetGroups)
 	}
 	for _, group := range a.groups() {
 		if weight, _ := edit.Integer(group, "weight"); weight > maxWeight {
-			return fmt.Errorf("%s: an exact %s needs weights above AWS's most, %d; give the target groups smaller or rounder weights", a.path(), e.Percent, maxWeight)
+			return fmt.Errorf("%s: an exact %s needs weights above AWS's maximum of %d; use smaller or rounder weights for the target groups", a.path(), e.Percent, maxWeight)
 		}
 	}
 	// The controller reads a Service's authentication only for an action with one target group.

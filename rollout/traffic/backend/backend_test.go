@@ -144,7 +144,7 @@ func TestACopyNamesTheGroupsServiceAlone(t *testing.T) {
 
 func TestWhatItsOwnerHasCoveredIsLeftAlone(t *testing.T) {
 	const users, groups = `{kind: Service, name: shop}`, `{kind: Service, name: shop-main}`
-	const unknown, refusal = "quotas.example.com", "write one like it for each: shop-main"
+	const unknown, refusal = "quotas.example.com", "create a similar policy for each: shop-main"
 	for _, test := range []struct {
 		crd, namespace string
 		specs          []string

@@ -89,18 +89,18 @@ func copyName(p *Policy, group string) string {
 func (k Kind) notCopied(s Services, p *Policy, bare []string) rollout.Cause {
 	name, why := p.Name, "Haldane does not copy that kind"
 	if p.Namespace != s.Namespace && p.Namespace != "" {
-		name, why = p.Namespace+"/"+p.Name, "Haldane makes no copy in another namespace"
+		name, why = p.Namespace+"/"+p.Name, "Haldane does not create copies in another namespace"
 	}
 	return rollout.Because(rollout.ReasonPolicyNotCopied,
-		"%s %s applies to Service %s, and %s, so traffic would lose it during a rollout; "+
-			"name these Services in it too, or write one like it for each: %s", k.Name, name, s.Users, why, strings.Join(bare, ", "))
+		"%s %s applies to Service %s, and %s, so it would not apply to all traffic during a rollout; "+
+			"add these Services to it, or create a similar policy for each: %s", k.Name, name, s.Users, why, strings.Join(bare, ", "))
 }
 
 // Unwritable is the cause where the API server refuses a policy's copies.
 func (k Kind) Unwritable(s Services, p *Policy, refusal error) rollout.Cause {
 	return rollout.Because(rollout.ReasonPolicyNotCopied,
 		"%s %s applies to Service %s, and Haldane may not copy it (%s); let Haldane create, update and delete %s, "+
-			"or write one like it for each of these Services: %s",
+			"or create a similar policy for each of these Services: %s",
 		k.Name, p.Name, s.Users, rollout.Clip(refusal.Error()), k.Resource.GroupResource(), strings.Join(s.Groups, ", "))
 }
 
@@ -111,6 +111,6 @@ func (k Kind) Unreadable(s Services, err error) rollout.Cause {
 		cure = "upgrade Haldane's chart"
 	}
 	return rollout.Because(rollout.ReasonPolicyUnreadable,
-		"Haldane cannot list %s (%s), so it cannot tell whether a policy applies to Service %s; if it lacks the right, %s",
+		"Haldane cannot list %s (%s), so it cannot tell whether a policy applies to Service %s; if the permission is missing, %s",
 		k.Resource.GroupResource(), rollout.Clip(err.Error()), s.Users, cure)
 }

@@ -51,7 +51,7 @@ func (e *Edit) rewrite(d Dialect, list List, families []*Family, noted *listNote
 		noted = d.describe(list, families)
 	}
 	if !e.rescale(d, families, noted) {
-		return nil, fmt.Errorf("%s.%s: an exact %s needs weights above the router's most, %d; give these backends smaller or rounder weights",
+		return nil, fmt.Errorf("%s.%s: an exact %s needs weights above the router's maximum of %d; use smaller or rounder weights for these backends",
 			list.Path, list.Key, e.Percent, d.MaxWeight)
 	}
 	backends := e.backends(d, families)

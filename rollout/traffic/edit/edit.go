@@ -102,7 +102,7 @@ func (e *Edit) Pickers() (pickers []Picker) {
 
 // Clash is the error for a rule that already tests the picker's header, since a match tests each only once.
 func (p Picker) Clash(path string) error {
-	return fmt.Errorf("%s: already tests the header %s; pick requests by another header than that of the Canary's %s", path, p.Header, p.Field)
+	return fmt.Errorf("%s: already matches on the header %s; use a different header in the Canary's %s", path, p.Header, p.Field)
 }
 
 // RulePrefix begins the name of every rule that Haldane adds.

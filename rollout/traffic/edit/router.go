@@ -72,7 +72,7 @@ func (r Router) Apply(route *unstructured.Unstructured, split traffic.Split) err
 		return err
 	}
 	if !e.leads && !e.Restoring() {
-		return fmt.Errorf("spec: %w %s; add one, or mend the Canary's spec.service or spec.traffic",
+		return fmt.Errorf("spec: %w %s; add one, or fix the Canary's spec.service or spec.traffic",
 			traffic.ErrLeadsElsewhere, split.Service)
 	}
 	// A note that is merely out of date is no reason to report a change.
@@ -81,7 +81,7 @@ func (r Router) Apply(route *unstructured.Unstructured, split traffic.Split) err
 		return nil
 	}
 	if size := e.after.write(e.Route); size > maxNote && !e.Restoring() {
-		return fmt.Errorf("spec: too many rules lead to the Service %s to note how they are restored; "+
+		return fmt.Errorf("spec: too many rules use the Service %s for Haldane to record how to restore them; "+
 			"divide them among several routes", split.Service)
 	}
 	route.Object = e.Route.Object

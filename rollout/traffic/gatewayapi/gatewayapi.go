@@ -94,19 +94,19 @@ func servedByTraefik(route *unstructured.Unstructured) bool {
 func withinLimits(rules []edit.Object) error {
 	const cure = "move some to another route, or remove the Canary's spec.traffic.header and cookie"
 	if len(rules) > maxEntries {
-		return fmt.Errorf("spec.rules: picking requests takes a copy of each of the Service's rules, %d in all, and Gateway API allows %d; %s", len(rules), maxEntries, cure)
+		return fmt.Errorf("spec.rules: matching by header or cookie needs a copy of each of the Service's rules, %d in total, but Gateway API allows %d; %s", len(rules), maxEntries, cure)
 	}
 	matches := 0
 	for i, rule := range rules {
 		matches += len(edit.Objects(rule["matches"]))
 		for _, key := range []string{"backendRefs", "filters"} {
 			if n := len(edit.Objects(rule[key])); n > maxEntries {
-				return fmt.Errorf("spec.rules[%d].%s: with the groups' there would be %d, and Gateway API allows %d; remove some", i, key, n, maxEntries)
+				return fmt.Errorf("spec.rules[%d].%s: with the canary and control there would be %d, but Gateway API allows %d; remove some", i, key, n, maxEntries)
 			}
 		}
 	}
 	if matches > maxMatches {
-		return fmt.Errorf("spec.rules: picking requests takes a copy of each of the Service's matches, %d in all, and Gateway API allows %d; %s", matches, maxMatches, cure)
+		return fmt.Errorf("spec.rules: matching by header or cookie needs a copy of each of the Service's matches, %d in total, but Gateway API allows %d; %s", matches, maxMatches, cure)
 	}
 	return nil
 }

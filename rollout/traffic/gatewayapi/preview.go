@@ -79,7 +79,7 @@ func (k Kind) picking(list edit.List, picker edit.Picker) (edit.Object, error) {
 			return nil, picker.Clash(path)
 		}
 		if len(headers) >= maxEntries {
-			return nil, fmt.Errorf("%s: Gateway API allows no more than these %d; remove one, or the Canary's %s", path, maxEntries, picker.Field)
+			return nil, fmt.Errorf("%s: Gateway API allows at most %d; remove one, or remove the Canary's %s", path, maxEntries, picker.Field)
 		}
 		test := edit.Object{"type": "Exact", "name": picker.Header, "value": picker.Value}
 		if picker.Regexp {

@@ -76,7 +76,7 @@ func change(e *edit.Edit) error {
 	}
 	some := func(backend edit.Object) bool { return backend != nil }
 	if len(e.Pickers())+len(e.Mirrored()) > 0 && slices.IndexFunc(leading, some) >= http {
-		return fmt.Errorf("spec.http: no rule leads to the Service %s, and only these can pick or copy requests; "+
+		return fmt.Errorf("spec.http: no rule sends traffic to the Service %s, and only HTTP rules can match or mirror requests; "+
 			"remove the Canary's spec.traffic.header, cookie and mirror", e.Service)
 	}
 	for i, list := range lists[:http] {
@@ -95,7 +95,7 @@ func mirror(e *edit.Edit, d edit.Dialect, list edit.List, backend edit.Object) e
 		}
 	}
 	if len(want) > 0 && list.Rule["mirror"] != nil {
-		return fmt.Errorf("%s.mirror: Istio refuses it beside mirrors; write it as an entry of mirrors, or remove the Canary's spec.traffic.mirror", list.Path)
+		return fmt.Errorf("%s.mirror: Istio does not allow it together with mirrors; write it as an entry of mirrors, or remove the Canary's spec.traffic.mirror", list.Path)
 	}
 	e.Replace(list.Rule, "mirrors", func(entry edit.Object) bool { return e.IsGroup(d.Service(entry)) }, want)
 	return nil

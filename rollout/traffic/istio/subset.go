@@ -65,11 +65,11 @@ func checkSubsets(e *edit.Edit, d edit.Dialect, lists []edit.List, ours map[stri
 		subset, declared := e.Subsets[name]
 		switch leads = leads || ours[name]; {
 		case subset.Main && !subset.Next:
-			emptied = cmp.Or(emptied, fmt.Errorf("%s.route: the subset %s selects {%s}, which the new version's pods lack, so it would have no pods "+
+			emptied = cmp.Or(emptied, fmt.Errorf("%s.route: the subset %s selects {%s}, which the new version's pods do not have, so it would have no pods "+
 				"after the release; keep those labels in the pod template, or select by labels that both versions have", path, name, subset.Selector))
 		case ours[name]:
 		case declared:
-			elsewhere = cmp.Or(elsewhere, fmt.Errorf("%s.route: %w %s with the Deployment's pods: they lack the labels {%s} of the subset %s; "+
+			elsewhere = cmp.Or(elsewhere, fmt.Errorf("%s.route: %w %s with the Deployment's pods: they do not have the labels {%s} of the subset %s; "+
 				"change the subset's labels in its DestinationRule", path, ErrOtherSubset, e.Service, subset.Selector, name))
 		default:
 			elsewhere = cmp.Or(elsewhere, fmt.Errorf("%s.route: %w %s with the Deployment's pods: no DestinationRule for that host has the subset %s; "+

@@ -52,7 +52,7 @@ func Refusals(split traffic.Split) (found []Refusal) {
 		}
 	}
 	if split.Cookie.Name != "" && split.Cookie.Value != "always" {
-		found = append(found, Refusal{"cookie.value", split.Cookie.Value, "ingress-nginx picks a request only by the cookie value always; use that"})
+		found = append(found, Refusal{"cookie.value", split.Cookie.Value, "ingress-nginx only matches the cookie value always; use that value"})
 	}
 	return found
 }
@@ -107,9 +107,9 @@ func check(e *edit.Edit) error {
 		return fmt.Errorf("metadata.annotations[%scanary]: this is a canary Ingress; name the main Ingress in the Canary's spec.traffic", prefix)
 	case enabled(annotations, "ssl-passthrough"):
 		return fmt.Errorf("metadata.annotations[%sssl-passthrough]: ingress-nginx cannot split requests that it does not decrypt; "+
-			"remove the annotation, or take this Ingress out of the Canary's spec.traffic", prefix)
+			"remove the annotation, or remove this Ingress from the Canary's spec.traffic", prefix)
 	case len(e.Mirrored()) > 0 || (e.StickyCookie != "" && len(e.Parts()) > 1):
-		return errors.New("spec: a canary Ingress cannot copy requests or set a cookie; remove the Canary's spec.traffic.mirror and stickyCookie")
+		return errors.New("spec: a canary Ingress cannot mirror requests or set a cookie; remove the Canary's spec.traffic.mirror and stickyCookie")
 	case len(refusals) > 0:
 		return fmt.Errorf("spec: the Canary's spec.traffic.%s is %q: %s", refusals[0].Field, refusals[0].Value, refusals[0].Why)
 	}

@@ -33,8 +33,8 @@ func TestASubsetThatCannotServeTheReleaseIsExplained(t *testing.T) {
 		return routerOf(r).Check(r, withSubsets(rollout.Split{}, map[string]traffic.Subset{"v1": v1}))
 	}
 	require.NoError(t, check(traffic.Subset{Next: true}))
-	assert.ErrorContains(t, check(traffic.Subset{Selector: "version=v1", Main: true}), "selects {version=v1}, which the new version's pods lack")
+	assert.ErrorContains(t, check(traffic.Subset{Selector: "version=v1", Main: true}), "selects {version=v1}, which the new version's pods do not have")
 	err := check(traffic.Subset{Selector: "rollouts-pod-template-hash=abc"})
 	assert.ErrorIs(t, err, traffic.ErrLeadsElsewhere)
-	assert.ErrorContains(t, err, "they lack the labels {rollouts-pod-template-hash=abc} of the subset v1")
+	assert.ErrorContains(t, err, "they do not have the labels {rollouts-pod-template-hash=abc} of the subset v1")
 }

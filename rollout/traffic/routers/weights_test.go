@@ -64,7 +64,7 @@ func TestWeightsAreScaledNoMoreThanTheyMust(t *testing.T) {
 
 func TestAShareThatCannotBeExactChangesNothing(t *testing.T) {
 	r := httpRoute(t, "legacy=999 shop=1")
-	assert.ErrorContains(t, routerNamed("HTTPRoute").Apply(r, at(1)), "spec.rules[0].backendRefs: an exact 0.01% needs weights above the router's most, 1000000")
+	assert.ErrorContains(t, routerNamed("HTTPRoute").Apply(r, at(1)), "spec.rules[0].backendRefs: an exact 0.01% needs weights above the router's maximum of 1000000")
 	requireSame(t, httpRoute(t, "legacy=999 shop=1"), r)
 }
 

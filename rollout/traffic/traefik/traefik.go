@@ -43,7 +43,7 @@ func change(e *edit.Edit) error {
 		unstick(e, weighted)
 		return nil
 	case len(e.Pickers()) > 0:
-		return fmt.Errorf("spec: a TraefikService cannot pick requests; remove the Canary's %s, or route with Gateway API", e.Pickers()[0].Field)
+		return fmt.Errorf("spec: a TraefikService cannot match requests by header or cookie; remove the Canary's %s, or route with Gateway API", e.Pickers()[0].Field)
 	}
 	if err := stick(e, weighted, len(families) == 1); err != nil {
 		return err
@@ -84,7 +84,7 @@ func mirror(e *edit.Edit, d edit.Dialect, weighted edit.Object) error {
 	case len(backends) > 1:
 		return notAlone(e, "mirror")
 	case len(weighted) > 1 || len(e.Spec) > 1:
-		return errors.New("spec: mirroring would lose what it has beside weighted.services, such as sticky; remove that, or the Canary's spec.traffic.mirror")
+		return errors.New("spec: mirroring would lose the settings other than weighted.services, such as sticky; remove them, or remove the Canary's spec.traffic.mirror")
 	case e.Mirror%1_00 != 0:
 		return errors.New("spec: Traefik mirrors only whole percentages; round the Canary's spec.traffic.mirror")
 	}

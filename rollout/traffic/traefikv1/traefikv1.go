@@ -35,7 +35,7 @@ type place struct {
 
 func change(e *edit.Edit) error {
 	if len(e.Pickers())+len(e.Mirrored()) > 0 || (e.StickyCookie != "" && len(e.Parts()) > 1) {
-		return errors.New("spec: Traefik 1.7 can only weigh; remove the Canary's spec.traffic.header, cookie, mirror and stickyCookie")
+		return errors.New("spec: Traefik 1.7 only supports weights; remove the Canary's spec.traffic.header, cookie, mirror and stickyCookie")
 	}
 	d := dialect()
 	var places []place
@@ -81,20 +81,20 @@ func shareOf(service string, found weights, places []place) (share, error) {
 	total, written := found[service]
 	for i, p := range places {
 		if p.repeated {
-			return 0, fmt.Errorf("%s: one path lists the Service %s twice, and Traefik weighs by name; remove one", p.field, service)
+			return 0, fmt.Errorf("%s: one path lists the Service %s twice, and Traefik assigns weights by name; remove one", p.field, service)
 		}
 		if written {
 			continue
 		}
 		if j := slices.IndexFunc(p.others, func(other string) bool { return !found.has(other) }); j >= 0 {
-			return 0, fmt.Errorf("%s: the Services %s and %s share a path by their numbers of pods; give both a percentage in service-weights", p.field, service, p.others[j])
+			return 0, fmt.Errorf("%s: the Services %s and %s share a path's traffic by pod count; set a percentage for both in service-weights", p.field, service, p.others[j])
 		}
 		rest := whole
 		for _, other := range p.others {
 			rest -= found[other]
 		}
 		if i > 0 && rest != total {
-			return 0, fmt.Errorf("%s: the Service %s gets %s here and %s of another path; give these paths an Ingress each", p.field, service, rest, total)
+			return 0, fmt.Errorf("%s: the Service %s gets %s here and %s of another path; move these paths to separate Ingresses", p.field, service, rest, total)
 		}
 		total = rest
 	}
