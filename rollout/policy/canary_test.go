@@ -71,8 +71,8 @@ func TestReadCanaryKeepsWhatIsWritten(t *testing.T) {
 func TestReadCanaryNamesTheFieldAndTheCure(t *testing.T) {
 	for _, c := range []struct{ fields, field, cure string }{
 		{`deployment: ""`, "deployment", "name the Deployment"},
-		{"deployment: deployment/shop", "deployment", "give the name alone"},
-		{"service: shop.prod.svc", "service", "give the name alone"},
+		{"deployment: deployment/shop", "deployment", "write only the name"},
+		{"service: shop.prod.svc", "service", "write only the name"},
 		{"podSelectorLabel: app=shop", "podSelectorLabel", "not a valid label name"},
 		{"percentages: []", "percentages", "such as [5, 25, 50]"},
 		{"percentages: [25, 5]", "percentages[1]", "above the 25% before it"},

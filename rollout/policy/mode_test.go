@@ -31,5 +31,5 @@ func TestAnUncheckedTemplateOnlyObservesAndHidesNoOther(t *testing.T) {
 	require.Empty(t, observed.Problem)
 	assert.True(t, observed.Templates[0].Confined)
 	assert.Contains(t, resolve(v1alpha1.ModeEnforce, "mine").Problem.Message, "kubectl patch clusteranalysistemplates.haldane.dev mine --type")
-	assert.Contains(t, resolve(v1alpha1.ModeObserve, "http").Problem.Message, "give it another name")
+	assert.Contains(t, resolve(v1alpha1.ModeObserve, "http").Problem.Message, "of that name; rename it")
 }

@@ -44,7 +44,7 @@ func TestWrongPhasesJobsAndSchedulesNameTheirField(t *testing.T) {
 		"phases: [{name: a, percent: 5}]":                                         "spec.phases[0].name: Invalid value: \"a\": must be stable",
 		"phases: [" + stable + ", " + stable + "]":                                "spec.phases[0].name",
 		"phases: [{name: a, percent: 5}, {name: stable, percent: 90}]":            "must be 100",
-		"phases: [{name: a, percent: 5}, {name: a, percent: 6}, " + stable + "]":  "is an earlier phase's too",
+		"phases: [{name: a, percent: 5}, {name: a, percent: 6}, " + stable + "]":  "is already used by an earlier phase",
 		"phases: [{name: a, percent: 5}, {name: b, percent: 5}, " + stable + "]":  "spec.phases[1].percent",
 		"phases: [{name: A_1, percent: 5}, " + stable + "]":                       "must be a DNS label",
 		"phases: [{name: a}, " + stable + "]":                                     "spec.phases[0].percent",

@@ -26,5 +26,5 @@ func TestWhatHelmPrintsIsRead(t *testing.T) {
 	}
 	assert.Equal(t, []string{"Service shop{false false}", "ConfigMap a{true false}", "ConfigMap c{false true}"}, got)
 	require.Len(t, leftOut, 3)
-	assert.Contains(t, leftOut[0], "ConfigMap a is left out")
+	assert.Contains(t, leftOut[0], "ConfigMap a is skipped")
 }
