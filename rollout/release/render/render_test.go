@@ -50,7 +50,7 @@ func TestReadRefusesBadInput(t *testing.T) {
 		"ConfigMap a is also in":     settings + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {b: c}}\n",
 		"metadata.name: is missing":  "apiVersion: v1\nkind: Secret",
 		"is not a Kubernetes object": "- 1",
-		"pass its directory with -k":    "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization",
+		"pass its directory with -k": "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization",
 		"${b} has none":              "kind: x # from-param: ${a}${b}",
 	} {
 		_, err := read(text, map[string]string{"a": "1"})
