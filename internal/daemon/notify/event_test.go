@@ -96,10 +96,12 @@ func TestOnlyAChangeThatNeedsAPersonIsAnEvent(t *testing.T) {
 func TestWebhookGetsWhatTheManualShows(t *testing.T) {
 	e, _ := OfNotice(shop("prod", "", ""), record(rollout.RolledBack, "AnalysisFailed"), notice("RolledBack", "revision 5d41402a was rolled back: "+sentence))
 	e.at, e.Link = time.Date(2026, 3, 2, 9, 30, 0, 0, time.UTC), "https://haldane.example.com/apps/prod/shop?rollout=shop-7"
+	assert.Len(t, e.paragraphs(), 1, "the sentence is not said twice")
+	e.Changes, e.Details = "image shop:v1 → shop:v2; ConfigMap settings (POOL)", "haldane explain --rollout shop-7 -n prod"
+	e.Contributors = "The largest parts of the change in errors: route POST /cart (92%), status 502 (100%)"
 	body, err := json.Marshal(webhook(e))
 	require.NoError(t, err)
 	assert.JSONEq(t, manualBlock(t, "json", "{"), string(body))
-	assert.Len(t, e.paragraphs(), 1, "the sentence is not said twice")
 }
 
 func hostile(times int) Event {
