@@ -93,13 +93,18 @@ func (in *invocation) connectionFlags(words []string) (flags string) {
 		flag, spelt := in.cmd.Flag(name), "--"+name
 		present := slices.Contains(words, spelt)
 		if name == "namespace" {
-			spelt, present = "-n", present || slices.Contains(words, "-n") || slices.Contains(words, "-A")
+			spelt, present = "-n", present || slices.Contains(words, "-n") || slices.Contains(words, "-A") || aboutNamespace(words)
 		}
 		if flag != nil && flag.Value.String() != "" && !present {
 			flags += " " + spelt + " " + shellWord(flag.Value.String())
 		}
 	}
 	return flags
+}
+
+// aboutNamespace tells a command such as kubectl create namespace, whose object is in no namespace.
+func aboutNamespace(words []string) bool {
+	return words[0] == "kubectl" && len(words) > 2 && words[2] == "namespace"
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -37,6 +37,7 @@ func convertArgoTemplate(o *object) {
 		o.note(Changed, included, "a template includes no other: a Canary converted with this one names both")
 	}
 	b.reportDelays()
+	o.borrowed = append(o.borrowed, b.timedRouterUses()...)
 	if o.template = b.finish(o.kind, o.name); o.template == nil && len(b.spec.Metrics) > 0 {
 		o.note(Lost, o.root, "only dry runs carry over, and a template needs a metric that decides, so there is none")
 	}

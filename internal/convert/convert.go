@@ -84,10 +84,12 @@ func Convert(files []*document.File, target string) (Result, error) {
 	if err := errors.Join(errs...); err != nil {
 		return Result{}, err
 	}
+	result, err := c.result()
 	slices.SortStableFunc(c.notes, func(a, b Note) int {
 		return cmp.Or(cmp.Compare(order[a.At.File], order[b.At.File]), cmp.Compare(a.At.Line, b.At.Line))
 	})
-	return c.result()
+	result.Notes = c.notes
+	return result, err
 }
 
 func (c *conversion) each(of origin, convert func(*object)) {

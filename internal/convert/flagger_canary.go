@@ -2,6 +2,7 @@ package convert
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/haldane-dev/haldane/config/document"
@@ -15,6 +16,8 @@ type flaggerTimeline struct {
 	spec, analysis *document.Value
 	// length is how long Flagger stays at one weight.
 	length time.Duration
+	// controlled says that the app's own metrics are compared with a control's.
+	controlled bool
 }
 
 func convertFlaggerCanary(o *object) {
@@ -57,6 +60,8 @@ func (t *flaggerTimeline) readSettings() {
 			t.moving(Lost, at, "%s", why)
 		}
 	}
+	t.note(Changed, t.spec.Get("targetRef"), "Flagger also ran a canary when only a ConfigMap or a Secret changed. A changed Secret, and a ConfigMap that is mounted as a folder, "+
+		"now reach the stable pods with no canary. To get a canary, give the new content a new name")
 	t.loseEach(t.spec, addressAdvice, "metricsServer")
 	t.waiveEach(t.analysis, countAdvice, "threshold")
 	t.waiveEach(t.analysis, "Haldane waits until all of the canary's pods are ready", "primaryReadyThreshold", "canaryReadyThreshold")
@@ -156,7 +161,11 @@ func (t *flaggerTimeline) readMetrics(uses []use) {
 	if t.template = b.finish(templateKind, t.name); t.template != nil {
 		checks.uses, checks.wait = []use{useOf(t.template)}, 0
 	}
-	checks.uses = append(append(checks.uses, uses...), b.outside...)
+	if len(b.routerUses) > 0 {
+		checks.wait = 0
+	}
+	checks.uses = slices.Concat(checks.uses, b.timedRouterUses(), uses, b.outside)
+	t.controlled = t.template != nil && !slices.ContainsFunc(b.routerUses, func(u use) bool { return u.name == nginxTemplate })
 	for _, p := range t.serving(t.analysis) {
 		p.absorb(checks)
 	}

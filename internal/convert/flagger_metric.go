@@ -67,7 +67,8 @@ func (b *flaggerBuilder) addReferred(from theirMetric, ref *document.Value) {
 }
 
 func (b *flaggerBuilder) addCheck(from theirMetric, query string) {
-	if b.addQuery(from, query, b.variables(from.at)) && b.spec.Metrics[len(b.spec.Metrics)-1].Gauge == nil {
+	before := len(b.spec.Metrics)
+	if b.addQuery(from, query, b.variables(from.at)) && (len(b.spec.Metrics) == before || b.spec.Metrics[before].Gauge == nil) {
 		b.waive(from.at.Get("interval"), "is not needed: Haldane reads the raw counts, with no window")
 	}
 }
@@ -111,6 +112,12 @@ func (b *flaggerBuilder) builtInQuery(from theirMetric) string {
 		buckets, toMilliseconds = "response_latency_ms_bucket", 1
 	case provider == "kubernetes" || provider == "gatewayapi":
 		b.useLabels(from.at, "kubernetes_namespace", "kubernetes_pod_name")
+	case b.routesBy(provider) && from.bounds != (bounds{}):
+		series := seriesOf(provider)
+		requests, succeeded, buckets = series.requests, series.status+`!~"5.*"`, series.buckets
+		if provider == "nginx" && from.name == requestDuration {
+			b.note(Changed, from.at, "Flagger checked the mean duration for nginx. The limit now applies to the 99th percentile, which is stricter")
+		}
 	default:
 		b.note(Check, from.at, "Flagger read this from the router, and Haldane reads the app's pods: "+
 			"it is now their http_request_duration_seconds, with the label status; put in your app's names")

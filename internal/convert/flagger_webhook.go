@@ -122,10 +122,12 @@ func (t *flaggerTimeline) readCall(hook *document.Value, when string) *phase {
 	}
 	t.note(Check, hook, "only starts a command, whose result is not checked. If the app has little other traffic, make the command last for a whole phase")
 	twin := job
-	twin.Name, twin.Body = job.Name+"-control", raw(mapText(t.payload(hook, "Progressing"), func(text string) string {
+	body := t.payload(hook, "Progressing")
+	body["metadata"] = mapText(body["metadata"], func(text string) string {
 		return replaceHost(text, t.groupService("canary"), t.groupService("control"))
-	}))
-	if !reflect.DeepEqual(twin.Body, job.Body) && t.template != nil && cmp.Or(hook.Get("type").Text(), "rollout") == "rollout" {
+	})
+	twin.Name, twin.Body = job.Name+"-control", raw(body)
+	if !reflect.DeepEqual(twin.Body, job.Body) && t.controlled && cmp.Or(hook.Get("type").Text(), "rollout") == "rollout" {
 		checks.verify = append(checks.verify, t.addJob(hook, twin)...)
 		t.note(Changed, hook, "a second job sends the same load to the control, with which the canary is compared")
 	}

@@ -15,7 +15,7 @@ import (
 
 // result writes the results in the input's order, and checks them as `haldane validate` would.
 func (c *conversion) result() (Result, error) {
-	r := Result{Notes: c.notes}
+	var r Result
 	var out bytes.Buffer
 	var madeFrom []*object // of each document
 	for _, o := range c.objects {
@@ -32,7 +32,14 @@ func (c *conversion) result() (Result, error) {
 		return r, nil
 	}
 	var errs []error
-	for _, fault := range validate.Manifests(config.Load([]string{"-"}, bytes.NewReader(r.YAML), false)).Errors {
+	checked := validate.Manifests(config.Load([]string{"-"}, bytes.NewReader(r.YAML), false))
+	for _, warning := range checked.Warnings {
+		// These say that pod counts cannot give a weight, or that stable pods are stopped to make room.
+		if o := madeFrom[max(warning.Document, 1)-1]; o.deployment != nil && (warning.Field == "spec.percentages" || warning.Field == "spec.overprovision") {
+			o.note(Check, o.root.Get("spec", "strategy"), "%s", warning.Message)
+		}
+	}
+	for _, fault := range checked.Errors {
 		// Most often the fault is in a pod template, whose fields have the same paths in the input.
 		at := madeFrom[max(fault.Document, 1)-1].root.Find(fault.Field)
 		errs = append(errs, fmt.Errorf("%s: the resulting %s would not be valid: %s: %s", at.Remark("").Place(), fault.Object, fault.Field, fault.Message))

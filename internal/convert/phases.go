@@ -219,6 +219,7 @@ func (t *timeline) warn(at *document.Value) {
 	case !slices.ContainsFunc(t.phases, func(p *phase) bool { return len(p.uses) > 0 }):
 		t.note(Check, at, "no metrics judge this Canary. Add some, such as analysis: {templates: [http]}")
 	}
+	t.note(Changed, at, "a return to one of the last three stable revisions skips these phases and their checks")
 	if spec.Traffic == nil && spec.Overprovision == nil && t.current(at).percent > 50 {
 		t.note(Check, at, "by pod count, a phase above 50%% needs more canary pods than main has: `haldane plan` shows how many")
 	}
@@ -239,7 +240,7 @@ func simplify(spec *v1alpha1.CanarySpec) {
 	spec.Analysis = &v1alpha1.Analysis{Templates: common.Templates, Args: common.Args}
 	plain := len(spec.Jobs) == 0
 	for i, p := range phases {
-		switch plain = plain && p.Gate == "" && !differs(p); {
+		switch plain = plain && p.Percent != "0" && p.Gate == "" && !differs(p); {
 		case !differs(p):
 			phases[i].Analysis = nil
 		case p.Analysis == nil:

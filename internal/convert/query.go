@@ -33,8 +33,9 @@ var (
 	groupLabel = regexp.MustCompile(`template_hash$|^(source_|destination_|destination_canonical_|app_|service_|app_kubernetes_io_)?(workload|version|revision)$|` +
 		`^(k8s_)?(deployment|replicaset|rollout)(_name)?$|^destination_(service(_name)?|(workload|service)_namespace)$`)
 	// appLabel is the same in all groups, unless its value is a variable, which most often names the canary's Service.
-	appLabel   = regexp.MustCompile(`^(exported_|kubernetes_|destination_|destination_canonical_|k8s_)?(app|application|service|svc|job|name|ingress)(_name)?$|^app_kubernetes_io_(name|instance)$`)
-	groupValue = regexp.MustCompile(`(^|[-*_])(canary|stable|baseline|preview)($|[-.@_])|-primary|(?i:\$\(\w*(hash|canary|stable|baseline)\w*\))`)
+	appLabel    = regexp.MustCompile(`^(exported_|kubernetes_|destination_|destination_canonical_|k8s_)?(app|application|service|svc|job|name|ingress)(_name)?$|^app_kubernetes_io_(name|instance)$`)
+	groupValue  = regexp.MustCompile(`(^|[-*_])(canary|stable|baseline|preview)($|[-.@_])|-primary|(?i:\$\(\w*(hash|canary|stable|baseline)\w*\))`)
+	istioMetric = regexp.MustCompile(`^istio_(request|response|tcp)`)
 	// routerMetric is reported by a router's own pods.
 	routerMetric = regexp.MustCompile(`^(nginx_ingress|nginx_http|traefik|haproxy|kong|apisix|skipper|contour|envoy_cluster_upstream|aws_applicationelb|hubble)_`)
 )
@@ -86,6 +87,11 @@ type query struct {
 	// takesExtreme and splitByTags are what a Datadog query says in its own syntax.
 	takesExtreme, splitByTags bool
 	router                    string
+	// exportedService says that the scrape has renamed the series' own service label.
+	exportedService bool
+	// apps are the app's names, if known. others are the labels by which a selector reads another workload's series,
+	// and unsure those that may do so, where the app is not known.
+	apps, others, unsure []string
 	// terms are a Datadog query's metrics, by the names that stand in for them.
 	terms map[string]string
 }
@@ -192,7 +198,14 @@ func (q *query) prune(selector *parser.VectorSelector) {
 		q.router = name
 	}
 	var kept []*labels.Matcher
+	byCaller := slices.ContainsFunc(selector.LabelMatchers, q.picksCaller)
 	for _, m := range selector.LabelMatchers {
+		q.exportedService = q.exportedService || m.Name == "exported_service"
+		if q.picksOther(m) && !byCaller && !strings.HasPrefix(m.Name, "source_") {
+			q.others = appendOnce(q.others, m.Name)
+		} else if len(q.apps) == 0 && workloadLabel.MatchString(m.Name) && isFixedName(m) {
+			q.unsure = appendOnce(q.unsure, m.Name)
+		}
 		switch {
 		case podLabel.MatchString(m.Name):
 			q.podLabel = m.Name
@@ -204,13 +217,19 @@ func (q *query) prune(selector *parser.VectorSelector) {
 		}
 		q.removed = appendOnce(q.removed, m.Name)
 	}
-	if strings.HasPrefix(name, "istio_") && !slices.ContainsFunc(selector.LabelMatchers, q.picksCaller) {
+	if isIstios(name, selector.LabelMatchers) && !byCaller {
 		kept = q.inbound(kept, "reporter", "destination")
 	}
 	if slices.ContainsFunc(selector.LabelMatchers, q.picksCallee) {
 		kept = q.inbound(slices.DeleteFunc(kept, func(m *labels.Matcher) bool { return strings.HasPrefix(m.Name, "dst_") }), "direction", "inbound")
 	}
 	selector.LabelMatchers = kept
+}
+
+// isIstios tells a metric with Istio's standard labels, which a custom one need not have.
+func isIstios(name string, matchers []*labels.Matcher) bool {
+	return istioMetric.MatchString(name) || strings.HasPrefix(name, "istio_") &&
+		slices.ContainsFunc(matchers, func(m *labels.Matcher) bool { return m.Name == "reporter" || strings.HasPrefix(m.Name, "destination_") })
 }
 
 func (q *query) picksCaller(m *labels.Matcher) bool {
@@ -234,7 +253,7 @@ func (q *query) inbound(matchers []*labels.Matcher, label, value string) []*labe
 }
 
 func (q *query) picksGroup(m *labels.Matcher) bool {
-	if m.Name == "__name__" {
+	if m.Name == "__name__" || q.picksOther(m) {
 		return false
 	}
 	variable := unrenderedPattern.MatchString(m.Value)

@@ -115,6 +115,22 @@ func withoutFallback(expr parser.Expr) parser.Expr {
 	return expr
 }
 
+// hasFallback tells a query with a value for no data, or a guard against a division by zero.
+func hasFallback(expr parser.Expr) (found bool) {
+	parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
+		switch node := node.(type) {
+		case *parser.Call:
+			found = found || node.Func.Name == "clamp_min"
+		case *parser.BinaryExpr:
+			_, fixed := constant(node.RHS)
+			_, _, added := peel(node.RHS)
+			found = found || node.Op == parser.LOR && fixed || node.Op == parser.DIV && !fixed && added > 0
+		}
+		return nil
+	})
+	return found
+}
+
 // unwrap drops what only guards against no data or a division by zero.
 func unwrap(expr parser.Expr) parser.Expr {
 	switch node := withoutFallback(expr).(type) {

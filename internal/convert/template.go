@@ -33,6 +33,8 @@ type templateBuilder struct {
 	*object
 	spec                v1alpha1.AnalysisTemplateSpec
 	minDuration, warmUp time.Duration
+	// routerUses stand for the metrics that read a router's series.
+	routerUses []use
 }
 
 // theirMetric is one of another tool's metrics.
@@ -76,7 +78,7 @@ func (b *templateBuilder) tryQuery(from theirMetric, text string, lookUp variabl
 	if len(text) > maxQueryLength || len(strings.Join(strings.Fields(text), "")) > promql.MaxLength {
 		return fmt.Errorf("is longer than %d bytes", promql.MaxLength)
 	}
-	q := &query{used: map[string]variable{}, terms: map[string]string{}}
+	q := &query{used: map[string]variable{}, terms: map[string]string{}, apps: b.appNames()}
 	text, err := q.mark(text, lookUp)
 	if err != nil {
 		return err
@@ -88,6 +90,9 @@ func (b *templateBuilder) tryQuery(from theirMetric, text string, lookUp variabl
 	if err := parse(text); err != nil {
 		return err
 	}
+	if len(q.others) > 0 {
+		return fmt.Errorf("selects another workload by %s, and Haldane would read the canary's pods instead. Write it as a shared metric", strings.Join(q.others, ", "))
+	}
 	s, err := recognise(q.expr)
 	if err != nil {
 		return err
@@ -96,6 +101,12 @@ func (b *templateBuilder) tryQuery(from theirMetric, text string, lookUp variabl
 	d := draftMetric(from.name, s, from.bounds)
 	if from.datadog {
 		q.restoreDatadog(d)
+	}
+	if hasFallback(q.expr) && (d.Gauge == nil || s.gauge != q.expr) {
+		b.note(Changed, from.at, "its fallback for no data or for a division by zero is removed. With too little data, the canary now waits, and does not pass")
+	}
+	if b.useRouterTemplate(from, q, s, d) {
+		return nil
 	}
 	args, err := q.arguments(queriesOf(d.Metric)...)
 	if err != nil {
@@ -169,6 +180,9 @@ func freeName(name string, metrics []v1alpha1.Metric) string {
 func (b *templateBuilder) explain(at *document.Value, q *query, builtIn bool) {
 	if len(q.removed) > 0 {
 		b.note(Changed, at, "the matchers on %s are taken out, since Haldane finds each group's series by its pods", strings.Join(q.removed, ", "))
+	}
+	if len(q.unsure) > 0 {
+		b.note(Check, at, "Haldane assumes that %s named the app itself. If it named another workload, write this as a shared metric", strings.Join(q.unsure, ", "))
 	}
 	if q.hadFloor {
 		b.note(Changed, at, "its condition on the amount of traffic is taken out, since Haldane itself waits until it has enough requests for a verdict")

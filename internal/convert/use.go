@@ -30,6 +30,8 @@ func (o *object) analysisOf(p *phase) *v1alpha1.PhaseAnalysis {
 	for _, u := range p.uses {
 		switch i := slices.IndexFunc(kept, func(other use) bool { return other.name == u.name }); {
 		case i >= 0 && maps.Equal(kept[i].args, u.args):
+		case i >= 0 && joinArgs(kept[i], u) != nil:
+			kept[i].args = joinArgs(kept[i], u)
 		case i >= 0:
 			p.lostCheck = true
 			o.note(Lost, p.at, "a phase runs the template %s only once, so its second set of arguments is left out", u.name)

@@ -18,11 +18,13 @@ spec:
   - {name: servicePort, type: regex, default: '(http-)?[0-9]+(-grpc)?|https?|web', description: the port as the route names it}
   - {name: errorsRelative, type: number, default: 50%, description: how much the share of errors may rise}
   - {name: errorsAbsolute, type: number, default: 0.2%, description: the extra rise allowed in percentage points}
+  - {name: errorsLimit, type: number, default: "", description: a hard limit on the share of errors}
   - {name: clientErrorsRelative, type: number, default: 50%, description: how much the share of client errors may rise}
   - {name: clientErrorsAbsolute, type: number, default: 3%, description: the extra rise allowed in percentage points}
   - {name: quantile, type: number, default: 95%, description: the quantile of latency that is compared}
   - {name: latencyRelative, type: number, default: 20%, description: how much that quantile may rise}
   - {name: latencyAbsolute, type: number, default: 5ms, description: the extra latency allowed}
+  - {name: latencyLimit, type: number, default: "", description: a hard limit on the quantile of latency}
   - {name: strata, default: "", description: the labels that identify a route; none turns that off}
   - {name: minDuration, type: duration, default: 5m, description: the minimum time before a pass}
   - {name: maxDuration, type: duration, default: "", description: the time after which an undecided analysis is inconclusive}
@@ -50,12 +52,14 @@ spec:
       bad: 'nginx_ingress_controller_requests{status=~"$(errorCodes)",$(serviceLabel)=~"$(mainService)",$(filter)}'
       total: 'nginx_ingress_controller_requests{status!="",$(serviceLabel)=~"$(mainService)",$(filter)}'
     tolerance: {relative: $(errorsRelative), absolute: $(errorsAbsolute)}
+    limit: $(errorsLimit)
     strata: [$(strata)]
   - name: ingress-nginx-latency
     histogram:
       series: 'nginx_ingress_controller_request_duration_seconds{status!="101",$(serviceLabel)=~"$(mainService)",$(filter)}'
       quantile: $(quantile)
     tolerance: {relative: $(latencyRelative), absolute: $(latencyAbsolute)}
+    limit: $(latencyLimit)
     strata: [$(strata)]
   - name: ingress-nginx-client-errors
     ratio:

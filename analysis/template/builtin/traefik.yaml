@@ -18,11 +18,13 @@ spec:
   - {name: servicePort, type: regex, default: '(http-)?[0-9]+(-grpc)?|https?|web', description: the port as the route names it}
   - {name: errorsRelative, type: number, default: 50%, description: how much the share of errors may rise}
   - {name: errorsAbsolute, type: number, default: 0.2%, description: the extra rise allowed in percentage points}
+  - {name: errorsLimit, type: number, default: "", description: a hard limit on the share of errors}
   - {name: clientErrorsRelative, type: number, default: 50%, description: how much the share of client errors may rise}
   - {name: clientErrorsAbsolute, type: number, default: 3%, description: the extra rise allowed in percentage points}
   - {name: quantile, type: number, default: 95%, description: the quantile of latency that is compared}
   - {name: latencyRelative, type: number, default: 20%, description: how much that quantile may rise}
   - {name: latencyAbsolute, type: number, default: 5ms, description: the extra latency allowed}
+  - {name: latencyLimit, type: number, default: "", description: a hard limit on the quantile of latency}
   - {name: strata, default: "", description: the labels that identify a route; none turns that off}
   - {name: minDuration, type: duration, default: 5m, description: the minimum time before a pass}
   - {name: maxDuration, type: duration, default: "", description: the time after which an undecided analysis is inconclusive}
@@ -52,12 +54,14 @@ spec:
       bad: 'traefik_service_requests_total{code=~"$(errorCodes)|$(grpcErrorCodes)",$(filter)}'
       total: 'traefik_service_requests_total{code!="",$(filter)}'
     tolerance: {relative: $(errorsRelative), absolute: $(errorsAbsolute)}
+    limit: $(errorsLimit)
     strata: [$(strata)]
   - name: traefik-latency
     histogram:
       series: 'traefik_service_request_duration_seconds{protocol!~"websocket|sse",$(filter)}'
       quantile: $(quantile)
     tolerance: {relative: $(latencyRelative), absolute: $(latencyAbsolute)}
+    limit: $(latencyLimit)
     strata: [$(strata)]
   - name: traefik-client-errors
     ratio:

@@ -13,6 +13,6 @@ import (
 func TestASuggestedCommandGetsTheReleasesContext(t *testing.T) {
 	create, _, err := Command().Find([]string{"create"})
 	require.NoError(t, err)
-	require.NoError(t, create.ParseFlags([]string{"--context=prod"}))
+	require.NoError(t, create.ParseFlags([]string{"--context=prod", "-n", "shop"}))
 	assert.Equal(t, "kubectl create namespace shop --context prod", cli.Runnable(create, "kubectl create namespace shop"))
 }
