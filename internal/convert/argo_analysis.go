@@ -61,7 +61,7 @@ func (o *object) resolve(at *document.Value, found []target) []target {
 		return found
 	}
 	if len(found) == maxIncluded {
-		at.Fail("leads past the limit of %d included templates", maxIncluded)
+		at.Fail("includes more than the limit of %d templates", maxIncluded)
 		return found
 	}
 	if found = append(found, next); next.object != nil {
@@ -98,7 +98,7 @@ func (t *argoTimeline) readAnalysis(holder *document.Value) *phase {
 	for _, arg := range holder.Get("args").Items() {
 		if !t.settled[arg] {
 			arg.Skip()
-			t.note(Changed, arg, "the argument %.63s is not passed on, since no converted template takes it", arg.Get("name").Text())
+			t.note(Changed, arg, "the argument %.63s is removed, because no converted template uses it", arg.Get("name").Text())
 		}
 		arg.Get("valueFrom", "podTemplateHashValue").Skip()
 	}
@@ -108,7 +108,7 @@ func (t *argoTimeline) readAnalysis(holder *document.Value) *phase {
 }
 
 func (t *argoTimeline) readRunSettings(holder *document.Value) {
-	t.lose(holder.Get("dryRun"), "these metrics now decide. To have one only reported, set advisory in its template")
+	t.lose(holder.Get("dryRun"), "these metrics now affect the verdict. To only report one, set advisory in its template")
 	t.loseEach(holder, historyAdvice, "measurementRetention")
 	t.loseUnlessEmpty(holder.Get("analysisRunMetadata"), historyAdvice)
 }
@@ -118,13 +118,13 @@ func (t *argoTimeline) nameOutsider(checks *phase, ref reference, name string) {
 	if checks.lostCheck = true; template.BuiltIn(name) == nil {
 		checks.uses = append(checks.uses, use{name: name})
 	}
-	t.note(Lost, ref.at, "the template %s is not among the input, so its checks are not known. Convert it together with this Rollout", name)
+	t.note(Lost, ref.at, "the template %s is not in the input, so its checks are not known. Convert it together with this Rollout", name)
 }
 
 func (t *argoTimeline) link(checks *phase, ref reference, from *object) {
 	if from.lostCheck {
 		checks.lostCheck = true
-		t.note(Lost, ref.at, "a check in the template %s does not carry over", from.name)
+		t.note(Lost, ref.at, "a check in the template %s could not be converted", from.name)
 	}
 	for _, u := range from.borrowed {
 		u.args = maps.Clone(u.args)
@@ -135,7 +135,7 @@ func (t *argoTimeline) link(checks *phase, ref reference, from *object) {
 		return
 	}
 	if from.kind == clusterTemplateKind && t.taken[[3]string{templateKind, t.namespace, from.template.Name}] {
-		t.note(Check, ref.at, "the namespace's own template of this name hides the cluster's: rename one")
+		t.note(Check, ref.at, "a template with this name in the namespace hides the ClusterAnalysisTemplate. Rename one of them")
 	}
 	if !slices.Contains(t.linked, from) {
 		t.linked = append(t.linked, from)
@@ -203,7 +203,7 @@ func (o *object) reconcile(linked []*object) {
 			metric := &template.Spec.Metrics[i]
 			if freeName(metric.Name, metrics) != metric.Name {
 				renamed := freeName(template.Name+"-"+metric.Name, slices.Concat(metrics, template.Spec.Metrics))
-				used.note(Changed, used.root, "its metric %s is named %s, since the Canary %s has another of that name", metric.Name, renamed, o.name)
+				used.note(Changed, used.root, "its metric %s is named %s, because the Canary %s has another of that name", metric.Name, renamed, o.name)
 				metric.Name = renamed
 			}
 			metrics = append(metrics, *metric)

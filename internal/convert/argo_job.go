@@ -28,7 +28,7 @@ func (b *argoBuilder) addJobMetric(from theirMetric, provider *document.Value) {
 	job := v1alpha1.Job{Name: from.name, Timeout: duration(timeout)}
 	if from.advisory {
 		job.OnFailure = "hold"
-		b.note(Changed, from.at, "is a dry run, but a job always counts. If it fails, the rollout waits for a person")
+		b.note(Changed, from.at, "is a dry run, but a job always affects the rollout. If it fails, the rollout waits for a person")
 	}
 	b.jobs = append(b.jobs, jobMetric{job, pod})
 	mapText(pod, func(text string) string {
@@ -41,7 +41,7 @@ func (b *argoBuilder) addJobMetric(from theirMetric, provider *document.Value) {
 	skip(spec, "backoffLimit", "ttlSecondsAfterFinished")
 	// A Job's result is its exit code: Argo reads no condition for it.
 	skip(from.at, "successCondition", "failureCondition")
-	b.waiveEach(from.at, "the job runs once, as soon as the canary is ready, and one failure counts",
+	b.waiveEach(from.at, "the job runs once, as soon as the canary is ready, and is not retried",
 		"count", "interval", "initialDelay", "failureLimit", "inconclusiveLimit", "consecutiveErrorLimit", "consecutiveSuccessLimit")
 	for _, metadata := range []*document.Value{provider.Get("metadata"), spec.Get("template", "metadata")} {
 		b.loseUnlessEmpty(metadata, "a job's pod has the labels and annotations of the Canary's groupMetadata")

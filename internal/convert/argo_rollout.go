@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	hashAdvice    = "Argo added rollouts-pod-template-hash to this Service's selector: remove that in the cluster"
-	historyAdvice = "Haldane makes no AnalysisRuns, and keeps its evidence in its own Rollout objects"
+	hashAdvice    = "Argo added rollouts-pod-template-hash to this Service's selector. Remove it in the cluster"
+	historyAdvice = "Haldane creates no AnalysisRuns. It keeps its evidence in its own Rollout objects"
 )
 
 func convertRollout(o *object) {
@@ -23,7 +23,7 @@ func convertRollout(o *object) {
 	if o.makeDeployment(spec, canary); blueGreen.Exists() {
 		o.readService(blueGreen.Get("activeService"))
 		t.readBlueGreen(blueGreen)
-		o.loseEach(blueGreen, "applies only to Argo's restarts: the Deployment's own strategy now bounds those", "maxUnavailable")
+		o.loseEach(blueGreen, "applies only to Argo's restarts. The Deployment's own strategy now limits those", "maxUnavailable")
 	} else {
 		o.readService(canary.Get("stableService"))
 		o.readArgoRouting(canary.Get("trafficRouting"))
@@ -39,10 +39,13 @@ func convertRollout(o *object) {
 func (t *argoTimeline) readCanarySettings(canary *document.Value) {
 	if own := canary.Get("canaryService"); own.Exists() {
 		own.Skip()
-		t.moving(Lost, own, "Haldane makes the Services that it needs for its groups, such as %s. Delete this one", t.groupService("canary"))
+		t.moving(Lost, own, "Haldane creates its own Services, such as %s. Delete this one", t.groupService("canary"))
 	}
 	if stable := canary.Get("stableService"); stable.Exists() && !t.routed() {
 		t.note(Changed, stable, "Argo kept the canary out of this Service. With no router, every Service that selects the app's pods now reaches the canary too")
+	}
+	if stable := canary.Get("stableService"); !stable.Exists() && t.routed() {
+		t.moving(Check, stable, "is not set, so Haldane assumes that the app's Service is named %s. If it has another name, set spec.service", t.service())
 	}
 	if delay := canary.Get("scaleDownDelaySeconds"); delay.Exists() && t.routed() {
 		t.setDrainDelay(delay)
@@ -50,17 +53,17 @@ func (t *argoTimeline) readCanarySettings(canary *document.Value) {
 		t.waive(delay, "applies only with a router")
 	}
 	if scales := canary.Get("dynamicStableScale"); scales.Bool() {
-		t.waive(scales, "main keeps all of its pods while the canary runs")
+		t.waive(scales, "the Deployment keeps all of its pods while the canary runs")
 	}
 	t.waiveEach(canary, "Haldane sizes the canary by its percentage, and waits until all of its pods are ready", "minPodsPerReplicaSet", "replicaProgressThreshold")
 	if pingPong := canary.Get("pingPong"); pingPong.Exists() {
-		t.lose(pingPong, "Haldane needs one Service of yours, which the route leads to. Name it in spec.service")
+		t.lose(pingPong, "Haldane needs a single Service, which your route points to. Set it in spec.service")
 	}
 }
 
 // readSettings reports the fields of either strategy that stop no release.
 func (o *object) readSettings(spec, strategy *document.Value) {
-	o.loseEach(strategy, "the new pods have the label haldane.dev/group=canary instead, and main's keep the template's own",
+	o.loseEach(strategy, "is not applied. The canary's pods get the label haldane.dev/group=canary instead, and the stable pods keep the pod template's labels",
 		"canaryMetadata", "stableMetadata", "previewMetadata", "activeMetadata")
 	o.loseEach(strategy, "the new version's pods may share a node with the old one's, unless the pod template forbids it", "antiAffinity")
 	o.waiveEach(strategy, "Haldane removes pods once their traffic has drained", "abortScaleDownDelaySeconds", "scaleDownDelayRevisionLimit")
@@ -89,9 +92,9 @@ func (o *object) deploymentName(ref *document.Value) string {
 	}
 	skip(ref, "apiVersion", "scaleDown")
 	if cmp.Or(ref.Get("kind").Text(), "Deployment") != "Deployment" {
-		o.note(Check, ref, "Haldane manages only Deployments: make one of this name")
+		o.note(Check, ref, "Haldane manages only Deployments. Create one with this name")
 	} else {
-		o.moving(Check, ref, "this Deployment runs the app again: give it the Rollout's replicas")
+		o.moving(Check, ref, "this Deployment now runs the app. Set its replicas to the Rollout's value")
 	}
 	return readName(ref.Get("name"))
 }
@@ -99,6 +102,9 @@ func (o *object) deploymentName(ref *document.Value) string {
 // makeDeployment gives the Rollout's pods a Deployment.
 func (o *object) makeDeployment(spec, canary *document.Value) {
 	if !spec.Get("template").Exists() || spec.Get("workloadRef").Exists() {
+		if !spec.Get("workloadRef").Exists() {
+			o.note(Check, spec.Get("template"), "is missing, so no Deployment is written. If this file is a patch, convert the rendered Rollout instead")
+		}
 		o.setProgressDeadline(spec.Get("progressDeadlineSeconds"))
 		o.loseEach(spec, "belongs in the Deployment", "replicas", "selector", "minReadySeconds", "revisionHistoryLimit")
 		o.loseEach(canary, "belongs in the Deployment's strategy", "maxSurge", "maxUnavailable")
@@ -117,7 +123,7 @@ func (o *object) makeDeployment(spec, canary *document.Value) {
 	}
 	if made["revisionHistoryLimit"] == 0 {
 		made["revisionHistoryLimit"] = 1
-		o.note(Changed, spec.Get("revisionHistoryLimit"), "becomes 1, since Haldane needs the approved ReplicaSet")
+		o.note(Changed, spec.Get("revisionHistoryLimit"), "becomes 1, because Haldane needs the approved ReplicaSet")
 	}
 	update := map[string]any{}
 	for _, key := range []string{"maxSurge", "maxUnavailable"} {

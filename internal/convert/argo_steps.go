@@ -51,8 +51,11 @@ func (t *argoTimeline) readCanary(canary *document.Value) {
 	}
 	checks := t.readAnalysis(background)
 	for _, p := range t.serving(background) {
-		if p.percent >= from {
-			p.absorb(checks)
+		if p.percent < from {
+			continue
+		}
+		if p.absorb(checks); len(checks.uses)+len(checks.verify) > 0 {
+			t.note(Changed, background, "no longer runs in the background. Each phase waits for its result and then starts its pause, so the rollout takes longer")
 		}
 	}
 }
@@ -65,7 +68,7 @@ func (t *argoTimeline) readAnalysisStep(analysis *document.Value) {
 		t.afterGate, checks.verify = appendOnce(t.afterGate, checks.verify...), nil
 		t.note(Changed, analysis, "follows a manual pause, so its jobs run once the gate is open, as the next phase's predeploy")
 	case p.manual || p.wait > 0:
-		t.note(Changed, analysis, "now starts with its phase, and the pause before it comes after it")
+		t.note(Changed, analysis, "now runs at the start of its phase. The pause that came before it now comes after it")
 	}
 	p.absorb(checks)
 }
@@ -120,7 +123,7 @@ func (t *argoTimeline) readExperiment(experiment *document.Value, rise func(*doc
 	}
 	t.readRunSettings(experiment)
 	t.waiveEach(experiment, "the canary and the control stay for the next phase", "scaleDownDelaySeconds")
-	t.note(Changed, experiment, "is no step of its own: each phase up to controlUpTo has a control, which is the experiment's baseline")
+	t.note(Changed, experiment, "is no longer a separate step. Each phase up to controlUpTo has a control, which replaces the experiment's baseline")
 }
 
 // readPreview reads the steps that run the new version, or send it requests, apart from its weight.
@@ -131,7 +134,7 @@ func (t *argoTimeline) readPreview(step *document.Value) {
 	}
 	p := t.current(step)
 	p.needsPods = true
-	t.lose(scale, "the number of the canary's pods follows its percentage")
+	t.lose(scale, "the phase's percentage sets the number of canary pods")
 	switch rules := header.Get("match").Items(); {
 	case len(rules) == 0:
 		header.Skip() // the step only removes the route, as the end of the phase does
@@ -139,7 +142,7 @@ func (t *argoTimeline) readPreview(step *document.Value) {
 		header.Get("name").Skip()
 		t.note(Changed, header, "applies only in the phase at 0%%")
 	default:
-		t.lose(header, "only one exact header carries over, in the phase at 0%% and with a router that can match it. No request is sent to the canary by this rule")
+		t.lose(header, "this rule no longer sends requests to the canary. Haldane supports only one exact header, in the phase at 0%%, with a router that can match it")
 	}
 	switch rules := mirror.Get("match").Items(); {
 	case len(rules) == 0:
@@ -158,7 +161,7 @@ func matchesAll(rule *document.Value) bool {
 func (t *argoTimeline) readBlueGreen(strategy *document.Value) {
 	t.blueGreen, t.traffic().Switch = true, true
 	if preview := strategy.Get("previewService"); preview.Text() == t.groupService("canary") {
-		t.moving(Changed, preview, "Haldane makes a Service of this name for the canary, while there is one. Delete yours")
+		t.moving(Changed, preview, "Haldane creates a Service with this name while a canary runs. Delete yours")
 	} else if preview.Exists() {
 		t.traffic().PreviewService = readName(preview)
 		t.moving(Check, preview, hashAdvice)
@@ -166,7 +169,7 @@ func (t *argoTimeline) readBlueGreen(strategy *document.Value) {
 	p := t.current(strategy)
 	if automatic, delay := strategy.Get("autoPromotionEnabled"), strategy.Get("autoPromotionSeconds"); automatic.Exists() && !automatic.Bool() {
 		p.manual = true
-		t.waive(delay, "has no effect in Argo either, since autoPromotionEnabled is false")
+		t.waive(delay, "has no effect in Argo either, because autoPromotionEnabled is false")
 	} else {
 		p.wait = time.Duration(delay.Int(0, math.MaxInt32)) * time.Second
 	}
@@ -175,7 +178,7 @@ func (t *argoTimeline) readBlueGreen(strategy *document.Value) {
 	after := strategy.Get("postPromotionAnalysis")
 	checks := t.readAnalysis(after)
 	if t.stable.verify, checks.verify = checks.verify, nil; len(t.stable.verify) > 0 {
-		t.note(Changed, after, "its jobs run once main is updated. If one fails, the last stable revision is restored by a rolling update")
+		t.note(Changed, after, "its jobs run after the Deployment is updated. If one fails, the last stable revision is restored by a rolling update")
 	}
 	if len(checks.uses) > 0 {
 		checks.lostCheck = true
@@ -183,7 +186,7 @@ func (t *argoTimeline) readBlueGreen(strategy *document.Value) {
 	}
 	p.absorb(checks)
 	t.setDrainDelay(strategy.Get("scaleDownDelaySeconds"))
-	t.loseEach(strategy, "the number of the canary's pods follows its phase, and reaches main's before the switch", "previewReplicaCount")
+	t.loseEach(strategy, "the phase sets the number of canary pods. It grows to the Deployment's replicas before the switch", "previewReplicaCount")
 }
 
 // setDrainDelay keeps the old pods for as long after their traffic has gone as Argo did.

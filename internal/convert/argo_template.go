@@ -34,18 +34,18 @@ func convertArgoTemplate(o *object) {
 	}
 	for _, included := range spec.Get("templates").Items() {
 		included.Skip()
-		o.note(Changed, included, "a template includes no other: a Canary converted with this one names both")
+		o.note(Changed, included, "a template cannot include another. A Canary that is converted with this template lists both")
 	}
 	b.reportDelays()
 	o.borrowed = append(o.borrowed, b.timedRouterUses()...)
 	if o.template = b.finish(o.kind, o.name); o.template == nil && len(b.spec.Metrics) > 0 {
-		o.note(Lost, o.root, "only dry runs carry over, and a template needs a metric that decides, so there is none")
+		o.note(Lost, o.root, "no template is written, because only dry-run metrics could be converted. A template needs a metric that affects the verdict")
 	}
 	for _, arg := range spec.Get("args").Items() {
 		name := arg.Get("name").Text()
 		if skip(arg, "value", "valueFrom"); o.template != nil && !declares(o.template, name) && !slices.Contains(b.written, name) {
 			arg.Skip()
-			o.note(Changed, arg, "the argument %.63s is left out, since no converted query takes it", name)
+			o.note(Changed, arg, "the argument %.63s is removed, because no converted query uses it", name)
 		}
 	}
 	if o.template == nil {
@@ -111,7 +111,7 @@ func (b *argoBuilder) text(at *document.Value) string {
 		}
 		name = strings.TrimPrefix(name, "args.")
 		b.written = appendOnce(b.written, name)
-		b.note(Changed, at, "the value of %.63s is written in, and is no longer an argument here", name)
+		b.note(Changed, at, "the argument %.63s is replaced by its value here", name)
 		return v.value
 	})
 }
@@ -153,9 +153,12 @@ func (b *argoBuilder) addQueryMetric(from theirMetric, provider *document.Value)
 	if !b.addQuery(from, argoQuery(provider), b.lookUp) {
 		return
 	}
+	if !from.advisory && !metric.Get("successCondition").Exists() && !metric.Get("failureCondition").Exists() {
+		b.note(Changed, metric, "has no condition, so Argo never failed a release on its value. It now fails a canary that is worse than the control")
+	}
 	b.loseEach(provider, addressAdvice, "address", "authentication", "headers", "insecure", "timeout", "secretRef")
 	b.waiveEach(provider, "Haldane chooses the API itself", "apiVersion")
-	b.waiveEach(provider, "Haldane reads every step of the analysis", "rangeQuery", "interval", "aggregator")
+	b.waiveEach(provider, "is not needed: Haldane reads the metric at every step of the analysis", "rangeQuery", "interval", "aggregator")
 	b.waiveEach(metric, countAdvice, "failureLimit", "consecutiveSuccessLimit")
 	b.waiveEach(metric, "the Canary's analysis.onInconclusive says what follows. By default, a person decides", "inconclusiveLimit")
 	b.waiveEach(metric, "a failed query never passes, and the Canary's analysis.noDataDeadline ends the wait", "consecutiveErrorLimit")
@@ -194,9 +197,9 @@ func argoQuery(provider *document.Value) string {
 func providerAdvice(name string) string {
 	switch strings.ToLower(name) {
 	case "web":
-		return "it takes one answer from a URL, and Haldane compares series of the canary's and the control's pods. Write it as a job"
+		return "it reads a result from a URL, but Haldane compares time series of the canary's and the control's pods. Write it as a job"
 	case "cloudwatch":
-		return "CloudWatch's queries are not converted, for they name no pods: write the metric again with `language: cloudwatch`"
+		return "CloudWatch's queries are not converted, because they select no pods. Write the metric again with `language: cloudwatch`"
 	}
 	return "Haldane has no provider for " + strconv.Quote(name[:min(len(name), 40)])
 }
@@ -213,11 +216,11 @@ func (b *argoBuilder) readConditions(metric *document.Value, from *theirMetric) 
 		limits, mindsNoData, err := readCondition(text, key == "successCondition")
 		switch {
 		case err != nil && placeholderPattern.MatchString(text):
-			b.loseThreshold(*from, at, "has an argument with no one value, so it gives no limit: set the metric's limit yourself")
+			b.loseThreshold(*from, at, "uses an argument that has no single value, so it cannot become a limit. Set the metric's limit yourself")
 		case err != nil:
-			b.loseThreshold(*from, at, "%v, so it gives no limit", err)
+			b.loseThreshold(*from, at, "%v, so it cannot become a limit", err)
 		case limits == bounds{} && key == "successCondition" && !asksForData.MatchString(text), limits == bounds{} && key == "failureCondition" && asksForData.MatchString(text):
-			b.loseThreshold(*from, at, "holds any result at all against the canary, so it gives no limit")
+			b.loseThreshold(*from, at, "fails the canary for any result, so it cannot become a limit")
 		case limits != bounds{}:
 			both := from.bounds.and(limits)
 			if from.bounds != (bounds{}) && from.bounds.leavesGap(limits) {
@@ -227,7 +230,7 @@ func (b *argoBuilder) readConditions(metric *document.Value, from *theirMetric) 
 			from.everySeries = from.everySeries || overEverySeries.MatchString(text)
 		}
 		if mindsNoData {
-			b.note(Changed, at, "missing data neither passes nor fails: the canary waits, and is withdrawn after noDataDeadline")
+			b.note(Changed, at, "missing data now neither passes nor fails. The canary waits, and is removed after noDataDeadline")
 		}
 	}
 }
@@ -245,10 +248,12 @@ func (b *argoBuilder) measuringTime(metric *document.Value) time.Duration {
 		}
 		most = max(most, count)
 	}
-	if most == 0 {
-		b.waive(metric.Get("interval"), "Haldane looks after every scrape, for at least minDuration")
+	if most == 0 && !metric.Get("interval").Exists() && !metric.Get("count").Exists() {
+		b.note(Changed, metric, "was measured only once. Haldane checks it after every scrape for at least minDuration, which is 5m by default")
+	} else if most == 0 {
+		b.waive(metric.Get("interval"), "is not needed: Haldane checks the metric after every scrape, for at least minDuration")
 	} else if interval == 0 {
-		b.waive(metric.Get("count"), "Haldane looks after every scrape, for at least minDuration")
+		b.waive(metric.Get("count"), "is not needed: Haldane checks the metric after every scrape, for at least minDuration")
 	}
 	return time.Duration(most) * min(interval, 24*time.Hour)
 }

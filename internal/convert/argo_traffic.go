@@ -9,7 +9,7 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 )
 
-const backendAdvice = "leave the app's own Service as the only backend of the route: Haldane adds those of its groups"
+const backendAdvice = "make the app's own Service the only backend of the route. Haldane adds the Services of the canary and the control"
 
 // routeNames reads a name, and a list of names or of things with names, as one name or else a list.
 func routeNames(one, many *document.Value, read func(*document.Value) string) (string, v1alpha1.Names) {
@@ -32,7 +32,7 @@ func routeNames(one, many *document.Value, read func(*document.Value) string) (s
 // hasRoutes reports a router of which no route can be used.
 func (o *object) hasRoutes(at *document.Value, one string, more v1alpha1.Names) bool {
 	if one == "" && len(more) == 0 {
-		o.lose(at, "names no route that Haldane can drive in the Canary's own namespace. With no other router, pod counts split the traffic")
+		o.lose(at, "names no route that Haldane can manage in the Canary's own namespace. With no other router, pod counts split the traffic")
 		return false
 	}
 	return true
@@ -76,11 +76,11 @@ func (o *object) readIstio(istio *document.Value) {
 	o.traffic().Istio = &v1alpha1.Istio{VirtualService: one, VirtualServices: more}
 	for _, service := range append([]*document.Value{istio.Get("virtualService")}, istio.Get("virtualServices").Items()...) {
 		o.waive(service.Get("routes"), "every HTTP route to the app's Service is split, not only these")
-		o.loseEach(service, "only HTTP routes are split, so these send the canary nothing", "tlsRoutes", "tcpRoutes")
+		o.loseEach(service, "only HTTP routes are split, so these routes send no traffic to the canary", "tlsRoutes", "tcpRoutes")
 	}
 	if rule := istio.Get("destinationRule"); rule.Exists() {
 		rule.Skip()
-		o.moving(Check, rule, "is not passed on, since Haldane finds the subsets itself. Route only to the stable subset, and remove rollouts-pod-template-hash from its labels")
+		o.moving(Check, rule, "is not needed, because Haldane finds the subsets itself. Route only to the stable subset, and remove rollouts-pod-template-hash from its labels")
 	} else {
 		o.moving(Check, istio, backendAdvice)
 	}
@@ -105,7 +105,7 @@ func (o *object) readNginx(nginx *document.Value) {
 		return
 	}
 	o.traffic().Nginx = &v1alpha1.Nginx{Ingress: one, Ingresses: more}
-	o.moving(Check, nginx, "Argo made a canary Ingress beside yours. Delete it, since nginx allows only one")
+	o.moving(Check, nginx, "Argo created a canary Ingress in addition to yours. Delete it, because nginx allows only one")
 	o.readAnnotationPrefix(nginx, "nginx.ingress.kubernetes.io")
 }
 
@@ -139,7 +139,7 @@ func (o *object) readALB(alb *document.Value) {
 		return
 	}
 	o.traffic().ALB = &v1alpha1.ALB{Ingress: one, Ingresses: more}
-	o.moving(Check, alb, "leave the app's own Service as the only target group of the Ingress's action: Haldane adds those of its groups")
+	o.moving(Check, alb, "make the app's own Service the only target group of the Ingress's action. Haldane adds the Services of the canary and the control")
 	o.waiveEach(alb, "is not needed: Haldane splits each backend or action that leads to the app's Service", "servicePort", "rootService")
 	if sticky := alb.Get("stickinessConfig"); sticky.Get("enabled").Bool() {
 		o.setSticky(sticky, "haldane")
@@ -172,5 +172,5 @@ func (o *object) readGatewayPlugin(plugin *document.Value) {
 			o.waive(route.Get("useHeaderRoutes"), "is not needed: traffic.header applies in every route")
 		}
 	}
-	o.loseEach(plugin, "only HTTPRoutes and GRPCRoutes are split, so this sends the canary nothing", "tcpRoute", "tcpRoutes", "tlsRoute", "tlsRoutes")
+	o.loseEach(plugin, "only HTTPRoutes and GRPCRoutes are split, so this route sends no traffic to the canary", "tcpRoute", "tcpRoutes", "tlsRoute", "tlsRoutes")
 }

@@ -14,7 +14,7 @@ import (
 func (o *object) newCanary(deployment string) bool {
 	key := [3]string{"managed", o.namespace, deployment}
 	if o.taken[key] {
-		o.lose(o.root, "the Deployment %.253s has a Canary already, from an earlier object: convert this one by itself", deployment)
+		o.lose(o.root, "the Deployment %.253s already has a Canary from an earlier object. Convert this object separately", deployment)
 		return false
 	}
 	o.taken[key] = true

@@ -33,7 +33,7 @@ func (c *conversion) convertCloudDeploy(target string) {
 	}
 	for _, o := range theirs {
 		if o.kind == "Target" {
-			o.note(Skipped, o.root, "is not converted, but for its requireApproval; `haldane release create --pipeline` reads it as it is")
+			o.note(Skipped, o.root, "is not converted, except for its requireApproval. `haldane release create --pipeline` reads it as it is")
 		}
 	}
 }
@@ -57,7 +57,7 @@ func (o *object) convertPipeline(config *clouddeploy.Config, pipeline *clouddepl
 		chosen.At.Fail("%v", err)
 	}
 	if chosen.Deployment == "" {
-		o.note(Check, chosen.At, "names no Deployment, so the Canary has the pipeline's name for it: set spec.deployment")
+		o.note(Check, chosen.At, "names no Deployment, so the Canary uses the pipeline's name. Set spec.deployment")
 	}
 	if chosen.NeedsSkaffold() && skaffold == nil {
 		o.loseCheck(chosen.At.Get("strategy"), "its verify and its actions are defined in skaffold.yaml: convert that together with this one pipeline")
@@ -73,9 +73,9 @@ func (o *object) convertPipeline(config *clouddeploy.Config, pipeline *clouddepl
 		o.note(Check, chosen.At, "has no canary strategy, so every change goes straight to stable: add phases before it")
 	}
 	if len(chosen.Profiles) > 0 {
-		o.note(Check, chosen.At.Get("profiles"), "give these to `haldane release create` with --profile")
+		o.note(Check, chosen.At.Get("profiles"), "pass these to `haldane release create` with --profile")
 	}
-	o.lose(chosen.At.Get("deployParameters"), "give these to `haldane release create` with --deploy-parameters")
+	o.lose(chosen.At.Get("deployParameters"), "pass these to `haldane release create` with --deploy-parameters")
 	if spec := o.canary.Spec; len(spec.Phases) > 1 && !spec.ManifestsOnly {
 		o.note(Check, chosen.At.Get("strategy"), "the Canary has no analysis, and phases up to 25%% run a control too: add one, such as analysis: {templates: [http]}, or set controlUpTo: 0")
 	}
@@ -93,7 +93,7 @@ func (o *object) keepApproval(config *clouddeploy.Config, stage *clouddeploy.Sta
 		case target.RequireApproval:
 			o.requireApproval(at, "the Target "+target.Name+" requires approval")
 		case config.Targets[target.Name] == nil:
-			o.requireApproval(at, "the Target "+target.Name+" is not among the input, and may require approval")
+			o.requireApproval(at, "the Target "+target.Name+" is not in the input, and may require approval")
 		}
 	}
 }
@@ -104,20 +104,20 @@ func (o *object) keepStageChecks(pipeline *clouddeploy.Pipeline, stage *clouddep
 		o.requireApproval(o.root.Get("suspended"), "the pipeline is suspended")
 	}
 	if hasPolicy {
-		o.requireApproval(o.root, "a DeployPolicy does not carry over")
+		o.requireApproval(o.root, "a DeployPolicy could not be converted")
 	}
 	if stage != pipeline.Stages[0] && !o.canary.Spec.RequireApproval {
-		o.note(Changed, stage.At, "a release no longer has to pass the earlier stages first. Have your CI apply it here only after them")
+		o.note(Changed, stage.At, "a release no longer has to pass the earlier stages first. Make your CI apply it here only after them")
 	}
 	if !o.lostCheck && len(stage.Obstacles) == 0 {
 		return
 	}
-	o.requireApproval(stage.At.Get("strategy"), "a part of the stage does not carry over")
+	o.requireApproval(stage.At.Get("strategy"), "a part of the stage could not be converted")
 	phases := o.canary.Spec.Phases
 	for i := range len(phases) - 1 {
 		if phases[i].Gate != "manual" {
 			phases[i].Gate = "manual"
-			o.note(Changed, stage.At.Get("strategy"), "a part of the stage does not carry over, so its gates are manual, although an Automation opened them")
+			o.note(Changed, stage.At.Get("strategy"), "a part of the stage could not be converted, so its gates are manual, although an Automation opened them")
 		}
 	}
 }

@@ -109,7 +109,7 @@ func (c *conversion) add(root *document.Value) {
 		return
 	}
 	if !root.IsMap() {
-		root.Fail("is neither a Kubernetes object nor a Kayenta config, each of which is a map")
+		root.Fail("is not a Kubernetes object or a Kayenta config. Both are maps")
 		return
 	}
 	kind := root.Get("kind").Text()
@@ -118,7 +118,7 @@ func (c *conversion) add(root *document.Value) {
 		return
 	}
 	if len(c.objects) >= maxObjects {
-		root.Fail("is past the limit of %d objects; convert fewer at once", maxObjects)
+		root.Fail("exceeds the limit of %d objects. Convert fewer at a time", maxObjects)
 		return
 	}
 	o := &object{conversion: c, root: root, kind: kind, said: map[Note]bool{}}

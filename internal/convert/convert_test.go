@@ -135,7 +135,7 @@ func TestAFieldAddedAnywhereIsCarriedOrReported(t *testing.T) {
 func assertAccountedFor(t *testing.T, v *document.Value, result Result, covered bool) {
 	at := v.Remark("")
 	for _, note := range result.Notes {
-		gone := note.Level == Lost || note.Level == Skipped || strings.Contains(note.At.Message, "left out") || strings.Contains(note.At.Message, "not passed on")
+		gone := note.Level == Lost || note.Level == Skipped || strings.Contains(note.At.Message, "left out") || strings.Contains(note.At.Message, "is removed, because no converted")
 		// A job that is not valid is reported where the Rollout uses it.
 		covered = covered || strings.Contains(note.At.Message, "would not be valid") && strings.Contains(at.Field, ".job.spec.template.spec.")
 		covered = covered || gone && note.At.Line == at.Line && note.At.Field == at.Field
@@ -182,7 +182,7 @@ func TestRouters(t *testing.T) {
 	for _, c := range []struct{ input, traffic, phase, note string }{
 		{fmt.Sprintf(argo, "{istio: {virtualService: {name: v.prod, routes: [x]}}}"), `{"istio": {"virtualService": "v"}}`, "5", "routes: every HTTP route"},
 		{fmt.Sprintf(argo, "{istio: {virtualServices: [{name: v}, {name: w}, {name: x.edge}]}}"), `{"istio": {"virtualServices": ["v", "w"]}}`, "5", "own namespace"},
-		{fmt.Sprintf(argo, "{traefik: {weightedTraefikServiceName: w}, smi: {}}"), `{"traefik": {"traefikService": "w"}}`, "5", "smi: Haldane does not drive"},
+		{fmt.Sprintf(argo, "{traefik: {weightedTraefikServiceName: w}, smi: {}}"), `{"traefik": {"traefikService": "w"}}`, "5", "smi: Haldane does not support"},
 		{fmt.Sprintf(argo, "{nginx: {stableIngresses: [i, j]}, istio: {virtualService: {name: v}, destinationRule: {name: d}}}"),
 			`{"nginx": {"ingresses": ["i", "j"]}, "istio": {"virtualService": "v"}}`, "5", "the stable subset"},
 		{fmt.Sprintf(argo, "{alb: {ingress: i, servicePort: 80, stickinessConfig: {enabled: true}}}"), `{"alb": {"ingress": "i"}, "stickyCookie": "haldane"}`, "5", "stickyCookie"},
@@ -195,11 +195,11 @@ func TestRouters(t *testing.T) {
 		{fmt.Sprintf(flagger, "kubernetes", "iterations: 5"), `{"switch": true}`, "0", ""},
 		{fmt.Sprintf(argo, "{plugins: {argoproj-labs/gatewayAPI: {grpcRoutes: [{name: g}], tcpRoute: t}}}"), `{"gatewayAPI": {"grpcRoute": "g"}}`, "5", "tcpRoute: only HTTPRoutes"},
 		{fmt.Sprintf(argo, "{plugins: {argoproj-labs/gatewayAPI: {httpRoute: h, namespace: edge}}}"), `null`, "5", "own namespace"},
-		{fmt.Sprintf(flagger, "traefik", "iterations: 5, mirror: true, mirrorWeight: 30"), `{"traefik": {"traefikService": "a"}, "mirror": 30, "switch": true}`, "0", "made the TraefikService a"},
+		{fmt.Sprintf(flagger, "traefik", "iterations: 5, mirror: true, mirrorWeight: 30"), `{"traefik": {"traefikService": "a"}, "mirror": 30, "switch": true}`, "0", "created the TraefikService a"},
 		{fmt.Sprintf(flagger, "istio", "iterations: 5, match: [{headers: {x-try: {exact: beta}}}, {headers: {cookie: {regex: a}}}]"),
 			`{"istio": {"virtualService": "a"}, "header": {"name": "x-try", "value": "beta"}}`, "0", "match[1]: these requests no longer"},
 		{fmt.Sprintf(flagger, "istio", "iterations: 5, match: [{headers: {x-token: {exact: hunter2}}}]"), `{"istio": {"virtualService": "a"}}`, "0", "match[0]: these requests no longer"},
-		{fmt.Sprintf(flagger, "contour", "stepWeights: [5]"), `null`, "5", "provider: Haldane does not drive"},
+		{fmt.Sprintf(flagger, "contour", "stepWeights: [5]"), `null`, "5", "provider: Haldane does not support"},
 	} {
 		got := run(t, c.input)
 		spec := got.canaries[0].Object.Spec
@@ -240,7 +240,7 @@ func TestResultsNeverOverwriteEachOther(t *testing.T) {
 	flagger, kayenta := read(t, "testdata", "flagger.yaml"), read(t, "testdata", "kayenta.json")
 	got := run(t, flagger, flagger, kayenta, kayenta)
 	assert.Len(t, got.canaries, 2)
-	assert.Contains(t, got.notes, "the Deployment cart has a Canary already")
+	assert.Contains(t, got.notes, "the Deployment cart already has a Canary")
 	assert.Contains(t, got.yaml, "name: shop-canary-2")
 }
 

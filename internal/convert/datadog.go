@@ -84,5 +84,5 @@ func (q *query) restoreDatadog(d *draft) {
 	} else if d.Gauge != nil {
 		d.Gauge.Query = restore(d.Gauge.Query)
 	}
-	d.assumed = append(d.assumed, "it needs a datadog provider, and series with their pod's tags; any `by`, rollup and fill are Haldane's now")
+	d.assumed = append(d.assumed, "it needs a datadog provider, and series that have pod tags. Haldane now sets `by`, rollup and fill itself")
 }

@@ -31,7 +31,7 @@ func convertFlaggerCanary(o *object) {
 	if !o.newCanary(readName(target.Get("name"))) {
 		return
 	}
-	o.moving(Check, target, "Flagger keeps this Deployment at zero and serves from a copy. To move a live app, use `haldane migrate`")
+	o.moving(Check, target, "Flagger scales this Deployment to zero, and serves traffic from a copy. To move a live app, use `haldane migrate`")
 	o.setProgressDeadline(spec.Get("progressDeadlineSeconds"))
 	t := &flaggerTimeline{timeline: timeline{object: o}, spec: spec, analysis: cmp.Or(written(spec.Get("analysis")), written(spec.Get("canaryAnalysis")), spec.Get("analysis"))}
 	t.readService()
@@ -88,7 +88,7 @@ func (t *flaggerTimeline) readStrategy() {
 	if mirror.Bool() && t.setMirror(mirror, analysis.Get("mirrorWeight")) {
 		t.current(mirror).needsPods = true
 	} else if analysis.Get("mirrorWeight").Skip(); mirror.Bool() {
-		t.lose(mirror, "no request is copied, since the Canary has no router through which Haldane can mirror")
+		t.lose(mirror, "no request is copied, because the Canary has no router that supports mirroring")
 	}
 	if affinity := analysis.Get("sessionAffinity"); affinity.Exists() {
 		t.setSticky(affinity, affinity.Get("cookieName").Text())

@@ -49,7 +49,7 @@ func (b *flaggerBuilder) addReferred(from theirMetric, ref *document.Value) {
 	name := readName(ref.Get("name"))
 	referred := b.find(b.object, "MetricTemplate", cmp.Or(ref.Get("namespace").Text(), b.namespace), name)
 	if referred == nil {
-		b.leaveOut(from, "its MetricTemplate %.253s is not among the input. Convert the two together", name)
+		b.leaveOut(from, "its MetricTemplate %.253s is not in the input. Convert the two together", name)
 		if template.BuiltIn(name) == nil {
 			b.outside = append(b.outside, use{name: name})
 		}
@@ -105,7 +105,7 @@ func (b *flaggerBuilder) builtInQuery(from theirMetric) string {
 		requests, own, succeeded = "istio_requests_total", `reporter="destination",`, `response_code!~"5.*"`
 		buckets, toMilliseconds = "istio_request_duration_milliseconds_bucket", 1
 		if provider == "" {
-			b.note(Check, from.at, "the Canary names no provider, so the metric is taken to be Istio's, which is Flagger's default")
+			b.note(Check, from.at, "the Canary names no provider, so Haldane assumes Istio's metric, which is Flagger's default")
 		}
 	case provider == "linkerd" || b.provider == "smi:linkerd":
 		requests, own, succeeded = "response_total", `direction="inbound",`, `classification!="failure"`
@@ -119,8 +119,8 @@ func (b *flaggerBuilder) builtInQuery(from theirMetric) string {
 			b.note(Changed, from.at, "Flagger checked the mean duration for nginx. The limit now applies to the 99th percentile, which is stricter")
 		}
 	default:
-		b.note(Check, from.at, "Flagger read this from the router, and Haldane reads the app's pods: "+
-			"it is now their http_request_duration_seconds, with the label status; put in your app's names")
+		b.note(Check, from.at, "Flagger read this from the router, but Haldane reads the app's pods. "+
+			"It now uses their http_request_duration_seconds, with the label status. Change these names to your app's")
 	}
 	if from.name == successRate {
 		return fmt.Sprintf("100 * sum(rate(%[1]s{%[2]s%[3]s}[1m])) / sum(rate(%[1]s{%[2]s}[1m]))", requests, own, succeeded)
@@ -171,12 +171,12 @@ func convertMetricTemplate(o *object) {
 		return
 	}
 	if o.inlined {
-		o.note(Changed, o.root, "is no object of its own: its query is in the template of each Canary that uses it")
+		o.note(Changed, o.root, "is no longer a separate object. Its query is in the template of each Canary that uses it")
 		return
 	}
 	b, query := &templateBuilder{object: o}, o.root.Get("spec", "query")
 	if b.addQuery(theirMetric{name: o.name, at: query, threshold: query, datadog: datadog}, text, flaggerVariable) {
-		o.note(Check, o.root, "has no limit, for its thresholds are in the Canaries that use it: convert them together")
+		o.note(Check, o.root, "has no limit, because its thresholds are in the Canaries that use it. Convert them together")
 	}
 	o.template = b.finish(templateKind, o.name)
 }

@@ -23,7 +23,7 @@ func (t *flaggerTimeline) readService() {
 		}
 	}
 	if len(unread) > 0 {
-		t.moving(Lost, service, "Flagger made the Service %s and its routes, and Haldane uses yours: write them, with %.500s", t.service(), strings.Join(unread, ", "))
+		t.moving(Lost, service, "Flagger created the Service %s and its routes, but Haldane does not. Create them yourself, with these settings: %.500s", t.service(), strings.Join(unread, ", "))
 	}
 }
 
@@ -52,7 +52,7 @@ func (t *flaggerTimeline) readRouter(service *document.Value) {
 	name, _, _ := strings.Cut(provider.Text(), ":")
 	if name == "" {
 		if name = t.impliedProvider(service); name != "" {
-			t.note(Check, provider, "is not set, so Flagger's own flag chose the router. From the rest of the input, it is taken to be %s", name)
+			t.note(Check, provider, "is not set, so Flagger's own flag chose the router. From the rest of the input, Haldane assumes %s", name)
 		}
 	}
 	// Flagger names each route that it makes after the Service.
@@ -67,20 +67,20 @@ func (t *flaggerTimeline) readRouter(service *document.Value) {
 		if ingress.Exists() {
 			skip(ingress, "apiVersion", "kind")
 			t.traffic().Nginx = &v1alpha1.Nginx{Ingress: readName(ingress.Get("name"))}
-			t.moving(Check, ingress, "Flagger made a canary Ingress beside yours. Delete it, since nginx allows only one")
+			t.moving(Check, ingress, "Flagger created a canary Ingress in addition to yours. Delete it, because nginx allows only one")
 			return
 		}
 		t.lose(provider, "needs an ingressRef. With no router, pod counts split the traffic")
 	case "kubernetes":
 	case "":
-		t.note(Lost, provider, "is not set, so Flagger's own flag chose the router. The Canary has none, unless you set `traffic`")
+		t.note(Lost, provider, "is not set, so Flagger's own flag chose the router. The Canary has no router unless you set `traffic`")
 	default:
 		t.lose(provider, "%s", routerAdvice)
 	}
 	for _, route := range traffic.Routes(t.canary.Spec.Traffic) {
-		t.moving(Check, provider, "Flagger made the %s: write your own of that name, with the app's Service as its backend", route)
+		t.moving(Check, provider, "Flagger created the %s. Create your own with that name, with the app's Service as its backend", route)
 	}
-	t.loseEach(t.spec, "is not a route that Haldane drives for this provider", "ingressRef", "routeRef", "upstreamRef")
+	t.loseEach(t.spec, "is not a route that Haldane manages for this provider", "ingressRef", "routeRef", "upstreamRef")
 }
 
 // readMatch carries over a rule of an A/B test that is one header or one cookie. Any other rule would be widened, so it is left out.
@@ -104,5 +104,5 @@ func (t *flaggerTimeline) readMatch(rule *document.Value) {
 			}
 		}
 	}
-	t.lose(rule, "these requests no longer reach the canary. Only one exact header and one cookie carry over, with a router that can match them")
+	t.lose(rule, "these requests no longer reach the canary. Haldane supports only one exact header and one cookie, with a router that can match them")
 }

@@ -58,7 +58,7 @@ func (t *flaggerTimeline) readWebhook(hook *document.Value) {
 		if strings.HasSuffix(urlPath(hook.Get("url")), "/rollback/check") {
 			t.lose(hook, "is not called: to roll a canary back by hand, use `haldane abort`")
 		} else {
-			t.loseInEach(serving, hook, "Haldane asks no webhook whether to roll back. Have that system run `haldane abort`")
+			t.loseInEach(serving, hook, "Haldane does not ask a webhook whether to roll back. Make that system run `haldane abort`")
 		}
 	case "event":
 		t.lose(hook, "is not called: %s", notifyAdvice)
@@ -105,7 +105,7 @@ func (t *flaggerTimeline) readGate(hook *document.Value, when string) *phase {
 	if !ok {
 		return &phase{lostCheck: true}
 	}
-	return &phase{postdeploy: t.addWebhook(hook, job, when+". It is not polled: after a no, the rollout waits for `haldane job retry`")}
+	return &phase{postdeploy: t.addWebhook(hook, job, when+". It is not polled. If it refuses, the rollout waits for `haldane job retry`")}
 }
 
 // readCall reads a webhook that tests the canary, or that starts load on it.
@@ -154,11 +154,11 @@ func (t *flaggerTimeline) webhookJob(hook *document.Value, phase string) (job v1
 	text := hook.Get("url").Text()
 	address, err := url.Parse(text)
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" || unrenderedPattern.MatchString(text) {
-		t.lose(hook, "the webhook %.63q is not called, since its url is not an http or https address", hook.Get("name").Text())
+		t.lose(hook, "the webhook %.63q is not called, because its url is not an http or https address", hook.Get("name").Text())
 		return job, false
 	}
 	if address.User != nil || address.RawQuery != "" || opaqueSegment.MatchString(address.Path) || slices.ContainsFunc(hook.Get("metadata").Fields(), t.holdsSecret) {
-		t.lose(hook, "the webhook %.63q is not called, since it may hold a secret. Write it as a job whose pod reads a Secret", hook.Get("name").Text())
+		t.lose(hook, "the webhook %.63q is not called, because it may hold a secret. Write it as a job whose pod reads a Secret", hook.Get("name").Text())
 		return job, false
 	}
 	timeout, _ := parseDuration(hook.Get("timeout").Text())
@@ -179,7 +179,7 @@ func (t *flaggerTimeline) addWebhook(hook *document.Value, job v1alpha1.Job, whe
 	t.note(Changed, hook, "becomes a job that posts Flagger's fields, but no checksum, within %s. It runs %s", job.Timeout, when)
 	added := t.addJob(hook, job)
 	if added == nil {
-		t.requireApproval(hook, "this webhook does not carry over")
+		t.requireApproval(hook, "this webhook could not be converted")
 		t.lostCheck = true
 	}
 	return added

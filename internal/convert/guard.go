@@ -105,13 +105,13 @@ func (b *templateBuilder) keepThreshold(from theirMetric, q *query, s shape, d *
 	switch {
 	case why != "":
 	case q.takesExtreme || takesExtreme(q.expr):
-		why = "the threshold is on the highest or the lowest value, and a limit is on the mean"
+		why = "the threshold applies to the highest or the lowest value, but a limit applies to the mean"
 	case from.everySeries && (several && !from.datadog || q.splitByTags):
-		why = "the threshold is on every series, and a limit is on all of them together"
+		why = "the threshold applies to every series, but a limit applies to all of them together"
 	case bare:
-		why = "the threshold is on a single series, and a limit is on the mean of them all"
+		why = "the threshold applies to a single series, but a limit applies to the mean of all series"
 	case len(names) > 0:
-		b.note(Changed, from.at, "the query has a series for each %s, of which the threshold was on one. The limit is on all of them together", strings.Join(names, " and "))
+		b.note(Changed, from.at, "the query returns a series for each %s, and the threshold applied to only one of them. The limit applies to all of them together", strings.Join(names, " and "))
 		return
 	default:
 		return
@@ -132,6 +132,6 @@ func (b *templateBuilder) keepThreshold(from theirMetric, q *query, s shape, d *
 		}
 	}
 	if !kept {
-		b.loseThreshold(from, from.threshold, "%s, so it is not kept in full", why)
+		b.loseThreshold(from, from.threshold, "%s, so the threshold is not fully converted", why)
 	}
 }

@@ -59,5 +59,5 @@ func TestABoundThatExcludesItselfStillDoes(t *testing.T) {
 }
 
 func TestAConditionThatFailsOnAnyResultIsALostCheck(t *testing.T) {
-	assert.Regexp(t, "lost: .*gives no limit", run(t, argoMetric("prometheus", "alerts", "len(result) == 0")).notes)
+	assert.Regexp(t, "lost: .*cannot become a limit", run(t, argoMetric("prometheus", "alerts", "len(result) == 0")).notes)
 }

@@ -45,7 +45,7 @@ func (o *object) accept(at *document.Value, r request) (uses []use, ok bool) {
 	}
 	if len(uses) > 0 {
 		at.Skip()
-		o.note(Changed, at, "already asks Haldane, so a Canary uses its templates directly, with analysis: {templates: [%s]}, and chooses the pods and the timing itself",
+		o.note(Changed, at, "already calls Haldane, so the Canary uses its templates directly, with analysis: {templates: [%s]}. Haldane chooses the pods and the timing itself",
 			strings.Join(r.templates, ", "))
 	}
 	return uses, len(uses) > 0
@@ -143,7 +143,7 @@ func (b *argoBuilder) useKayentaConfig(metric, provider *document.Value) {
 	name, delay := b.text(provider.Get("canaryConfigName")), b.readDuration(metric.Get("initialDelay"), b.text(metric.Get("initialDelay")))
 	config := b.find(b.object, kayentaKind, "", name)
 	if config == nil || config.template == nil {
-		b.loseCheck(metric, "runs the Kayenta config %.63q, which is not among the input or does not carry over. Convert the two together", name)
+		b.loseCheck(metric, "runs the Kayenta config %.63q, which is not in the input or could not be converted. Convert the two together", name)
 		return
 	}
 	spec := &config.template.Spec

@@ -39,7 +39,7 @@ func convertKayentaConfig(o *object) {
 	}
 	template.ObjectMeta, o.template = o.meta(templateKind, template.Name), template
 	o.accountForKayenta(at)
-	o.note(Changed, at.Get("metrics"), "matchers on the scope, the location and the namespace are taken out, since Haldane finds each group's series by its pods")
+	o.note(Changed, at.Get("metrics"), "matchers on the scope, the location and the namespace are removed, because Haldane finds each group's series by its pods")
 }
 
 func decodeKayenta(at *document.Value, into *kayenta.Config) bool {
@@ -60,7 +60,7 @@ func decodeKayenta(at *document.Value, into *kayenta.Config) bool {
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		kind, _, _ := strings.Cut(mismatch.Value, " ")
-		at.Find(mismatch.Field).Fail("Kayenta takes no %s as %s: mend its type", kind, mismatch.Field)
+		at.Find(mismatch.Field).Fail("Kayenta does not accept a %s as %s. Fix its type", kind, mismatch.Field)
 		return false
 	}
 	if err == nil {

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	isRange = "the threshold is a range, and a limit is either a ceiling or a floor"
-	isTotal = "the threshold is on a total over the canary's pods, and a limit is on their mean"
+	isRange = "the threshold is a range, but a limit is either a maximum or a minimum"
+	isTotal = "the threshold applies to the total of the canary's pods, but a limit applies to their mean"
 )
 
 var (
@@ -109,7 +109,7 @@ func draftMetric(name string, s shape, given bounds) *draft {
 	// A share cannot pass 1, so a quotient that may is something else, such as queries per request.
 	case s.part != nil && (s.narrowing() != nil || !outside(limits.min) && !outside(limits.max)):
 		if outside(limits.min) || outside(limits.max) {
-			limits, d.unkept = bounds{}, "the threshold lies outside 0 to 100%, where a share cannot be"
+			limits, d.unkept = bounds{}, "the threshold is outside 0 to 100%, which is not possible for a ratio"
 		}
 		d.asRatio(s, limits, partIsGood(name, s, own))
 	case s.buckets != nil:
@@ -123,7 +123,7 @@ func draftMetric(name string, s shape, given bounds) *draft {
 		if s.versus != 0 {
 			d.unkept = "the threshold on the two versions cannot be written as a tolerance"
 		}
-		d.assumed = append(d.assumed, "its tolerance is a guess: try it with `haldane template backtest`")
+		d.assumed = append(d.assumed, "its tolerance is a guess. Test it with `haldane template backtest`")
 	}
 	return d
 }
@@ -178,7 +178,7 @@ func (d *draft) asHistogram(s shape, limits bounds) {
 		d.Limit = number(*limits.max)
 	}
 	if limits.min != nil && *limits.min > 0 {
-		d.unkept = "the threshold has a floor, and a quantile's limit is a ceiling"
+		d.unkept = "the threshold has a minimum, but a quantile's limit is a maximum"
 	}
 }
 
@@ -203,7 +203,7 @@ func (d *draft) asGauge(expr parser.Expr, limits bounds, lowerIsWorse bool) {
 	switch total := aggregate != nil && (aggregate.Op == parser.SUM || aggregate.Op == parser.COUNT); {
 	case limit == nil:
 		if limits == (bounds{}) && !lowerIsWorse {
-			d.assumed = append(d.assumed, "higher is taken to be worse: if not, set its direction")
+			d.assumed = append(d.assumed, "Haldane assumes that higher is worse. If not, set its direction")
 		}
 		return
 	case total && lowerIsWorse:

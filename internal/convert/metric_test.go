@@ -92,10 +92,10 @@ func TestAQueryThatCannotCarryOverIsListed(t *testing.T) {
 	for query, why := range map[string]string{
 		``:                                       "is empty",
 		`sum(rate(x{code~"5"}[1m]))`:             "is not valid PromQL",
-		`sum(x) / sum(x)`:                        "the same on both sides",
+		`sum(x) / sum(x)`:                        "the same expression on both sides",
 		`vector(1)`:                              "cannot be judged pod by pod",
 		`x > {{args.route}}`:                     "outside quotes",
-		`x{zone="${ZONE}"}`:                      "render the file first",
+		`x{zone="${ZONE}"}`:                      "Render the file first",
 		`x{t="{{args.api-token}}"}`:              "is a secret",
 		`x{api_key="hunter2"}`:                   "holds a secret",
 		`x{url="http://a:hunter2@b/"}`:           "holds a secret",
@@ -113,6 +113,6 @@ func TestAConditionThatIsNoBoundIsListed(t *testing.T) {
 	for _, condition := range []string{"result[0] < 1 || result[0] > 5", "result[0] != 3", "result[1] < 1", "result.ok", "!(result[0] > 1)", "result[0] * 2 < 1", "result[0] < {{args.route}}"} {
 		got := run(t, argoMetric("prometheus", "x", condition))
 		assert.Empty(t, got.templates[0].Spec.Metrics[0].Limit, condition)
-		assert.Regexp(t, `lost: .*successCondition: .*gives no limit`, got.notes, condition)
+		assert.Regexp(t, `lost: .*successCondition: .*cannot become a limit`, got.notes, condition)
 	}
 }

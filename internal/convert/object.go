@@ -78,7 +78,7 @@ func (o *object) identify() {
 		o.root.Get("metadata", "name").Fail("must be a name of lower-case letters, digits, - and .; if this is a template, render it first")
 	}
 	if o.namespace != "" && len(validation.IsDNS1123Label(o.namespace)) > 0 {
-		o.root.Get("metadata", "namespace").Fail("must be a namespace that Kubernetes takes; if this is a template, render it first")
+		o.root.Get("metadata", "namespace").Fail("must be a valid namespace name; if this is a template, render it first")
 	}
 	// The server wrote these, not the user.
 	o.root.Get("status").Skip()
@@ -92,14 +92,14 @@ func (o *object) passOver(group string) {
 	case meant >= 0:
 		o.root.Get("kind").Fail("is misspelt; write %s", kinds[meant])
 	case o.kind == "Experiment" && group == "argoproj.io":
-		o.lose(o.root, "Haldane starts a control beside each canary by itself, and runs no experiment apart from a rollout")
+		o.lose(o.root, "Haldane runs experiments only as part of a rollout, where it starts a control for the canary")
 	case group == "argoproj.io" && o.kind == "AnalysisRun" || group == "flagger.app":
-		o.lose(o.root, "this kind has no counterpart")
+		o.lose(o.root, "Haldane has no equivalent of this kind")
 	case o.scalesRollout() != "":
 		o.moving(Check, o.root.Get("spec", "scaleTargetRef"), "point it at the Deployment, with apiVersion apps/v1 and kind Deployment")
 		fallthrough
 	default:
-		o.note(Skipped, o.root, "is not converted, nor copied to the output")
+		o.note(Skipped, o.root, "is not converted, and is not copied to the output")
 	}
 	o.root.Skip()
 }
@@ -183,9 +183,9 @@ func (o *object) reportUnread() {
 	metadata := o.root.Get("metadata")
 	for _, field := range o.root.Unread() {
 		if field == metadata || strings.HasPrefix(field.Path(), metadata.Path()+".") || o.origin == kayentaConfig {
-			o.lose(field, "has no counterpart")
+			o.lose(field, "has no equivalent in Haldane")
 		} else {
-			o.loseCheck(field, "is not a field that Haldane knows here, so it is treated as a check that does not carry over")
+			o.loseCheck(field, "is not a field that Haldane knows here, so it is treated as a check that could not be converted")
 		}
 	}
 }
@@ -213,8 +213,8 @@ func (o *object) meta(kind, name string) metav1.ObjectMeta {
 		meta.Name = fmt.Sprintf("%s-%d", strings.TrimRight(fmt.Sprintf("%.240s", name), ".-"), n)
 	}
 	if o.taken[[3]string{kind, meta.Namespace, meta.Name}] = true; meta.Name != name {
-		o.note(Changed, o.root, "its %s is named %s, since another result has the name %s", kind, meta.Name, name)
+		o.note(Changed, o.root, "its %s is named %s, because another result has the name %s", kind, meta.Name, name)
 	}
-	o.lose(o.root.Get("metadata", "annotations"), "annotations are not copied, since they may hold secrets or steer the other tool")
+	o.lose(o.root.Get("metadata", "annotations"), "annotations are not copied, because they may contain secrets or settings for the other tool")
 	return meta
 }

@@ -67,9 +67,9 @@ func (t *timeline) rise(percent float64, at *document.Value) {
 	}
 	switch {
 	case percent >= 100:
-		t.note(Changed, at, "100%% is the stable phase, which is not analysed. Any check or pause at 100%% now comes before it")
+		t.note(Changed, at, "100%% is the stable phase, which is not analysed. Any check or pause at 100%% now runs in the phase before it")
 	case percent < reached:
-		t.note(Changed, at, "phases only rise, so the canary stays at %g%%. The steps that follow belong to that phase", reached)
+		t.note(Changed, at, "a phase cannot lower the percentage, so the canary stays at %g%%. The steps that follow belong to that phase", reached)
 	case percent > reached:
 		t.phases, t.afterGate = append(t.phases, &phase{percent: percent, at: at, predeploy: t.afterGate}), nil
 	}
@@ -97,7 +97,7 @@ func (t *timeline) finish(at *document.Value) {
 	t.settlePreview(at)
 	t.thin(at)
 	if t.reportUnread(); t.lostCheck && len(t.phases) == 0 {
-		t.requireApproval(at, "something that may be a check does not carry over")
+		t.requireApproval(at, "a field that may be a check could not be converted")
 	} else if t.lostCheck {
 		t.current(at).lostCheck = true
 	}
@@ -112,7 +112,7 @@ func (t *timeline) finish(at *document.Value) {
 	stable := v1alpha1.Phase{Name: rollout.StablePhase, Percent: "100", Predeploy: t.afterGate, Verify: t.stable.verify, Postdeploy: t.stable.postdeploy}
 	spec.Phases = append(spec.Phases, stable)
 	if len(standIns) > 0 {
-		t.note(Changed, at, "a check does not carry over, so a person must decide in its place, at the manual gate of %s. Replace the check before you remove that gate",
+		t.note(Changed, at, "a check could not be converted, so a person must decide instead, at the manual gate of %s. Replace the check before you remove that gate",
 			strings.Join(standIns, ", "))
 	}
 	t.warn(at)
@@ -137,7 +137,7 @@ func (t *timeline) settlePreview(at *document.Value) {
 	case preview.manual:
 		spec.RequireApproval = true
 	case preview.lostCheck:
-		t.requireApproval(preview.at, "a check before the first weight does not carry over")
+		t.requireApproval(preview.at, "a check before the first weight could not be converted")
 	case preview.needsPods:
 		t.requireApproval(preview.at, "with no router, the canary gets requests as soon as it runs, and no longer only after this step")
 	}
@@ -200,7 +200,7 @@ func (t *timeline) write(p *phase) v1alpha1.Phase {
 	switch {
 	case p.manual || p.lostCheck:
 		if written.Gate = "manual"; p.wait > 0 {
-			t.note(Changed, p.at, "%s waits for a person, in place of its wait of %s. Let that time pass before you advance", written.Name, duration(p.wait))
+			t.note(Changed, p.at, "%s now waits for a person instead of waiting %s. Let that time pass before you advance", written.Name, duration(p.wait))
 		}
 	case p.wait >= time.Second:
 		written.Gate = string(duration(p.wait))
@@ -221,7 +221,7 @@ func (t *timeline) warn(at *document.Value) {
 	}
 	t.note(Changed, at, "a return to one of the last three stable revisions skips these phases and their checks")
 	if spec.Traffic == nil && spec.Overprovision == nil && t.current(at).percent > 50 {
-		t.note(Check, at, "by pod count, a phase above 50%% needs more canary pods than main has: `haldane plan` shows how many")
+		t.note(Check, at, "with no router, a phase above 50%% needs more canary pods than the Deployment has. `haldane plan` shows how many")
 	}
 }
 

@@ -112,7 +112,7 @@ func (q *query) parsePromQL(text string) error {
 		return fmt.Errorf("is not valid PromQL (%.200s)", problem)
 	}
 	if comparesWithItself(q.expr) {
-		return errors.New("has the same on both sides of a division or a comparison, so its result says nothing")
+		return errors.New("has the same expression on both sides of a division or a comparison, so its result never changes")
 	}
 	q.expr = q.withoutFloor(q.expr)
 	parser.Inspect(q.expr, func(node parser.Node, _ []parser.Node) error {
@@ -133,7 +133,7 @@ func (q *query) mark(text string, lookUp variables) (marked string, err error) {
 			v = lookUp(parts[1])
 		}
 		if v.secret {
-			err = fmt.Errorf("uses %s, which is a secret: a template holds none", v.name)
+			err = fmt.Errorf("uses %s, which is a secret. A template must not contain secrets", v.name)
 		}
 		q.used[v.name] = v
 		return "$(" + v.name + ")"
@@ -154,7 +154,7 @@ func (q *query) bake(piece string) (baked string, err error) {
 		case strings.HasPrefix(before, "["):
 			return "[1m" // a range, of which a ratio or a histogram has no need
 		}
-		err = fmt.Errorf("has %s outside quotes, and no value for it: give it a default", name)
+		err = fmt.Errorf("uses %s outside quotes, and its value is not known. Set a default for it", name)
 		return marker
 	})
 	return baked, err
@@ -284,9 +284,9 @@ func (q *query) arguments(texts ...string) (args []v1alpha1.Argument, err error)
 	for _, text := range texts {
 		_, _ = promql.Rewrite(text, func(piece string, place promql.Place) (string, error) {
 			if unrenderedPattern.MatchString(piece) {
-				err = errors.New("has a variable that nothing has filled in: render the file first")
+				err = errors.New("has a variable that is not filled in. Render the file first")
 			} else if redact(piece) != piece || place == promql.InBraces && namesSecret(strings.TrimRight(piece, "=!~ ")) {
-				err = errors.New("looks like it holds a secret: a template holds none")
+				err = errors.New("seems to contain a secret. A template must not contain secrets")
 			}
 			for _, match := range argumentPattern.FindAllStringSubmatch(piece, -1) {
 				arg := v1alpha1.Argument{Name: match[1]}

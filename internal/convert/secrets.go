@@ -64,7 +64,7 @@ func (o *object) loseSecret(at *document.Value, format string, args ...any) {
 }
 
 func (o *object) redacted(at *document.Value, text string) string {
-	o.loseSecret(at, "looks like it holds a secret, which is replaced by %s: put that in a Secret, and refer to it", redacted)
+	o.loseSecret(at, "seems to contain a secret, which is replaced by %s. Put it in a Secret, and refer to it", redacted)
 	return text
 }
 

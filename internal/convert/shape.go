@@ -131,6 +131,12 @@ func hasFallback(expr parser.Expr) (found bool) {
 	return found
 }
 
+// filters tells a query that is a comparison, and so drops the series for which that is false.
+func filters(expr parser.Expr) bool {
+	comparison, ok := unwrap(expr).(*parser.BinaryExpr)
+	return ok && comparison.Op.IsComparisonOperator() && !comparison.ReturnBool
+}
+
 // unwrap drops what only guards against no data or a division by zero.
 func unwrap(expr parser.Expr) parser.Expr {
 	switch node := withoutFallback(expr).(type) {

@@ -126,3 +126,19 @@ func TestQueriesOnARoutersMetricsBecomeItsBuiltInTemplateWhereTheyFit(t *testing
 		assert.Equal(t, want, outline(got.canaries[0].Object.Spec))
 	}
 }
+
+func TestWhatTheInputLeftOpenIsNoted(t *testing.T) {
+	const subsets = "trafficRouting: {istio: {virtualService: {name: v}, destinationRule: {name: d}}}, "
+	for want, got := range map[string]converted{
+		"assumes that the app's Service is named shop": convertQueries(t, subsets, "avg(x)"),
+		"did not select the canary":                    convertQueries(t, "", `sum(restarts{namespace="prod"})`),
+		"returns no data while":                        convertQueries(t, "", `avg(x) > 3`),
+		"so no Deployment is written":                  convertQueries(t, "", "avg(x)"),
+		"so the rollout takes longer":                  convertStrategy(t, "canary: {analysis: {templateName: errors}, steps: [{setWeight: 5}, {pause: {duration: 1m}}]}"),
+		"was measured only once":                       convertQueries(t, "", "avg(x)"),
+		"has no series until something fails":          convertQueries(t, "", "sum(kills) or vector(0)"),
+		"Argo never failed":                            run(t, argoTemplateOf("free", `provider: {prometheus: {query: "avg(x)"}}`)),
+	} {
+		assert.Contains(t, got.notes, want)
+	}
+}

@@ -24,8 +24,8 @@ const (
 	clusterTemplateKind = "ClusterAnalysisTemplate"
 	kayentaKind         = "Kayenta config"
 
-	addressAdvice = "a template names no address or credential: give them to Haldane with --prometheus or --providers"
-	countAdvice   = "Haldane counts no failed checks: it rolls back once the canary is shown to be worse"
+	addressAdvice = "a template contains no address or credentials. Set them on the daemon with --prometheus or --providers"
+	countAdvice   = "Haldane does not count failed checks. It rolls back as soon as the evidence shows that the canary is worse"
 )
 
 // templateBuilder gathers the metrics of one template. It takes only those that keep it valid.
@@ -102,7 +102,10 @@ func (b *templateBuilder) tryQuery(from theirMetric, text string, lookUp variabl
 	if from.datadog {
 		q.restoreDatadog(d)
 	}
-	if hasFallback(q.expr) && (d.Gauge == nil || s.gauge != q.expr) {
+	if d.Gauge != nil && s.gauge != q.expr && hasFallback(q.expr) {
+		b.note(Check, from.at, "its fallback for no data is removed, because no data never passes. "+
+			"If the metric has no series until something fails, a healthy canary cannot pass: export it from the start, or add `or 0 * sum(up)` to the query")
+	} else if d.Gauge == nil && hasFallback(q.expr) {
 		b.note(Changed, from.at, "its fallback for no data or for a division by zero is removed. With too little data, the canary now waits, and does not pass")
 	}
 	if b.useRouterTemplate(from, q, s, d) {
@@ -179,26 +182,29 @@ func freeName(name string, metrics []v1alpha1.Metric) string {
 // explain says what was done to a query, and takes the names of its labels for the template's.
 func (b *templateBuilder) explain(at *document.Value, q *query, builtIn bool) {
 	if len(q.removed) > 0 {
-		b.note(Changed, at, "the matchers on %s are taken out, since Haldane finds each group's series by its pods", strings.Join(q.removed, ", "))
+		b.note(Changed, at, "the matchers on %s are removed, because Haldane finds each group's series by its pods", strings.Join(q.removed, ", "))
 	}
 	if len(q.unsure) > 0 {
 		b.note(Check, at, "Haldane assumes that %s named the app itself. If it named another workload, write this as a shared metric", strings.Join(q.unsure, ", "))
 	}
-	if q.hadFloor {
-		b.note(Changed, at, "its condition on the amount of traffic is taken out, since Haldane itself waits until it has enough requests for a verdict")
+	if filters(q.expr) {
+		b.note(Check, at, "its query ends in a comparison, so it returns no data while that is false, and the canary cannot pass then. Remove the comparison, and set a limit instead")
 	}
-	if len(q.removed) == 0 && q.router == "" && !builtIn {
-		b.note(Check, at, "its query did not pick out the canary, and is now read for each of the app's pods. If its series belong to no such pod, set shared: true and remove the tolerance")
+	if q.hadFloor {
+		b.note(Changed, at, "its condition on the amount of traffic is removed, because Haldane itself waits until it has enough requests for a verdict")
+	}
+	if !slices.ContainsFunc(q.removed, func(label string) bool { return !strings.Contains(label, "namespace") }) && q.router == "" && !builtIn {
+		b.note(Check, at, "its query did not select the canary, and now runs for each of the app's pods. If its series do not come from those pods, set shared: true and remove the tolerance")
 	}
 	if len(q.baked) > 0 {
-		b.note(Changed, at, "the value of %s is written in, and is no longer an argument", strings.Join(q.baked, ", "))
+		b.note(Changed, at, "the argument %s is replaced by its value", strings.Join(q.baked, ", "))
 	}
 	if q.narrowedTo != "" {
-		b.note(Changed, at, "it reads %s: only that is what the pods receive, under their own names", q.narrowedTo)
+		b.note(Changed, at, "it now selects %s, to read only the requests that each pod receives", q.narrowedTo)
 	}
 	if q.router != "" {
-		b.note(Check, at, "%s comes from the router's pods, so it gives no data, and the canary cannot pass, "+
-			"until labels.group tells the groups apart; or use the app's own metrics", q.router)
+		b.note(Check, at, "%s comes from the router's pods, so Haldane finds no data for it, and the canary cannot pass. "+
+			"Set labels.group to identify each group's series, or use the app's own metrics", q.router)
 		return
 	}
 	b.useLabels(at, q.namespace, q.podLabel)
@@ -261,7 +267,7 @@ func (b *templateBuilder) finish(kind, name string) *v1alpha1.AnalysisTemplate {
 func (b *templateBuilder) setDurations(spec *v1alpha1.AnalysisTemplateSpec) {
 	const longest = 7 * 24 * time.Hour
 	if b.minDuration+b.warmUp > longest {
-		b.note(Changed, b.root, "its durations are cut to a week")
+		b.note(Changed, b.root, "its durations are shortened to one week")
 	}
 	earlier, _ := parseDuration(string(spec.MinDuration))
 	warmUp, least := min(b.warmUp, longest), min(max(b.minDuration, earlier), longest)

@@ -9,7 +9,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout/traffic"
 )
 
-const routerAdvice = "Haldane does not drive this router, so it gives the canary no weight there. With no other router, pod counts split the traffic"
+const routerAdvice = "Haldane does not support this router, so it sets no weight there. With no other router, pod counts split the traffic"
 
 // plainHeader is a header's name or value that needs no quoting.
 var plainHeader = regexp.MustCompile(`^[\w.-]{1,128}$`)
@@ -77,5 +77,5 @@ func (o *object) setSticky(at *document.Value, cookie string) {
 		return
 	}
 	o.traffic().StickyCookie = cookie
-	o.lose(at, "becomes traffic.stickyCookie, less the cookie's own settings: a client stays with one group for the length of a phase")
+	o.lose(at, "becomes traffic.stickyCookie, without the cookie's own settings. A client stays with one group for the length of a phase")
 }

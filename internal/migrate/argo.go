@@ -30,7 +30,7 @@ func (p *planner) surveyArgo() {
 		return
 	case p.Creates && p.deployment() != nil:
 		p.refuse("If nothing needs it, delete it with "+p.kubectl("delete deployment %s", p.Deployment)+".",
-			"Deployment %s exists already, and %s does not refer to it.", p.Deployment, p.Peer)
+			"Deployment %s already exists, and %s does not refer to it.", p.Deployment, p.Peer)
 	case !p.Creates && p.deployment() == nil:
 		p.refuse("Apply it again.", "Deployment %s, which %s refers to, does not exist.", p.Deployment, p.Peer)
 		return
@@ -109,7 +109,7 @@ func (p *planner) surveyArgoRouting() {
 func (p *planner) checkArgoRouters(strategy, routers fields) {
 	const cure = "Change the Rollout to Gateway API, Istio, Traefik, nginx, ALB or no router first, with its routes in the app's namespace."
 	if at[any](strategy, "canary.pingPong") != nil {
-		p.refuse("Change it to stableService and canaryService first.", "%s uses pingPong, so the app has no one Service.", p.Peer)
+		p.refuse("Change it to stableService and canaryService first.", "%s uses pingPong, so the app has no single Service.", p.Peer)
 	}
 	for _, router := range slices.Concat(sortedKeys(routers), sortedKeys(at[fields](routers, "plugins"))) {
 		if !slices.Contains([]string{"istio", "traefik", "nginx", "alb", "plugins", "argoproj-labs/gatewayAPI", "managedRoutes", "maxTrafficWeight"}, router) {

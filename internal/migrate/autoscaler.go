@@ -39,7 +39,7 @@ func (p *planner) autoscalerOf(target ref) *object {
 func (p *planner) surveyAutoscalers() {
 	live, own := p.autoscalerOf(p.Old), p.autoscalerOf(ref{Kind: kindDeployment, Name: p.Deployment})
 	if slices.Contains(p.unread, kindScaledObject) && (live != nil || own != nil || slices.ContainsFunc(p.all(kindHPA), p.scalesOld)) {
-		p.refuse("Ask for that right.", "You may not list KEDA's ScaledObjects, one of which may scale the app.")
+		p.refuse("Ask for that permission.", "You do not have permission to list KEDA's ScaledObjects, and one of them might scale the app.")
 	}
 	if live != nil && own != nil {
 		p.leave(live)

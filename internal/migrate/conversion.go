@@ -91,7 +91,7 @@ func (p *planner) conversionInput() (files []*document.File) {
 		if template := p.find(r); template != nil {
 			input = append(input, template)
 		} else {
-			p.refuse("Create it, or ask for the right to get it.", "%s names %s, which does not exist or may not be read.", p.Peer, r)
+			p.refuse("Create it, or ask for permission to get it.", "%s names %s, which does not exist, or which you do not have permission to read.", p.Peer, r)
 		}
 	}
 	for _, o := range input {
@@ -132,21 +132,21 @@ func (p *planner) checkFit() {
 	}
 	problem := policy.Resolve(&canary, settings, &deployment.Spec, p.template).Problem
 	if problem.Reason == rollout.ReasonTemplateNotFound && !slices.Contains(p.unread, kindClusterTemplate) {
-		p.refuse("Create it before the move.", "The Canary would lack a template: %s.", problem.Message)
+		p.refuse("Create it before the move.", "A template of the Canary would be missing: %s.", problem.Message)
 	}
 	for _, job := range canary.Spec.Jobs {
 		if job.Webhook != "" && p.JobURLs != nil && !p.JobURLs.Allows(p.namespace, job.Webhook) {
-			p.refuse("Ask Haldane's admin to add its URL to the daemon's --allow-job-url.", "The daemon may not call the webhook of the job %s, so every release would be blocked.", job.Name)
+			p.refuse("Ask Haldane's admin to add its URL to the daemon's --allow-job-url.", "The daemon is not allowed to call the webhook of the job %s, so every release would be blocked.", job.Name)
 		}
 	}
 	for _, route := range traffic.Routes(canary.Spec.Traffic) {
 		if first(p.all(editedRoutes()...), func(o *object) bool { return o.GetKind() == route.Kind && o.GetName() == route.Name }) == nil {
-			p.refuse("Create it, or ask for the right to list it.", "The app's route, %s %s, does not exist or may not be read.", route.Kind, route.Name)
+			p.refuse("Create it, or ask for permission to list it.", "The app's route, %s %s, does not exist, or you do not have permission to read it.", route.Kind, route.Name)
 		}
 	}
 	for _, template := range p.converted {
 		if has := p.find(refOf(template)); has != nil && isTemplate(has) && !contains(has.Object["spec"], template.Object["spec"]) {
-			p.note(refOf(has), "Haldane has it already, and it differs from what the conversion gives; the Canary uses it as it is")
+			p.note(refOf(has), "it already exists in Haldane, and differs from the converted template. The Canary uses the existing one")
 		}
 	}
 }

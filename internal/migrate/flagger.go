@@ -83,7 +83,7 @@ func (p *planner) checkFlaggerAtRest() {
 			"Flagger has not finished its work on the app: the phase of its Canary is %s.", cmp.Or(phase, "not set"))
 	case old != nil && (len(p.activeReplicaSets(old)) > 1 || at[int64](old.Object, "status.availableReplicas") == 0 && replicasOf(old) > 0):
 		p.refuse("Wait until "+p.kubectl("rollout status deployment/%s", old.GetName())+" ends.",
-			"%s is in a rolling update or has no pod available, so it is not clear which version is live.", p.Old)
+			"%s is in a rolling update or has no available pod, so it is not clear which version is live.", p.Old)
 	}
 }
 

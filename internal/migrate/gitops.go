@@ -52,13 +52,13 @@ func (p *planner) checkGitOps() {
 		}
 		switch {
 		case o == nil:
-			p.refuse("Turn its automatic sync off, and pass --gitops-suspended."+after, "The app is applied by %s, which is in another cluster or may not be read.", syncer)
+			p.refuse("Turn its automatic sync off, and pass --gitops-suspended."+after, "The app is applied by %s, which is in another cluster, or which you do not have permission to read.", syncer)
 		case syncer.Kind != kindApplication && !at[bool](o.Object, "spec.suspend"):
 			p.refuse(fmt.Sprintf("Run `flux suspend %s %s -n %s`.", strings.ToLower(o.GetKind()), o.GetName(), o.GetNamespace())+after,
-				"Flux's %s would put back what the move changes.", syncer)
+				"Flux's %s would undo the changes of the move.", syncer)
 		case at[fields](o.Object, "spec.syncPolicy.automated") != nil && at[any](o.Object, "spec.syncPolicy.automated.enabled") != false:
 			p.refuse(fmt.Sprintf("Run `argocd app set %s --sync-policy none`, or change it in the file or ApplicationSet that writes it.", o.GetName())+after,
-				"Argo CD's %s syncs automatically, and would put back what the move changes.", syncer)
+				"Argo CD's %s syncs automatically, and would undo the changes of the move.", syncer)
 		}
 	}
 }

@@ -163,3 +163,13 @@ func TestWriteThatIsAlwaysUndone(t *testing.T) {
 	require.ErrorContains(t, err, "another program keeps undoing the change to Service shop")
 	assert.NotNil(t, c.Get("Deployment", "shop-primary"))
 }
+
+func TestThePlanLeavesOutTheNotesOnStepsThatItTakesItself(t *testing.T) {
+	for app, kept := range map[string]string{argoNginx: "last three stable revisions", "flagger flagger-nginx": "a ConfigMap or a Secret"} {
+		plan, err := newCluster(t, app).mover().Plan(t.Context())
+		require.NoError(t, err)
+		notes := fmt.Sprint(plan.Notes)
+		assert.Contains(t, notes, kept)
+		assert.NotRegexp(t, "haldane migrate|canary Ingress in addition|rollouts-pod-template-hash|Delete this one|Create them yourself", notes)
+	}
+}

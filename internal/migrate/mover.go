@@ -58,7 +58,7 @@ func (m *Mover) Plan(ctx context.Context) (Plan, error) {
 		if refusal, answered := errors.AsType[*apierrors.StatusError](err); answered {
 			plan.Refusals = append(plan.Refusals, Refusal{
 				Problem: fmt.Sprintf("The API server would refuse to %s %s: %v.", step.Action, refOf(step.object), refusal),
-				Cure:    "Ask for that right, or change what the message names.",
+				Cure:    "Ask for that permission, or fix what the message describes.",
 			})
 		} else if err != nil {
 			return plan, err

@@ -36,7 +36,7 @@ func (p *planner) play(recorded bool) {
 }
 
 func (p *planner) saveRecord() {
-	const description = "Record the move in ConfigMap %s, so that it can go on after an interruption."
+	const description = "Record the move in ConfigMap %s, so that it can continue after an interruption."
 	if stored := p.get(kindConfigMap, recordName(p.Name)); stored != nil {
 		p.edit(stored, p.store, description, stored.GetName())
 		return
@@ -55,7 +55,7 @@ func (p *planner) handOver() {
 			} else {
 				stopArgo(peer)
 			}
-		}, "Suspend %s, so that it starts no release. Its pods go on serving.", p.Peer)
+		}, "Suspend %s, so that it starts no release. Its pods continue to serve traffic.", p.Peer)
 	}
 	if p.canary() == nil {
 		for _, o := range p.converted {
@@ -107,7 +107,7 @@ func (p *planner) pauseReleases() {
 	switch d := p.deployment(); {
 	case !slices.ContainsFunc(p.Services, func(move serviceMove) bool { return move.Pin }) || d.GetAnnotations()[hold.PausedBy] != "":
 	case at[bool](d.Object, "spec.paused"):
-		p.refuse(fmt.Sprintf("Take it back with `haldane undo %s -n %s`, and release it after the move.", p.Name, p.namespace),
+		p.refuse(fmt.Sprintf("Revert it with `haldane undo %s -n %s`, and release it after the move.", p.Name, p.namespace),
 			"A new version of Deployment %s was applied during the move, and Haldane is holding it.", p.Deployment)
 	default:
 		p.edit(d, func(d *object) {
@@ -133,7 +133,7 @@ func (p *planner) moveTraffic() {
 	p.pauseBefore(settling, "until every proxy knows the new pods", func() {
 		p.pinServices()
 		for _, route := range routes {
-			p.edit(route, p.rewrite, "Leave Service %s as the app's only backend in %s.", p.Routing.Service, refOf(route))
+			p.edit(route, p.rewrite, "Make Service %s the app's only backend in %s.", p.Routing.Service, refOf(route))
 		}
 	})
 	p.removeLeftovers(kindIngress)

@@ -126,7 +126,7 @@ func (p *planner) findPeer() error {
 	case p.peer != nil:
 		return nil
 	case slices.Contains(p.unread, kindRollout) || slices.Contains(p.unread, kindFlagger):
-		return fmt.Errorf("you may not list Argo's Rollouts or Flagger's Canaries in namespace %s; ask for that right", p.namespace)
+		return fmt.Errorf("you do not have permission to list Argo's Rollouts or Flagger's Canaries in namespace %s; ask for that permission", p.namespace)
 	case p.get(kindCanary, p.Name) != nil && !p.isPeersDeployment(text(p.get(kindCanary, p.Name), "spec.deployment")):
 		return nil
 	}

@@ -35,7 +35,7 @@ func TestRefusals(t *testing.T) {
 		"no route":       {"flagger", flaggerWith + "spec: {provider: traefik}}", "TraefikService shop, does not exist"},
 		"no history":     {"flagger", deploymentWith + "spec: {revisionHistoryLimit: 0}}", "revisionHistoryLimit is 0"},
 		"no template":    {"flagger", flaggerWith + "spec: {analysis: {metrics: [{name: a, templateRef: {name: a, namespace: b}}]}}}", "MetricTemplate b/a"},
-		"our Canary":     {"flagger", "{apiVersion: haldane.dev/v1alpha1, kind: Canary, metadata: {name: old}, spec: {deployment: shop, percentages: [5]}}", "has a Canary old already"},
+		"our Canary":     {"flagger", "{apiVersion: haldane.dev/v1alpha1, kind: Canary, metadata: {name: old}, spec: {deployment: shop, percentages: [5]}}", "already has a Canary old"},
 		"observe-only":   {"flagger", ourCanary + "unchecked: true, spec: {deployment: shop}}", "installed only to observe"},
 		"name taken":     {"flagger", "{apiVersion: v1, kind: Service, metadata: {name: shop-main}}", "Service shop-main has a name"},
 		"load balancer":  {"flagger", "{apiVersion: v1, kind: Service, metadata: {name: shop-canary}, spec: {type: LoadBalancer}}", "which is a load balancer"},
@@ -63,18 +63,18 @@ func TestRefusals(t *testing.T) {
 		"old pods": {
 			"argo", "{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: shop-0, ownerReferences: [OWNER]}, spec: {replicas: 1}}", "pods of another version",
 		},
-		"Deployment in the way": {"argo", deploymentWith + "spec: {replicas: 0}}", "Deployment shop exists already"},
+		"Deployment in the way": {"argo", deploymentWith + "spec: {replicas: 0}}", "Deployment shop already exists"},
 		"lacking template": {
 			"argo", "{apiVersion: argoproj.io/v1alpha1, kind: AnalysisTemplate, metadata: {name: errors}, spec: {metrics: [{name: a, provider: {job: {spec: {template: {spec: " +
 				"{containers: [{name: a, image: haldane, command: [haldane], args: [verify, --template=ours]}]}}}}}}]}}",
-			"would lack a template",
+			"A template of the Canary would be missing",
 		},
 		"ping-pong":    {"argo", rolloutWith + "spec: {strategy: {canary: {pingPong: {pingService: a, pongService: b}}}}}", "uses pingPong"},
 		"other router": {"argo", rolloutWith + "spec: {strategy: {canary: {trafficRouting: {smi: {}}}}}}", "the router smi"},
 		"foreign route": {
 			"argo", rolloutWith + "spec: {strategy: {canary: {trafficRouting: {istio: {virtualService: {name: shop.edge}}}}}}}", "a route in namespace edge",
 		},
-		"shared labels": {argoGateway, "{apiVersion: v1, kind: Pod, metadata: {name: debug, labels: {app: shop}}}", "would select other pods"},
+		"shared labels": {argoGateway, "{apiVersion: v1, kind: Pod, metadata: {name: debug, labels: {app: shop}}}", "would also select pods of other apps"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, test.app)

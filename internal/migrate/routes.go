@@ -284,7 +284,7 @@ func (p *planner) checkNothingDangles(after Observed) {
 	}
 	for _, k := range p.unread {
 		if slices.Contains(slices.Concat(editedRoutes(), otherRoutes(), servicePolicies()), k) {
-			p.note(ref{Kind: kindService, Name: p.Routing.Service}, "you may not list the kind %s: check that none refers to a Service that the move deletes", k)
+			p.note(ref{Kind: kindService, Name: p.Routing.Service}, "you do not have permission to list the kind %s. Check that no such object refers to a Service that the move deletes", k)
 		}
 	}
 }

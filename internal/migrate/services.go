@@ -55,7 +55,7 @@ func (p *planner) surveyServices(source *object) {
 		after := patched(before, move.Selector)
 		if pod := p.stranger(after); len(after) == 0 || pod != nil && !shared {
 			p.refuse("Give the app's pods a label that no other pod has, and add it to the Service's selector.",
-				"%s would select other pods than the app's once it reaches the Deployment.", refOf(service))
+				"%s would also select pods of other apps after it is pointed at the Deployment.", refOf(service))
 		}
 		if move.Pin = selects(after, p.OldPods) && !shared; shared {
 			p.note(refOf(service), "it also selects other workloads' pods, so the old pods stay in it until they stop, as in a rolling update")
@@ -170,7 +170,7 @@ func (p *planner) pinServices() {
 			p.edit(p.get(kindService, move.Name), func(service *object) {
 				put(service, hash, "spec", "selector", appsv1.DefaultDeploymentUniqueLabelKey)
 				annotate(service, marker, "true")
-			}, "Take the old pods out of Service %s, by selecting on pod-template-hash.", move.Name)
+			}, "Remove the old pods from Service %s, by selecting on pod-template-hash.", move.Name)
 		}
 	}
 }

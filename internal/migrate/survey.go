@@ -23,7 +23,7 @@ func (p *planner) survey() {
 	}
 	if canary := first([]*object{p.canary(), p.get(kindCanary, p.Name)}, func(o *object) bool { return o != nil && !p.replaces(o) }); canary != nil {
 		p.refuse("Delete it with "+p.kubectl("delete canaries.haldane.dev %s", canary.GetName())+", or rename it if it is another app's.",
-			"Haldane has a Canary %s already, which is in the way of the one that the move creates.", canary.GetName())
+			"Haldane already has a Canary %s, which conflicts with the one that the move creates.", canary.GetName())
 	}
 	if d := p.deployment(); d != nil && !p.Creates && at[bool](d.Object, "spec.paused") {
 		p.refuse("Run "+p.kubectl("rollout resume deployment/%s", p.Deployment)+".", "Deployment %s is paused, so it might start the pods of an older version.", p.Deployment)
@@ -104,13 +104,13 @@ func (p *planner) checkVersion() {
 // adviseGit lists what differs at the end from what the user's files will say.
 func (p *planner) adviseGit(after Observed) {
 	advise := func(advice string, args ...any) { p.Git = append(p.Git, fmt.Sprintf(advice, args...)) }
-	advise("Remove %s. If it is applied again, it takes the app back.", p.Peer)
+	advise("Remove %s. If it is applied again, it takes control of the app again.", p.Peer)
 	if p.Creates {
 		advise("Add Deployment %s. `haldane convert FILE` writes it from the Rollout's file.", p.Deployment)
 	} else if p.Autoscaler == nil {
-		advise("Set the replicas of Deployment %s to %d. A lower number would now take pods from the app.", p.Deployment, replicasOf(p.old()))
+		advise("Set the replicas of Deployment %s to %d. A lower number would now remove pods that serve the app.", p.Deployment, replicasOf(p.old()))
 	} else {
-		advise("Do not give Deployment %s fewer replicas than the app needs, such as 0: its pods now serve the traffic.", p.Deployment)
+		advise("Do not set the replicas of Deployment %s lower than the app needs, such as to 0. Its pods now serve the traffic.", p.Deployment)
 	}
 	for _, o := range after.all(slices.Concat([]kind{kindCanary, kindTemplate, kindClusterTemplate, kindService, kindHPA, kindScaledObject, kindDestinationRule}, editedRoutes())...) {
 		before := p.find(refOf(o))

@@ -110,7 +110,7 @@ verify: [{name: smoke, container: {name: sh, image: sh, command: [/bin/sh, -c, '
 		return a.haldane(wantCode, append(append([]string{"release"}, args...), "--pipeline="+dir+"/clouddeploy.yaml", "--context="+context,
 			"--target-namespace=staging="+east+"-staging,west="+east+"-west", "--timeout="+patience.String())...)
 	}
-	assert.Contains(a, release(2, "promote"), "no stage before has completed")
+	assert.Contains(a, release(2, "promote"), "no earlier stage has completed")
 	release(0, "create", "v2", "--images=shop=shop:v2", "--wait")
 	assert.Regexp(a, `staging +shop +v2 +Promoted.*\n.*all-prod/east .*None .*requires approval`, release(0, "status"))
 	assert.Contains(a, release(2, "promote"), "requires approval")
@@ -230,7 +230,7 @@ func invalidReleaseChangesNothing(a *app) {
 		"no Canary with phases":             good,
 		"percentage: ":                      good + canary("percentage: [5]"),
 		"there is neither":                  good + canary("phases: [{name: stable, percent: 100, profiles: [gone]}]"),
-		"knows no such kind":                good + canary(byHand) + "---\n{apiVersion: v1, kind: Widget, metadata: {name: w}}",
+		"has no such kind":                good + canary(byHand) + "---\n{apiVersion: v1, kind: Widget, metadata: {name: w}}",
 		"Secret last, in phase stable":      good + canary(byHand) + configText("Secret", "last", "KEY: ["+secretValue+"]"),
 		`unknown field "spec.replicaCount"`: strings.Replace(good, "replicas:", "replicaCount:", 1) + canary(byHand),
 	} {

@@ -21,14 +21,14 @@ func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "convert FILE...",
 		GroupID: cli.GroupFiles,
-		Short:   "Turn files of Argo Rollouts, Flagger, Kayenta or Cloud Deploy into Haldane's",
+		Short:   "Convert Argo Rollouts, Flagger, Kayenta or Cloud Deploy files for Haldane",
 		Long: `Convert Argo's Rollouts and AnalysisTemplates, Flagger's Canaries and MetricTemplates, Kayenta's canary
 configs, and Cloud Deploy's pipelines with their skaffold.yaml.
-Each FILE is YAML or JSON, a folder of them, or - for standard input. Give files that
+Each FILE is YAML or JSON, a folder of them, or - for standard input. Pass files that
 refer to each other together.
 
 The result goes to standard output, and passes ` + "`haldane validate`" + `. Standard error lists each field that was
-lost or changed, and what to check. A partial conversion exits 0; one that leaves nothing exits 2.`,
+lost or changed, and what to check. A partial conversion exits 0. If nothing can be converted, it exits 2.`,
 		Example: `  haldane convert rollout.yaml analysis-templates.yaml > canary.yaml
   kubectl get canaries.flagger.app,metrictemplates -o yaml | haldane convert -`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -63,10 +63,10 @@ func write(result convert.Result, stdout, stderr io.Writer) error {
 		cli.Say(stderr, "wrote %s: %d lost, %d changed, %d to check", cli.Count(result.Objects, "object"), counts[convert.Lost], counts[convert.Changed], counts[convert.Check])
 		return nil
 	case counts[convert.Lost] == 0 && counts[convert.Changed] > 0:
-		cli.Say(stderr, "wrote nothing, since a Canary needs no object for this input")
+		cli.Say(stderr, "wrote nothing, because a Canary needs no object for this input")
 		return nil
 	case counts[convert.Lost] > 0:
-		return errors.New("nothing carries over, so nothing was written")
+		return errors.New("nothing could be converted, so nothing was written")
 	}
-	return errors.New("the input has no Rollout or AnalysisTemplate of Argo's, no Canary or MetricTemplate of Flagger's, no Kayenta config, and no DeliveryPipeline")
+	return errors.New("the input has no Argo Rollout or AnalysisTemplate, no Flagger Canary or MetricTemplate, no Kayenta config, and no DeliveryPipeline")
 }

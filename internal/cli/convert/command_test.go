@@ -51,15 +51,15 @@ func TestAFolderIsReadOnce(t *testing.T) {
 
 func TestBadInputWritesNothing(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "the input has no Rollout",
+		"": "the input has no Argo Rollout",
 		strings.Replace(canary, "Canary", "canary", 1): "standard input:2: kind: is misspelt; write Canary",
-		"hello":                           "standard input:1: is neither a Kubernetes object",
+		"hello":                           "standard input:1: is not a Kubernetes object",
 		"a: 1":                            "standard input:1: kind: is missing",
-		"{apiVersion: v1, kind: Service}": "the input has no Rollout",
+		"{apiVersion: v1, kind: Service}": "the input has no Argo Rollout",
 		canary + "---\n\tbroken":          "standard input:10: is not valid YAML",
 		strings.Replace(canary, "[5, 25]", "[5%]", 1):                  "standard input:7: spec.analysis.stepWeights[0]: is not a number",
 		strings.Replace(canary, "{name: shop}", "{name: $APP}", 1):     "standard input:3: metadata.name: must be a name",
-		strings.Replace(canary, "Ref: {", "Ref: {kind: DaemonSet,", 1): "nothing carries over",
+		strings.Replace(canary, "Ref: {", "Ref: {kind: DaemonSet,", 1): "nothing could be converted",
 	} {
 		code, stdout, stderr := run(t, text, "convert", "-")
 		assert.Equal(t, 2, code, text)

@@ -23,10 +23,10 @@ func Command() *cobra.Command {
 		Use:     "migrate NAME",
 		GroupID: cli.GroupSetUp,
 		Short:   "Take a live app over from Argo Rollouts or Flagger",
-		Long: `Print the plan for moving one app to Haldane. NAME is that of its Argo Rollout or Flagger Canary.
+		Long: `Print the plan for moving one app to Haldane. NAME is the name of its Argo Rollout or Flagger Canary.
 Without --apply nothing is changed: each write is only tried as a dry run.
 
-With --apply, take the steps. The app's Deployment gets pods before it gets traffic, and the old
+With --apply, run the steps. The app's Deployment gets pods before it gets traffic, and the old
 pods lose their traffic before they stop. After an interruption, run the same command again.
 
 It exits 1 if the move is not safe, and says what to change.`,
@@ -36,16 +36,16 @@ It exits 1 if the move is not safe, and says what to change.`,
 	connect, printer := cli.ClusterFlags(cmd), cli.OutputFlag(cmd)
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	var options migrate.Options
-	apply := cmd.Flags().Bool("apply", false, "take the steps")
+	apply := cmd.Flags().Bool("apply", false, "run the steps")
 	timeout := cmd.Flags().Duration("timeout", 20*time.Minute, "how long the move may take")
 	cmd.Flags().DurationVar(&options.DrainDelay, "drain-delay", 15*time.Second, "how long your routers may take to act on a change")
-	cmd.Flags().BoolVar(&options.GitOpsSuspended, "gitops-suspended", false, "do not check Argo CD or Flux: you have turned the app's sync off")
+	cmd.Flags().BoolVar(&options.GitOpsSuspended, "gitops-suspended", false, "do not check Argo CD or Flux, because you have turned off the app's sync")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) != 1 || len(validation.IsDNS1123Subdomain(args[0])) > 0:
-			return cli.UsageError(cmd, "give the name of one Argo Rollout or Flagger Canary")
+			return cli.UsageError(cmd, "specify the name of one Argo Rollout or Flagger Canary")
 		case *timeout <= 0 || options.DrainDelay < 0:
-			return cli.UsageError(cmd, "--timeout must be above zero, and --drain-delay must not be below it")
+			return cli.UsageError(cmd, "--timeout must be above zero, and --drain-delay must not be negative")
 		}
 		cluster, err := connect()
 		if err != nil {
@@ -92,7 +92,7 @@ func move(ctx context.Context, mover *migrate.Mover, plan migrate.Plan, progress
 			cli.Say(progress, "  %s", step.Status)
 		}
 	})
-	const again = "The move is not finished. Run the same command again to go on."
+	const again = "The move is not finished. Run the same command again to continue."
 	switch {
 	case len(refusals) > 0:
 		writeRefusals(progress, refusals)

@@ -14,13 +14,13 @@ import (
 // write leaves out the steps of a plan that is about to be applied, since each is shown as it is taken.
 func write(w io.Writer, plan migrate.Plan, applies bool) {
 	if plan.From == "" {
-		cli.Say(w, "Haldane manages %s already, so there is nothing to move.", plan.Name)
+		cli.Say(w, "Haldane already manages %s, so there is nothing to move.", plan.Name)
 		return
 	}
 	if plan.Begun {
 		cli.Say(w, "The move of %s in namespace %s from %s has begun.", plan.Name, plan.Namespace, plan.From)
 	} else {
-		cli.Say(w, "The move of %s in namespace %s from %s to Haldane.", plan.Name, plan.Namespace, plan.From)
+		cli.Say(w, "Plan for moving %s in namespace %s from %s to Haldane.", plan.Name, plan.Namespace, plan.From)
 	}
 	if len(plan.Steps) > 0 && !applies {
 		heading(w, "Steps:")
@@ -41,7 +41,7 @@ func write(w io.Writer, plan migrate.Plan, applies bool) {
 		writeRefusals(w, plan.Refusals)
 		cli.Say(w, "This run changed nothing.")
 	} else if !applies {
-		cli.Say(w, "This run changed nothing. To take these steps, run the same command with --apply.")
+		cli.Say(w, "This run changed nothing. To run these steps, run the same command with --apply.")
 	}
 }
 

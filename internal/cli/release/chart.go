@@ -22,7 +22,7 @@ func (p *plan) skipsHook(ctx context.Context, object *unstructured.Unstructured)
 		return false, nil
 	case runs && (p.first() && hook.Install || !p.first() && hook.Upgrade):
 		return false, fmt.Errorf("it is a Helm hook that runs a pod (%s: %.100s), and a release runs only the Canary's jobs. "+
-			"Put its pod in the Canary's spec.jobs, name that in a phase's predeploy or postdeploy, and remove the hook from the chart, or give helm template --no-hooks",
+			"Put its pod in the Canary's spec.jobs, list that job in a phase's predeploy or postdeploy, and remove the hook from the chart, or run helm template with --no-hooks",
 			render.HookKey, object.GetAnnotations()[render.HookKey])
 	case runs:
 		return true, nil
@@ -44,7 +44,7 @@ func (p *plan) unknownKind(object *unstructured.Unstructured) error {
 	if i >= 0 {
 		return fmt.Errorf("its %s is among the manifests, but not yet in the cluster, so this object cannot be checked. Apply that CRD first", render.Title(p.stable()[i]))
 	}
-	return fmt.Errorf("the cluster knows no such kind in %.100s; mend it, or install its CRD first", object.GetAPIVersion())
+	return fmt.Errorf("the cluster has no such kind in %.100s; fix the kind, or install its CRD first", object.GetAPIVersion())
 }
 
 // missingNamespace rewords the API server's refusal of an object whose namespace does not exist.

@@ -37,11 +37,11 @@ func (o *options) connect(target clouddeploy.Target) (*destination, error) {
 	defer func() { o.kube.Context = given }()
 	o.kube.Context = new(cmp.Or(o.contexts[target.Name], *given, target.Context))
 	if target.Name != "" && *o.kube.Context == "" {
-		return nil, fmt.Errorf("the Target %s: gke.cluster is not projects/P/locations/L/clusters/C, so its context is not known; give --target-context %s=CONTEXT", target.Name, target.Name)
+		return nil, fmt.Errorf("the Target %s: gke.cluster is not projects/P/locations/L/clusters/C, so its context is not known; specify --target-context %s=CONTEXT", target.Name, target.Name)
 	}
 	config, err := cli.RESTConfig(o.kube)
 	if err != nil && target.Name != "" {
-		return nil, fmt.Errorf("the Target %s: %w; fetch its credentials, or give --target-context %s=CONTEXT", target.Name, err, target.Name)
+		return nil, fmt.Errorf("the Target %s: %w; fetch its credentials, or specify --target-context %s=CONTEXT", target.Name, err, target.Name)
 	} else if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "release",
 		GroupID: cli.GroupPipeline,
-		Short:   "Push manifests, with a canary for their config too",
+		Short:   "Release manifests, with a canary that also covers their config",
 		Example: `  haldane release create -f manifests/ --images shop=shop:v2 --wait
   haldane release create v2 --pipeline clouddeploy.yaml --images shop=shop:v2
   haldane release promote --pipeline clouddeploy.yaml
@@ -54,18 +54,18 @@ func newOptions(cmd *cobra.Command, run func(*options, context.Context) error) *
 	flags := cmd.Flags()
 	flags.StringVar(o.kube.KubeConfig, "kubeconfig", "", "the kubeconfig file to use")
 	flags.StringVar(o.kube.Context, "context", "", "the kubeconfig context to use; with --pipeline, for every target")
-	flags.StringVarP(o.kube.Namespace, "namespace", "n", "", "the namespace, where the manifests name none")
+	flags.StringVarP(o.kube.Namespace, "namespace", "n", "", "the namespace, if the manifests do not set one")
 	flags.StringVar(o.kube.Impersonate, "as", "", "the user to act as")
-	flags.StringVar(&o.deployment, "deployment", "", "the app's Deployment, where there are several")
-	flags.StringVar(&o.pipelineFile, "pipeline", "", "Cloud Deploy's `FILE` with the pipeline and its targets, or a folder of such")
-	flags.StringVar(&o.pipelineName, "delivery-pipeline", "", "which pipeline, where the file has several")
-	flags.StringToStringVar(&o.contexts, "target-context", nil, "`TARGET=CONTEXT`, in place of the one that GKE would name")
-	flags.StringToStringVar(&o.namespaces, "target-namespace", nil, "`TARGET=NAMESPACE`, in place of the context's")
+	flags.StringVar(&o.deployment, "deployment", "", "the app's Deployment, if there are several")
+	flags.StringVar(&o.pipelineFile, "pipeline", "", "Cloud Deploy's `FILE` with the pipeline and its targets, or a folder of such files")
+	flags.StringVar(&o.pipelineName, "delivery-pipeline", "", "the pipeline to use, if the file has several")
+	flags.StringToStringVar(&o.contexts, "target-context", nil, "`TARGET=CONTEXT`, instead of the context name that GKE uses")
+	flags.StringToStringVar(&o.namespaces, "target-namespace", nil, "`TARGET=NAMESPACE`, instead of the context's namespace")
 	flags.BoolVar(&o.wait, "wait", false, "wait for the release to end, and exit as haldane wait does")
 	flags.DurationVar(&o.timeout, "timeout", 0, "how long to wait; 0 for no limit")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 1 || len(args) == 1 && len(validation.IsValidLabelValue(args[0])) > 0 {
-			return cli.UsageError(cmd, "give at most one NAME, of up to 63 letters, digits, -, _ and .; files go after -f")
+			return cli.UsageError(cmd, "specify at most one NAME, of up to 63 letters, digits, -, _ and .; pass files with -f")
 		} else if len(args) == 1 {
 			o.name = args[0]
 		}
@@ -80,7 +80,7 @@ func newOptions(cmd *cobra.Command, run func(*options, context.Context) error) *
 		}
 		defer cancel()
 		err = run(o, ctx)
-		return cli.CutShort(ctx, err, cmd.ErrOrStderr(), "; what has begun goes on")
+		return cli.CutShort(ctx, err, cmd.ErrOrStderr(), "; what has already started continues")
 	}
 	return o
 }
@@ -92,12 +92,12 @@ func (o *options) sourceFlags() {
 	flags := o.cmd.Flags()
 	flags.StringArrayVarP(&o.files, "filename", "f", nil, "a YAML or JSON file, a folder of them, or - for standard input")
 	flags.StringArrayVarP(&o.kustomizations, "kustomize", "k", nil, "a kustomize folder")
-	flags.StringVar(&o.skaffoldFile, "skaffold-file", "", "Skaffold's file; with --pipeline, the default is skaffold.yaml beside that")
+	flags.StringVar(&o.skaffoldFile, "skaffold-file", "", "Skaffold's file; with --pipeline, the default is skaffold.yaml in the same folder")
 	flags.StringVar(&o.profilesFolder, "profiles", "profiles", "the `FOLDER` in which each profile is NAME.yaml, or a folder NAME, without Skaffold")
 	flags.StringToStringVar(&o.parameters, "deploy-parameters", nil, "`KEY=VALUE` for each value that is marked # from-param: ${KEY}")
-	flags.StringVar(&o.toTarget, "to-target", "", "the stage to go to, in place of the next")
+	flags.StringVar(&o.toTarget, "to-target", "", "the stage to release to, instead of the next one")
 	flags.BoolVar(&o.approve, "approve", false, "approve the release for a target with requireApproval")
-	flags.BoolVar(&o.dryRun, "dry-run", false, "have the cluster check everything, and change nothing")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "check everything with the API server, and change nothing")
 }
 
 func createCommand() *cobra.Command {
@@ -118,15 +118,15 @@ gives it its phases, jobs and traffic.`,
 	o := newOptions(cmd, (*options).create)
 	o.sourceFlags()
 	cmd.Flags().StringSliceVar(&o.images, "images", nil, "`NAME=IMAGE` for the containers whose image is NAME, whatever its tag")
-	cmd.Flags().StringSliceVar(&o.profiles, "profile", nil, "the stage's profiles, which go before each phase's")
+	cmd.Flags().StringSliceVar(&o.profiles, "profile", nil, "the stage's profiles, which are applied before each phase's")
 	return cmd
 }
 
 func promoteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "promote [NAME] --pipeline FILE",
-		Short: "Take a release to its pipeline's next stage",
-		Long: `Take a release, by default the first stage's newest, to the stage after the last one that it
+		Short: "Promote a release to its pipeline's next stage",
+		Long: `Promote a release, by default the first stage's newest, to the stage after the last one that it
 has completed. Run it on the files that the release was created from: they are rendered again,
 with the release's images, and must give the same result.`,
 		Example: `  haldane release promote --pipeline clouddeploy.yaml

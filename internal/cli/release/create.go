@@ -40,7 +40,7 @@ func (o *options) create(ctx context.Context) error {
 
 func (o *options) createInPipeline(ctx context.Context, images *render.Images) error {
 	if len(o.profiles) > 0 {
-		return cli.UsageError(o.cmd, "--profile does not go with --pipeline, whose stages name their own")
+		return cli.UsageError(o.cmd, "--profile cannot be used with --pipeline, because each stage sets its own profiles")
 	}
 	p, err := o.readPipeline()
 	if err != nil {
@@ -77,7 +77,7 @@ func (o *options) renderJourney(p *pipeline, images *render.Images) (j *journey,
 	for i, stage := range p.Stages {
 		var spec v1alpha1.CanarySpec
 		if stage.NeedsSkaffold() && j.source.skaffold == nil {
-			return nil, stage.At.Remark("has jobs that Skaffold's file defines; give that with --skaffold-file")
+			return nil, stage.At.Remark("has jobs that Skaffold's file defines; specify that file with --skaffold-file")
 		}
 		if err := cmp.Or(document.Join(stage.Obstacles), stage.Shape(&spec, j.source.skaffold)); err != nil {
 			return nil, err
@@ -111,7 +111,7 @@ func (o *options) enter(ctx context.Context, j *journey, index int, name string)
 			return err
 		}
 		if slices.ContainsFunc(plans, func(other *plan) bool { return other.host == p.host && other.namespace == p.namespace }) {
-			return errors.New("two targets of the stage are the same cluster and namespace; tell them apart with --target-context or --target-namespace")
+			return errors.New("two targets of the stage are the same cluster and namespace; separate them with --target-context or --target-namespace")
 		}
 		plans, name = append(plans, p), p.release.Spec.Name
 	}
@@ -156,7 +156,7 @@ func (o *options) start(ctx context.Context, plans []*plan) error {
 	for _, p := range plans {
 		if !o.dryRun {
 			if err := p.carryOut(ctx); err != nil {
-				return fmt.Errorf("%w; running the same command again goes on from here", err)
+				return fmt.Errorf("%w; run the same command again to continue from here", err)
 			}
 		}
 		r := newRow(p.destination, p.release)

@@ -103,7 +103,7 @@ func (d *draft) findCanary(ctx context.Context, objects render.Objects, deployme
 		return !isKind(o, "apps", "Deployment") || deployment != "" && o.GetName() != deployment
 	})
 	if len(candidates) == 0 {
-		return fmt.Errorf("the manifests for stable hold no Deployment %s", cmp.Or(deployment, "at all"))
+		return fmt.Errorf("the manifests for stable contain no Deployment %s", cmp.Or(deployment, "at all"))
 	}
 	live := map[string][]v1alpha1.Canary{}
 	for _, candidate := range candidates {
@@ -124,7 +124,7 @@ func (d *draft) findCanary(ctx context.Context, objects render.Objects, deployme
 		return err
 	}
 	if named := main.GetNamespace(); named != "" && d.chosen && named != d.namespace {
-		return fmt.Errorf("%s: metadata.namespace: is %s, but the flags say %s; remove one of the two, or give helm template the same namespace", render.Title(main), named, d.namespace)
+		return fmt.Errorf("%s: metadata.namespace: is %s, but the flags say %s; remove one of the two, or run helm template with the same namespace", render.Title(main), named, d.namespace)
 	}
 	d.namespace = cmp.Or(main.GetNamespace(), d.namespace)
 	name := main.GetName()
@@ -166,11 +166,11 @@ func pickMain(deployments render.Objects, hasCanary func(*unstructured.Unstructu
 	}
 	switch len(managed) {
 	case 0:
-		return nil, fmt.Errorf("the manifests hold several Deployments (%.500s), and no Canary names any of them; write one with `haldane init DEPLOYMENT`, or with --pipeline give --deployment", strings.Join(all, ", "))
+		return nil, fmt.Errorf("the manifests contain several Deployments (%.500s), and no Canary names any of them; write one with `haldane init DEPLOYMENT`, or with --pipeline specify --deployment", strings.Join(all, ", "))
 	case 1:
 		return deployments[slices.IndexFunc(deployments, hasCanary)], nil
 	}
-	return nil, fmt.Errorf("the manifests hold several Deployments that have a Canary (%.500s); name the one to release with --deployment", strings.Join(managed, ", "))
+	return nil, fmt.Errorf("the manifests contain several Deployments that have a Canary (%.500s); name the one to release with --deployment", strings.Join(managed, ", "))
 }
 
 // writtenCanaries refuses a misspelt field, which would otherwise be lost.

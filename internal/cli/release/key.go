@@ -31,7 +31,7 @@ func (p *plan) chooseKey(ctx context.Context, earlier []v1alpha1.Release) error 
 		fresh := newKeySecret(p.namespace)
 		secret, err := p.find(ctx, fresh)
 		if err != nil {
-			return fmt.Errorf("a release with a Secret needs the key to its digests, in %s: %w", release.KeyRef(), err)
+			return fmt.Errorf("a release with a Secret needs the key in %s to compute the Secret's digest: %w", release.KeyRef(), err)
 		}
 		if secret == nil {
 			secret, p.newKey = fresh, fresh

@@ -39,9 +39,9 @@ func (o *options) readPipeline() (_ *pipeline, err error) {
 	case err != nil:
 		return nil, err
 	case len(known) == 0:
-		return nil, fmt.Errorf("%s: holds no DeliveryPipeline of deploy.cloud.google.com", o.pipelineFile)
+		return nil, fmt.Errorf("%s: contains no DeliveryPipeline of deploy.cloud.google.com", o.pipelineFile)
 	case p.Pipeline == nil:
-		return nil, fmt.Errorf("%s: holds the pipelines %s; name one with --delivery-pipeline", o.pipelineFile, strings.Join(known, ", "))
+		return nil, fmt.Errorf("%s: contains the pipelines %s; name one with --delivery-pipeline", o.pipelineFile, strings.Join(known, ", "))
 	}
 	return p, p.listTargets(o)
 }
@@ -56,7 +56,7 @@ func (p *pipeline) listTargets(o *options) error {
 		for _, target := range targets {
 			if p.config.Targets[target.Name] == nil {
 				// It might require approval.
-				return fmt.Errorf("%s: there is no Target %s; add it, or give --pipeline the folder that has both", o.pipelineFile, target.Name)
+				return fmt.Errorf("%s: there is no Target %s; add it, or set --pipeline to a folder that has both", o.pipelineFile, target.Name)
 			}
 			names = append(names, target.Name)
 		}

@@ -84,7 +84,7 @@ func newPlan(ctx context.Context, d *draft, spec v1alpha1.ReleaseSpec) (p *plan,
 		p.release.Labels = map[string]string{labelPipeline: spec.Stage.Pipeline, labelTarget: spec.Stage.Target}
 	}
 	if size := sizeOf(spec); size > maxRelease {
-		return nil, fmt.Errorf("the manifests of all phases come to %d KiB without their config, past the limit of %d; release less at once", size>>10, maxRelease>>10)
+		return nil, fmt.Errorf("the manifests of all phases total %d KiB without their config, which exceeds the limit of %d KiB; release fewer objects at a time", size>>10, maxRelease>>10)
 	}
 	return p, errors.Join(p.writeCanary(ctx, client.NewDryRunClient(d)), d.Create(ctx, p.release.DeepCopy(), client.DryRunAll))
 }
@@ -124,9 +124,9 @@ func (p *plan) readLive(ctx context.Context, spec *v1alpha1.ReleaseSpec, earlier
 	case err != nil:
 		return err
 	case p.live.GetLabels()[hold.Label] == hold.Bypassed:
-		return fmt.Errorf("the Deployment %s is bypassed; end that with `kubectl label deployment %s %s-`", spec.Deployment, spec.Deployment, hold.Label)
+		return fmt.Errorf("the Deployment %s is bypassed; end the bypass with `kubectl label deployment %s %s-`", spec.Deployment, spec.Deployment, hold.Label)
 	case managed && workload.TemplateOf(p.live.Object).HashWithoutRestarts(nil) != approved.HashWithoutRestarts(nil):
-		return fmt.Errorf("the Deployment %s holds a template that was applied in another way; let that end, or take it back with `haldane undo %s`", spec.Deployment, p.canary.Name)
+		return fmt.Errorf("the Deployment %s has a held pod template that was not applied by a release; wait for its rollout to end, or revert it with `haldane undo %s`", spec.Deployment, p.canary.Name)
 	}
 	return nil
 }
@@ -171,7 +171,7 @@ func (p *plan) renderOf(ctx context.Context, phase renderedPhase) (r v1alpha1.Re
 	case main != nil:
 		r.Deployment, err = p.deploymentOf(ctx, main, p.key.Seal(release.ConfigDigest(contents)), stable)
 	case stable || !bare:
-		err = errors.New("the manifests lack it")
+		err = errors.New("it is missing from the manifests")
 	}
 	if err != nil {
 		return r, fmt.Errorf("the Deployment %s, in phase %s: %w", p.canary.Spec.Deployment, phase.name, missingNamespace(err))
@@ -237,7 +237,7 @@ func (p *plan) addObject(ctx context.Context, r *v1alpha1.Render, object *unstru
 		p.atOnce = append(p.atOnce, object)
 	case live != nil && (managed || !bare && !p.unsettled[render.Title(object)] && !mayShareConfig(object)) && unchanged(live, result):
 	case managed:
-		return errors.New("it has a Canary of its own, which this release would get round; release it by itself")
+		return errors.New("it has its own Canary, which this release would bypass; release it separately")
 	default:
 		text, err := object.MarshalJSON()
 		r.Objects = append(r.Objects, v1alpha1.ReleaseObject{Resource: resource, Manifest: runtime.RawExtension{Raw: text}})

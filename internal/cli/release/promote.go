@@ -26,7 +26,7 @@ func (o *options) promote(ctx context.Context) error {
 	}
 	for _, target := range p.targets[next] {
 		if stored := from.Spec.Stage.Digests[target.Name]; stored != j.digests[target.Name] && stored != j.plainDigests[target.Name] {
-			return fmt.Errorf("the files no longer give what release %s had for target %s; check out what it was created from, with the same --deploy-parameters, or create a new release",
+			return fmt.Errorf("the files no longer render the same manifests that release %s had for target %s; check out the files that it was created from, with the same --deploy-parameters, or create a new release",
 				from.Spec.Name, target.Name)
 		}
 	}
@@ -67,7 +67,7 @@ func (o *options) findNextStage(ctx context.Context, p *pipeline) (from *v1alpha
 	}
 	switch {
 	case from == nil:
-		return nil, 0, fmt.Errorf("no stage before has completed %s; `haldane release status` shows the pipeline", cmp.Or(name, "a release"))
+		return nil, 0, fmt.Errorf("no earlier stage has completed %s; `haldane release status` shows the pipeline", cmp.Or(name, "a release"))
 	case end == len(p.Stages):
 		return nil, 0, fmt.Errorf("release %s has completed the pipeline's last stage", name)
 	}

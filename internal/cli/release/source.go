@@ -40,7 +40,7 @@ func (o *options) openSource(images *render.Images) (*source, error) {
 		skaffoldFile = cmp.Or(skaffoldFile, beside)
 	}
 	if !given && skaffoldFile == "" {
-		return nil, cli.UsageError(o.cmd, "give the manifests with -f or -k, or a pipeline with --pipeline")
+		return nil, cli.UsageError(o.cmd, "specify the manifests with -f or -k, or a pipeline with --pipeline")
 	}
 	if slices.Contains(o.files, "-") {
 		var err error
@@ -55,7 +55,7 @@ func (o *options) openSource(images *render.Images) (*source, error) {
 	if s.skaffold = clouddeploy.ReadSkaffold(file.Documents); file.Err() != nil {
 		return nil, file.Err()
 	} else if s.skaffold == nil {
-		return nil, fmt.Errorf("%s: holds no config of Skaffold's, whose apiVersion begins with skaffold/", skaffoldFile)
+		return nil, fmt.Errorf("%s: contains no Skaffold config, whose apiVersion begins with skaffold/", skaffoldFile)
 	}
 	s.skaffold.Edit = images.Set
 	return s, nil
@@ -84,7 +84,7 @@ func (s *source) render(profiles []string, stageParameters map[string]string) (o
 		objects, err = s.bySkaffold(profiles, parameters)
 	}
 	if err == nil && len(objects) == 0 {
-		err = errors.New("the manifests hold no object")
+		err = errors.New("the manifests contain no object")
 	}
 	for _, object := range objects {
 		s.images.Set(object.Object)
@@ -115,13 +115,13 @@ func (s *source) withOverlays(profiles []string, parameters map[string]string) (
 	}
 	for _, name := range profiles {
 		if !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("profile %s: is outside the folder %s; give a plain name", name, s.profilesFolder)
+			return nil, fmt.Errorf("profile %s: is outside the folder %s; use a name without a path", name, s.profilesFolder)
 		}
 		path := filepath.Join(s.profilesFolder, name)
 		candidates := []string{path + ".yaml", path + ".yml", path + ".json", path}
 		i := slices.IndexFunc(candidates, exists)
 		if i < 0 {
-			return nil, fmt.Errorf("profile %s: there is neither %s.yaml nor a folder %s; add one, or give --profiles", name, path, path)
+			return nil, fmt.Errorf("profile %s: there is neither %s.yaml nor a folder %s; add one, or specify --profiles", name, path, path)
 		}
 		overlay, err := s.read(render.Source{Files: candidates[i : i+1]}, parameters)
 		if err != nil {
@@ -143,7 +143,7 @@ func (s *source) bySkaffold(profiles []string, parameters map[string]string) (re
 	for _, pattern := range profile.Files {
 		files := render.Glob(pattern)
 		if len(files) == 0 {
-			return nil, fmt.Errorf("%s: no file matches, under the profiles [%s]; mend manifests.rawYaml in Skaffold's file", pattern, strings.Join(profiles, ", "))
+			return nil, fmt.Errorf("%s: no file matches, under the profiles [%s]; fix manifests.rawYaml in Skaffold's file", pattern, strings.Join(profiles, ", "))
 		}
 		from.Files = append(from.Files, slices.DeleteFunc(files, func(file string) bool { return slices.Contains(from.Files, file) })...)
 	}
@@ -153,7 +153,7 @@ func (s *source) bySkaffold(profiles []string, parameters map[string]string) (re
 // checkImages runs once everything has been rendered.
 func (s *source) checkImages() error {
 	if unmet := s.images.Unmet(); len(unmet) > 0 {
-		return fmt.Errorf("--images: no container has the image %s; give NAME=IMAGE, where NAME is the image in the manifests without its tag", strings.Join(unmet, " or "))
+		return fmt.Errorf("--images: no container has the image %s; specify NAME=IMAGE, where NAME is the image in the manifests without its tag", strings.Join(unmet, " or "))
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ func (p *plan) addConfig(ctx context.Context, r *v1alpha1.Render, object *unstru
 	case err != nil:
 		return err
 	case content["type"] == "kubernetes.io/service-account-token":
-		return errors.New("the cluster fills such a Secret, so it cannot be copied; apply it yourself")
+		return errors.New("the cluster fills in this type of Secret, so it cannot be copied; apply it yourself")
 	case live != nil && (live.Object["type"] != content["type"] ||
 		live.Object["immutable"] == true && (object.Object["immutable"] != true || !equality.Semantic.DeepEqual(podconfig.Content(live.Object), content))):
 		return errors.New("the live one is immutable, or of another type; give this one a new name")

@@ -20,7 +20,7 @@ import (
 func (r *run) await(ctx context.Context) (outcome string, err error) {
 	w := &waiter{prefix: r.settings.AnnotationPrefix, withdrawing: r.percent == 0}
 	w.request = status.Groups{Canary: r.groups[rollout.Canary], Control: r.groups[rollout.Control]}.Request(w.prefix)
-	r.pending = "the daemon has yet to report on the groups; is it running?"
+	r.pending = "the daemon has not reported on the groups yet; check that it is running"
 	err = r.app.Follow(ctx, func(look status.App) (bool, error) {
 		done, err := w.observe(look, time.Now())
 		reported := look.Canary.Status

@@ -39,9 +39,9 @@ func Command() *cobra.Command {
 		Use:     "split NAME [--image IMAGE] --percent PERCENT",
 		GroupID: cli.GroupPipeline,
 		Short:   "Give a canary and a control a share of the traffic, from a pipeline",
-		Long: `For a Canary with spec.pipeline: apply two Deployments beside main, a canary with the new
+		Long: `For a Canary with spec.pipeline: apply two Deployments in addition to main, a canary with the new
 image and a control with what main runs, and wait until each gets its share. Without --image,
-only the share changes. With --percent 0 or --delete, the traffic goes before the pods do.
+only the share changes. With --percent 0 or --delete, the traffic is removed before the pods are.
 
 So that main's Service does not select the groups' pods, one label of its selector gets
 -canary or -control added to its value. Network policies and scrape rules must allow for that.
@@ -51,7 +51,7 @@ Exit codes:
     1  their pods do not get ready, or the route is refused or keeps being reset
     2  bad input, or the Canary is blocked
     4  someone else changed the groups meanwhile
-  124  timed out; the request stands`,
+  124  timed out; the request stays in effect`,
 		Example: `  haldane split shop --image shop:v2 --percent 5
   haldane split shop --percent 25
   haldane split shop --delete
@@ -62,10 +62,10 @@ Exit codes:
 	open, output, o := cli.AppFlags(cmd), cli.OutputFlag(cmd), &options{}
 	flags := cmd.Flags()
 	flags.StringVar(&o.image, "image", "", "the canary's image")
-	flags.StringVarP(&o.container, "container", "c", "", "the container that gets the image, where the pod has several")
+	flags.StringVarP(&o.container, "container", "c", "", "the container that gets the image, if the pod has several")
 	flags.StringVar(&o.percentText, "percent", "", "each group's share of the traffic, such as 5 or 0.5")
 	flags.BoolVar(&o.noControl, "no-control", false, "run no control, which allows more than 50%")
-	flags.BoolVar(&o.delete, "delete", false, "take the groups' traffic away, then delete them")
+	flags.BoolVar(&o.delete, "delete", false, "remove the groups' traffic, then delete them")
 	flags.StringVar(&o.label, "label", "", "the label to change (default: one of the Service's selector, and app last)")
 	flags.BoolVar(&o.keepLabels, "keep-labels", false, "change no label, so that the groups also get part of main's share")
 	flags.StringVar(&o.dryRun, "dry-run", dryRunNone, "change nothing: client, or server to have the API server check it")
@@ -99,13 +99,13 @@ func (o *options) read(imageGiven bool) (problem string) {
 	case imageGiven && (o.image == "" || strings.ContainsFunc(o.image, unicode.IsSpace) || strings.HasSuffix(o.image, ":")):
 		return fmt.Sprintf("--image %q is not an image; is a variable unset?", o.image)
 	case o.delete && (imageGiven || o.percentText != "" || o.noControl):
-		return "--delete goes with none of --image, --percent and --no-control"
+		return "--delete cannot be used with --image, --percent or --no-control"
 	case !o.delete && o.percentText == "":
 		return "give --percent, or --delete"
 	case !imageGiven && (o.container != "" || o.label != "" || o.keepLabels):
-		return "--container, --label and --keep-labels shape the pods, so they need --image"
+		return "--container, --label and --keep-labels change the pods, so they need --image"
 	case o.label != "" && o.keepLabels:
-		return "give --label or --keep-labels, not both"
+		return "specify --label or --keep-labels, not both"
 	}
 	var err error
 	if o.percent, err = policy.ParsePercent(cmp.Or(o.percentText, "0")); err != nil {

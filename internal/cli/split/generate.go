@@ -94,12 +94,12 @@ func withImage(template workload.Template, name, image string) (workload.Templat
 // pickLabel spares the labels that name the app for as long as it can, since most else selects by them.
 func pickLabel(selector map[string]string, asked string) (string, error) {
 	if len(selector) == 0 {
-		return "", errors.New("it has no selector; give it one that selects main's pods")
+		return "", errors.New("it has no selector; add one that selects main's pods")
 	}
 	if _, selected := selector[asked]; selected {
 		return asked, nil
 	} else if asked != "" {
-		return "", fmt.Errorf("its selector {%s} has no label %s; give one of those as --label", labels.Set(selector), asked)
+		return "", fmt.Errorf("its selector {%s} has no label %s; set --label to one of its labels", labels.Set(selector), asked)
 	}
 	naming := []string{"app.kubernetes.io/instance", "app.kubernetes.io/name", "app"}
 	keys := slices.Sorted(maps.Keys(selector))

@@ -84,7 +84,7 @@ func (r *run) begin(look status.App) error {
 	r.settings = settings
 	switch {
 	case r.canary.Spec.Pipeline == nil:
-		return fmt.Errorf("the Canary %s has no spec.pipeline, so Haldane makes its groups itself; change the image of Deployment %s to start a rollout", r.canary.Name, r.canary.Spec.Deployment)
+		return fmt.Errorf("the Canary %s has no spec.pipeline, so Haldane creates its groups itself; change the image of Deployment %s to start a rollout", r.canary.Name, r.canary.Spec.Deployment)
 	case len(faults) > 0:
 		return fmt.Errorf("the Canary %s: %w", r.canary.Name, faults.ToAggregate())
 	}
@@ -108,9 +108,9 @@ func (r *run) changes(ctx context.Context) (changes []change, err error) {
 			return nil, err
 		}
 	} else if r.percent > 0 && r.groups[rollout.Canary] == nil {
-		return nil, fmt.Errorf("there is no Deployment %s yet; give --image", workload.PipelineGroupName(r.canary.Spec.Deployment, rollout.Canary))
+		return nil, fmt.Errorf("there is no Deployment %s yet; specify --image", workload.PipelineGroupName(r.canary.Spec.Deployment, rollout.Canary))
 	} else if r.percent > 0 && r.groups[rollout.Control] == nil && !r.noControl {
-		return nil, fmt.Errorf("there is no Deployment %s; give --image to make it, or --no-control", workload.PipelineGroupName(r.canary.Spec.Deployment, rollout.Control))
+		return nil, fmt.Errorf("there is no Deployment %s; specify --image to create it, or --no-control", workload.PipelineGroupName(r.canary.Spec.Deployment, rollout.Control))
 	}
 	for _, role := range []rollout.Role{rollout.Control, rollout.Canary} {
 		c, percent := change{role: role, object: r.stub(role), whole: source != nil}, r.percent
@@ -159,7 +159,7 @@ func (r *run) write(ctx context.Context, changes []change, dryRun bool) error {
 		err = r.app.Patch(ctx, written, client.RawPatch(patchType, body), options...)
 		switch {
 		case apierrors.IsInvalid(err) && r.groups[c.role] != nil:
-			return fmt.Errorf("%w; if it was made in another way, run `haldane split %s --delete` first", err, r.canary.Name)
+			return fmt.Errorf("%w; if it was created in another way, run `haldane split %s --delete` first", err, r.canary.Name)
 		case err != nil:
 			return err
 		case !dryRun:

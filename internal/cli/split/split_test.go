@@ -35,7 +35,7 @@ func TestBadFlagsAreRefusedBeforeTheClusterIsAsked(t *testing.T) {
 		"--percent=51%":               "add --no-control",
 		"--percent=5 --image=":        "is a variable unset?",
 		"--percent=5 --image=shop:":   "is a variable unset?",
-		"--percent=5 --delete":        "--delete goes with none",
+		"--percent=5 --delete":        "--delete cannot be used with",
 		"--percent=5 --container=app": "need --image",
 		"--percent=5 --dry-run=maybe": "none, client or server",
 		"--percent=5 --timeout=-1s":   "must not be negative",

@@ -27,7 +27,7 @@ func Command() *cobra.Command {
 		Use:     "withdraw",
 		GroupID: cli.GroupAdmin,
 		Short:   "Roll back every running canary, and list what stays held",
-		Long: `Abort every rollout in the namespace, and wait until the groups are gone and the routes are
+		Long: `Abort every rollout in the namespace, and wait until the groups are removed and the routes are
 as their owners wrote them. A revision that is already approved finishes. Then list the
 Deployments that are held on their old pods.
 
@@ -38,8 +38,8 @@ Run it before uninstalling Haldane; the Helm chart does so by itself. It needs t
 	}
 	connect := cli.ClusterFlags(cmd)
 	everywhere := cmd.Flags().BoolP("all-namespaces", "A", false, "withdraw in all namespaces")
-	reason := cmd.Flags().String("reason", "", "why, for the rollouts' records")
-	timeout := cmd.Flags().Duration("timeout", 10*time.Minute, "how long to wait for the groups to go")
+	reason := cmd.Flags().String("reason", "", "the reason to record in each Rollout")
+	timeout := cmd.Flags().Duration("timeout", 10*time.Minute, "how long to wait for the groups to be removed")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *timeout <= 0 {
 			return cli.UsageError(cmd, "--timeout must be above zero")
@@ -95,7 +95,7 @@ func (w *withdrawal) step(ctx context.Context) (done bool, err error) {
 			cli.Say(w.progress, "%s: withdrawing revision %s", app, canary.Status.Revision)
 		} else if remains.Busy[app] {
 			return false, fmt.Errorf("the canary of %s cannot be withdrawn; "+
-				"the manual's page on operations says how to do it without the daemon: %w", app, err)
+				"the manual's page on operations explains how to do it without the daemon: %w", app, err)
 		}
 	}
 	return done, nil
@@ -112,7 +112,7 @@ func write(w io.Writer, remains status.Remains) {
 	}
 	cli.Say(w, "Haldane is running no canary, and holding %s.", cli.Count(len(remains.Held), "Deployment"))
 	list(remains.Held, "Each stays paused on its old pods. "+
-		"With Haldane gone, apply the version that you want, then run `kubectl rollout resume deployment/NAME -n NAMESPACE`:")
-	list(remains.Bridged, "These Services still reach the old pods, and so are not as they were applied. With Haldane gone, apply each again with its Deployment:")
-	list(remains.Split, "A pipeline has split the routes of these. With Haldane gone, apply each route again before deleting the groups:")
+		"After you uninstall Haldane, apply the version that you want, then run `kubectl rollout resume deployment/NAME -n NAMESPACE`:")
+	list(remains.Bridged, "These Services still reach the old pods, so they differ from what you applied. After you uninstall Haldane, apply each again with its Deployment:")
+	list(remains.Split, "A pipeline has split the routes of these. After you uninstall Haldane, apply each route again before deleting the groups:")
 }

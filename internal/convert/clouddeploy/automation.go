@@ -23,7 +23,7 @@ func (c *Config) readAutomation(root *document.Value) {
 	for _, entry := range root.Get("rules").Items() {
 		for _, rule := range entry.Fields() {
 			if rule.Key() != "advanceRollout" && rule.Key() != "advanceRolloutRule" {
-				c.ignore(rule, "of the rules, only advanceRollout works here, so have CI run `haldane release promote`")
+				c.ignore(rule, "only advanceRollout rules are supported, so make your CI run `haldane release promote`")
 				continue
 			}
 			rule.Only("name", "id", "fromPhases", "sourcePhases", "wait")

@@ -82,7 +82,7 @@ func (h hook) resolve(profile *Profile) ([]action, error) {
 	for _, name := range h.actions {
 		i := slices.IndexFunc(profile.actions, func(a action) bool { return a.name == name })
 		if i < 0 {
-			return nil, h.at.Remark("Skaffold's file has no %.63q among its customActions under this phase's profiles; add it, or mend the name", name)
+			return nil, h.at.Remark("Skaffold's file has no %.63q among its customActions under this phase's profiles; add it, or fix the name", name)
 		}
 		actions = append(actions, profile.actions[i])
 	}

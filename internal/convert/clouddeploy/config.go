@@ -58,7 +58,7 @@ func Read(documents []*document.Value) *Config {
 		case "DeployPolicy":
 			c.ignore(kind, "use a Canary's schedule, or a ClusterSchedule")
 		case "CustomTargetType":
-			c.ignore(kind, "Haldane deploys to Kubernetes alone")
+			c.ignore(kind, "Haldane deploys only to Kubernetes")
 		default:
 			kind.Fail("must be DeliveryPipeline, Target, Automation, DeployPolicy or CustomTargetType")
 		}
@@ -85,7 +85,7 @@ func (c *Config) claimName(root *document.Value) {
 	name := root.Get("metadata", "name")
 	key, file := [2]string{root.Get("kind").Text(), name.Text()}, name.Remark("").File
 	if earlier, taken := c.files[key]; earlier == file {
-		name.Fail("is an earlier %s's too; keep one", key[0])
+		name.Fail("is already the name of an earlier %s; keep only one", key[0])
 	} else if taken {
 		c.Unsupported = append(c.Unsupported, name.Remark("is also a %s in %s; a release from both files would use this one", key[0], earlier))
 	}
@@ -147,8 +147,8 @@ func (c *Config) readTarget(root *document.Value) {
 		t.Context = strings.Join([]string{"gke", path[1], path[3], path[5]}, "_")
 	}
 	c.ignore(root.Get("anthosCluster"), "name its context with --target-context")
-	c.ignore(root.Get("run"), "Haldane deploys to Kubernetes alone")
-	c.ignore(root.Get("customTarget"), "Haldane deploys to Kubernetes alone")
+	c.ignore(root.Get("run"), "Haldane deploys only to Kubernetes")
+	c.ignore(root.Get("customTarget"), "Haldane deploys only to Kubernetes")
 	c.ignore(root.Get("associatedEntities"), "routes must be in the target's own cluster")
 	c.ignore(root.Get("executionConfigs"), "rendering is local, and jobs run in the target's namespace")
 	if earlier := c.Targets[t.Name]; earlier != nil {

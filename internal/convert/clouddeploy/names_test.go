@@ -19,5 +19,5 @@ func TestNameMayRecurInAnotherFileOnly(t *testing.T) {
 
 	twice := document.Parse("c.yaml", []byte(target+target))
 	Read(twice.Documents)
-	assert.ErrorContains(t, twice.Err(), "keep one")
+	assert.ErrorContains(t, twice.Err(), "keep only one")
 }

@@ -72,7 +72,7 @@ func (c *Config) readPipeline(root *document.Value) {
 	for _, at := range stages.Items() {
 		stage := c.readStage(at, p.Name)
 		if slices.ContainsFunc(p.Stages, func(other *Stage) bool { return other.Target == stage.Target }) {
-			at.Get("targetId").Fail("is an earlier stage's too; a pipeline visits each target once")
+			at.Get("targetId").Fail("is already used by an earlier stage; a pipeline can use each target only once")
 		}
 		p.Stages = append(p.Stages, stage)
 	}
@@ -95,7 +95,7 @@ func (c *Config) readStage(at *document.Value, pipeline string) *Stage {
 		standard.Only("verify", "predeploy", "postdeploy", "analysis")
 		s.Phases = []Phase{c.readJobs(s, standard, Phase{Name: rollout.StablePhase, percent: 100})}
 	case standard.Exists():
-		standard.Fail("does not go with canary; keep one of the two")
+		standard.Fail("cannot be used with canary; keep one of the two")
 	case automated.Exists() == custom.Exists():
 		canary.Fail("needs either canaryDeployment or customCanaryDeployment")
 	case automated.Exists() && !canary.Get("runtimeConfig").Exists():
@@ -124,7 +124,7 @@ func (c *Config) readRuntime(s *Stage, at *document.Value) {
 	chosen := byPods
 	switch {
 	case !at.Exists() || at.Get("cloudRun").Exists():
-		c.obstruct(s, at.Get("cloudRun"), "Haldane deploys to Kubernetes alone")
+		c.obstruct(s, at.Get("cloudRun"), "Haldane deploys only to Kubernetes")
 		s.traffic.ManifestsOnly = true
 		return
 	case byPods.Exists() == byRoute.Exists():
@@ -165,7 +165,7 @@ func (c *Config) readPercentages(s *Stage, at *document.Value) {
 	}
 	for _, item := range list.Items() {
 		if item.Number() == 100 {
-			item.Fail("must be below 100; leave it out, since the stable phase always follows")
+			item.Fail("must be below 100; leave it out, because the stable phase always follows")
 			continue
 		}
 		percent := s.nextPercentage(item)
@@ -192,7 +192,7 @@ func (c *Config) readPhaseConfigs(s *Stage, at *document.Value) {
 		item.Only("phaseId", "percentage", "profiles", "verify", "predeploy", "postdeploy", "analysis")
 		phase := Phase{Name: label(item.Get("phaseId"), "phase"), percent: s.nextPercentage(item.Get("percentage")), Profiles: names(item.Get("profiles"))}
 		if slices.ContainsFunc(s.Phases, func(other Phase) bool { return other.Name == phase.Name }) {
-			item.Get("phaseId").Fail("is an earlier phase's too; give each its own")
+			item.Get("phaseId").Fail("is already used by an earlier phase; use a different one for each phase")
 		}
 		s.Phases = append(s.Phases, c.readJobs(s, item, phase))
 	}

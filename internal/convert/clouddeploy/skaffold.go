@@ -98,7 +98,7 @@ func (s *Skaffold) With(profiles []string) (p Profile, err error) {
 	}
 	for _, name := range profiles {
 		if !known[name] {
-			return p, fmt.Errorf("%s: profiles: there is no profile %.63q, only [%s]; add it, or mend the name",
+			return p, fmt.Errorf("%s: profiles: there is no profile %.63q, only [%s]; add it, or fix the name",
 				s.configs[0].Remark("").File, name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}
 	}

@@ -57,7 +57,7 @@ func TestAQueryThatCannotBeWrittenNamesTheCure(t *testing.T) {
 		"longer than":              inline(`a="${long}${long}"`),
 		"only prometheus":          {Type: "datadog"},
 		"add it to templates":      {Type: "prometheus", CustomFilterTemplate: "absent"},
-		"is retired":               {Type: "prometheus", CustomFilter: "a"},
+		"is no longer supported":   {Type: "prometheus", CustomFilter: "a"},
 		"name the metric":          {Type: "prometheus", CustomInlineTemplate: `a="b"`},
 		"set customInlineTemplate": {Type: "prometheus", MetricName: "cpu"},
 	} {
@@ -108,5 +108,5 @@ metrics:
 	c.Metrics = c.Metrics[:1]
 	named, losses = c.Template()
 	assert.Nil(t, named)
-	assert.Contains(t, losses[0].Message, "no deciding metric")
+	assert.Contains(t, losses[0].Message, "no metric that affects the verdict")
 }

@@ -131,7 +131,7 @@ func (c *Config) templateOf(query Query) (string, error) {
 	case query.Type != "prometheus":
 		return "", fmt.Errorf("query.type: is %.40q, and only prometheus queries are read", query.Type)
 	case query.CustomFilter != "":
-		return "", errors.New("query.customFilter: is retired: use customInlineTemplate")
+		return "", errors.New("query.customFilter: is no longer supported: use customInlineTemplate")
 	case query.CustomInlineTemplate == "" && query.CustomFilterTemplate != "" && !found:
 		return "", fmt.Errorf("query.customFilterTemplate: the config has no template %.80q: add it to templates", query.CustomFilterTemplate)
 	}

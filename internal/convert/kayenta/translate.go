@@ -53,7 +53,7 @@ func (c *Config) Template() (*v1alpha1.AnalysisTemplate, []document.Fault) {
 		}
 	}
 	if !slices.ContainsFunc(t.template.Spec.Metrics, func(m v1alpha1.Metric) bool { return !m.Advisory }) {
-		t.lose("metrics", "no deciding metric carries over, so there is no template")
+		t.lose("metrics", "no metric that affects the verdict could be converted, so there is no template")
 		return nil, t.losses
 	}
 	t.addWeights()
@@ -187,10 +187,10 @@ func (t *translator) tolerance(given Comparison, path string) v1alpha1.Number {
 	case o.Direction == judge.Decrease:
 		share = down
 	case math.Abs(up-down) > 1e-9:
-		t.lose(path, "a tolerance is the same both ways: the smaller is kept")
+		t.lose(path, "a tolerance is the same in both directions, so the smaller one is kept")
 	}
 	if o.Critical && (o.CriticalIncrease != nil || o.CriticalDecrease != nil) {
-		t.lose(path, "criticalIncrease and criticalDecrease have no counterpart: any failure of the metric is critical")
+		t.lose(path, "criticalIncrease and criticalDecrease have no equivalent: any failure of the metric is critical")
 	}
 	if share == 0 {
 		return ""
@@ -210,7 +210,7 @@ func (t *translator) listLosses(given Metric, path string) {
 		t.lose(path+".groups", "a metric is in one group: the first is kept")
 	}
 	if len(given.Query.GroupByFields) > 0 {
-		t.lose(path+".query.groupByFields", "a pod's series are averaged, not judged apart: write a metric for each that matters")
+		t.lose(path+".query.groupByFields", "a pod's series are averaged, not judged separately: write a metric for each that matters")
 	}
 	if given.ScopeName != "" && given.ScopeName != "default" {
 		t.lose(path+".scopeName", "the scope %.80q is not kept: every metric reads the canary's and the control's own pods", given.ScopeName)
@@ -236,7 +236,7 @@ func (t *translator) addThresholds() {
 	switch given := t.config.Classifier.ScoreThresholds; {
 	case given == nil:
 	case given.Pass == nil || given.Marginal == nil || *given.Marginal < 1 || *given.Marginal > *given.Pass || *given.Pass > 100:
-		t.lose("classifier.scoreThresholds", "they are not two scores from 1 to 100, with marginal the lower: the defaults apply")
+		t.lose("classifier.scoreThresholds", "the scores must be from 1 to 100, and marginal must be the lower one, so the defaults apply")
 	default:
 		t.template.Spec.Kayenta = &v1alpha1.KayentaThresholds{Pass: int32(math.Ceil(*given.Pass)), Marginal: int32(math.Ceil(*given.Marginal))}
 	}
