@@ -97,8 +97,8 @@ func TestAQueryThatCannotCarryOverIsListed(t *testing.T) {
 		`x > {{args.route}}`:                     "outside quotes",
 		`x{zone="${ZONE}"}`:                      "Render the file first",
 		`x{t="{{args.api-token}}"}`:              "is a secret",
-		`x{api_key="hunter2"}`:                   "holds a secret",
-		`x{url="http://a:hunter2@b/"}`:           "holds a secret",
+		`x{api_key="hunter2"}`:                   "contain a secret",
+		`x{url="http://a:hunter2@b/"}`:           "contain a secret",
 		`x{version="a"} > 2 * x{version="b"}`:    "compares the canary with another version",
 		`(x{pod="a"} - x{pod="b"}) / y{pod="b"}`: "compares the canary with another version",
 	} {
