@@ -230,7 +230,7 @@ func invalidReleaseChangesNothing(a *app) {
 		"no Canary with phases":             good,
 		"percentage: ":                      good + canary("percentage: [5]"),
 		"there is neither":                  good + canary("phases: [{name: stable, percent: 100, profiles: [gone]}]"),
-		"has no such kind":                good + canary(byHand) + "---\n{apiVersion: v1, kind: Widget, metadata: {name: w}}",
+		"has no such kind":                  good + canary(byHand) + "---\n{apiVersion: v1, kind: Widget, metadata: {name: w}}",
 		"Secret last, in phase stable":      good + canary(byHand) + configText("Secret", "last", "KEY: ["+secretValue+"]"),
 		`unknown field "spec.replicaCount"`: strings.Replace(good, "replicas:", "replicaCount:", 1) + canary(byHand),
 	} {

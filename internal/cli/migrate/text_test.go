@@ -19,7 +19,7 @@ func TestRefusalEndsThePlan(t *testing.T) {
 		Manifests: []map[string]any{{"kind": "Service", "metadata": map[string]any{"name": "shop"}}},
 		Refusals:  []migrate.Refusal{{Problem: "Flux would put it back.", Cure: "Suspend it."}},
 	}, false)
-	assert.Equal(t, `The move of shop in namespace prod from Flagger to Haldane.
+	assert.Equal(t, `Plan for moving shop in namespace prod from Flagger to Haldane.
 
 Steps:
    1. Scale Deployment shop to 3.
