@@ -84,7 +84,7 @@ func (f *Fleet) stepsToEnforce(members []*member, seesPolicies bool) []Step {
 		steps = append(steps, Step{Message: "Haldane was installed only to observe. If it still is, first upgrade its chart with `--reuse-values --set observeOnly=false`."})
 	}
 	if len(checks) > 0 {
-		steps = append(steps, Step{"These objects were written while no webhook checked their authors' rights. Read them, and then run:", distinct(checks)})
+		steps = append(steps, Step{"These objects were written while no webhook checked their authors' permissions. Read them, and then run:", distinct(checks)})
 	}
 	if len(commands) == 0 {
 		return steps

@@ -36,7 +36,7 @@ func Read(ctx context.Context, from client.Reader, namespace string, daemons sta
 		o.templates[name{Name: t.Name}] = &v1alpha1.AnalysisTemplate{ObjectMeta: t.ObjectMeta, Unchecked: t.Unchecked, Spec: t.Spec}
 	})
 	if err := o.readPolicies(ctx, from, namespace); apierrors.IsForbidden(err) {
-		o.unread = "that needs the right to list ClusterCanaryPolicies and to read Namespaces"
+		o.unread = "that needs permission to list ClusterCanaryPolicies and to read Namespaces"
 	} else if err != nil {
 		return nil, fmt.Errorf("listing the policies and their namespaces: %w", err)
 	}
