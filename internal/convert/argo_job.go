@@ -51,6 +51,8 @@ func (b *argoBuilder) addJobMetric(from theirMetric, provider *document.Value) {
 // addJobs gives the Canary a template's jobs, with the values that one analysis gives to their arguments.
 func (o *object) addJobs(p *phase, ref reference, template *object, settled map[*document.Value]bool) {
 	canaryService := o.root.Get("spec", "strategy", "canary", "canaryService").Text()
+	// Argo's stable Service never reached the canary. With Haldane, only main's own does not.
+	stableService := o.root.Get("spec", "strategy", "canary", "stableService").Text()
 	for _, metric := range template.jobs {
 		var unknown string
 		filled := mapText(metric.pod, func(text string) string {
@@ -68,7 +70,7 @@ func (o *object) addJobs(p *phase, ref reference, template *object, settled map[
 				}
 				return value
 			})
-			return replaceHost(text, canaryService, o.groupService("canary"))
+			return replaceHost(replaceHost(text, canaryService, o.groupService("canary")), stableService, o.groupService("main"))
 		})
 		if unknown != "" {
 			p.lostCheck = true

@@ -31,6 +31,9 @@ func convertRollout(o *object) {
 		t.readNginxAnnotations(canary.Get("trafficRouting", "nginx"))
 		t.readCanarySettings(canary)
 	}
+	if !canary.Exists() && !blueGreen.Exists() {
+		o.requireApproval(strategy, "the Rollout has neither canary nor blueGreen here, and its steps may be indented wrongly")
+	}
 	o.readSettings(spec, cmp.Or(written(blueGreen), canary))
 	o.reconcile(t.linked)
 	t.finish(strategy)

@@ -57,7 +57,7 @@ func splitsBy(expr parser.Expr) (names []string, several bool) {
 	return names, several
 }
 
-// guards returns a metric for each of the bounds.
+// guards returns a metric for each of the bounds. With no podLabel, it reads the whole namespace.
 func guards(name string, s shape, podLabel string, limits bounds) (metrics []v1alpha1.Metric) {
 	own, err := parser.NewParser(parser.Options{}).ParseExpr(s.gauge.String())
 	if err != nil {
@@ -65,7 +65,7 @@ func guards(name string, s shape, podLabel string, limits bounds) (metrics []v1a
 	}
 	pods := labels.MustNewMatcher(labels.MatchRegexp, podLabel, "$("+deploymentArgument+")-canary-.+")
 	parser.Inspect(own, func(node parser.Node, _ []parser.Node) error {
-		if selector, ok := node.(*parser.VectorSelector); ok {
+		if selector, ok := node.(*parser.VectorSelector); ok && podLabel != "" {
 			selector.LabelMatchers = append(selector.LabelMatchers, pods)
 		}
 		return nil
@@ -120,6 +120,11 @@ func (b *templateBuilder) keepThreshold(from theirMetric, q *query, s shape, d *
 	if b.spec.Labels != nil {
 		podLabel = b.spec.Labels.Pod
 	}
+	over := "the canary's pods"
+	if why == isTotal && s.part == nil && !q.selectedCanary() {
+		// The canary's pods alone would stay far below a total that covered the others too.
+		podLabel, over, why = "", "the whole namespace", "the threshold applies to a total that is not limited to the canary"
+	}
 	var added []v1alpha1.Metric
 	if !from.datadog && q.router == "" && s.versus == 0 {
 		added = guards(d.Name, s, podLabel, from.bounds)
@@ -128,7 +133,7 @@ func (b *templateBuilder) keepThreshold(from theirMetric, q *query, s shape, d *
 	for _, metric := range added {
 		args, err := q.arguments(metric.Gauge.Query)
 		if kept = kept && err == nil && b.tryMetric(&metric, args, from.advisory) == nil; kept {
-			b.note(Changed, from.threshold, "%s. The metric %s keeps the threshold, with the original query over the canary's pods", why, metric.Name)
+			b.note(Changed, from.threshold, "%s. The metric %s keeps the threshold, with the original query over %s", why, metric.Name, over)
 		}
 	}
 	if !kept {

@@ -232,6 +232,11 @@ func isIstios(name string, matchers []*labels.Matcher) bool {
 		slices.ContainsFunc(matchers, func(m *labels.Matcher) bool { return m.Name == "reporter" || strings.HasPrefix(m.Name, "destination_") })
 }
 
+// selectedCanary tells whether the query was narrowed to less than a namespace.
+func (q *query) selectedCanary() bool {
+	return slices.ContainsFunc(q.removed, func(label string) bool { return !strings.Contains(label, "namespace") })
+}
+
 func (q *query) picksCaller(m *labels.Matcher) bool {
 	return strings.HasPrefix(m.Name, "source_") && q.picksGroup(m)
 }

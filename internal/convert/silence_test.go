@@ -142,3 +142,17 @@ func TestWhatTheInputLeftOpenIsNoted(t *testing.T) {
 		assert.Contains(t, got.notes, want)
 	}
 }
+
+func TestAJobThatCalledTheStableServiceReachesOnlyTheStablePods(t *testing.T) {
+	got := convertStrategy(t, "canary: {stableService: live, steps: [{setWeight: 5}, {analysis: {templateName: smoke, args: [{name: host, value: live}]}}]}")
+	assert.Contains(t, got.yaml, "http://live-main/ok")
+}
+
+func TestATotalOverMoreThanTheCanaryStaysOne(t *testing.T) {
+	assert.NotContains(t, convertQueries(t, "", `sum(cpu{namespace="prod"})`).yaml, "-canary-.+")
+	assert.Contains(t, convertQueries(t, "", `sum(cpu{role="canary"})`).yaml, "-canary-.+")
+}
+
+func TestARolloutWithNoStrategyNeedsApproval(t *testing.T) {
+	assert.Equal(t, "approval", outline(convertStrategy(t, "").canaries[0].Object.Spec))
+}

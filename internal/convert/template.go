@@ -193,7 +193,7 @@ func (b *templateBuilder) explain(at *document.Value, q *query, builtIn bool) {
 	if q.hadFloor {
 		b.note(Changed, at, "its condition on the amount of traffic is removed, because Haldane itself waits until it has enough requests for a verdict")
 	}
-	if !slices.ContainsFunc(q.removed, func(label string) bool { return !strings.Contains(label, "namespace") }) && q.router == "" && !builtIn {
+	if !q.selectedCanary() && q.router == "" && !builtIn {
 		b.note(Check, at, "its query did not select the canary, and now runs for each of the app's pods. If its series do not come from those pods, set shared: true and remove the tolerance")
 	}
 	if len(q.baked) > 0 {
