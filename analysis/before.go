@@ -40,6 +40,8 @@ type Comparison struct {
 	// Load is the app's rate of requests, as a multiple of what it was before. It is zero where that is unknown.
 	// Strain is the highest such multiple: of that, and of the last steps' rate, in all and for each pod.
 	Load, Strain float64
+	// Swings has, by metric, how far it moved by itself in the time before. It is nil until there is a pass or a fail.
+	Swings map[string]float64
 }
 
 // timeBefore stands in for main in the steps in which main's pods no longer serve.
@@ -228,13 +230,16 @@ func (r *Run) standIn(step judge.Step) {
 	}
 }
 
-func (r *Run) comparison() (c Comparison) {
+func (r *Run) comparison(result *judge.Result) (c Comparison) {
 	p := r.past
 	if p == nil || !p.read {
 		return c
 	}
 	if c.Past = time.Duration(len(p.steps)) * r.grid.step; p.judged > 0 {
 		c.Beside = p.beside / p.judged
+	}
+	if result.Verdict == judge.Pass || result.Verdict == judge.Fail {
+		c.Swings = p.swings(r.plan.settings.Metrics, result, r.grid.step)
 	}
 	if metered(r.plan.settings.Metrics) < 0 || p.usual.requests == 0 || p.since.steps == 0 {
 		return c

@@ -77,7 +77,7 @@ func (r *Run) report(now time.Time, err error) Report {
 		}
 	}
 	result := &report.Result
-	report.Served, report.Comparison = r.served(result), r.comparison()
+	report.Served, report.Comparison = r.served(result), r.comparison(result)
 	result.Warnings = slices.Concat(result.Warnings, r.warnings())
 	switch {
 	case err != nil:

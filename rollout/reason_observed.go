@@ -10,6 +10,7 @@ const (
 	ReasonCutShort       Reason = "CutShort"
 	ReasonNotJudged      Reason = "NotJudged"
 	ReasonLoadChanged    Reason = "LoadChanged"
+	ReasonUnsteadyMetric Reason = "UnsteadyMetric"
 	ReasonNothingToJudge Reason = "NothingToJudge"
 	ReasonModeChanged    Reason = "ModeChanged"
 	ReasonObserveOnly    Reason = "ObserveOnly"

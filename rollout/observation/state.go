@@ -85,10 +85,11 @@ type Analysis struct {
 	judge.Result
 	// Over says that it will not change.
 	Over bool
-	// Beside, Past, Load and Strain are as in analysis.Comparison.
+	// Beside, Past, Load, Strain and Swings are as in analysis.Comparison.
 	Beside       float64
 	Past         time.Duration
 	Load, Strain float64
+	Swings       map[string]float64
 	// Worsening is the most that a failed metric has grown, as a multiple. It is zero if load could not have caused one of the failures.
 	Worsening float64
 }

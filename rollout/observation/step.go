@@ -81,6 +81,9 @@ func (f *facts) checkFailed() *ending {
 	case !a.sideBySide() && a.Strain > moreLoad && a.Worsening > 0 && a.Worsening <= a.Strain*moreLoad:
 		return &ending{outcome: v1alpha1.Undecided, Cause: rollout.Because(rollout.ReasonLoadChanged,
 			"%s; but the load is %.2g times what it was before, which could explain that", a.Summary, a.Strain)}
+	case a.failedWithinSwing():
+		return &ending{outcome: v1alpha1.Undecided, Cause: rollout.Because(rollout.ReasonUnsteadyMetric,
+			"%s; but the metric was already so unsteady before the release that this could be its usual change", a.Summary)}
 	}
 	return &ending{outcome: v1alpha1.WouldRollBack, Cause: rollout.Cause{Reason: rollout.ReasonAnalysisFailed, Message: a.Summary}}
 }
@@ -131,6 +134,9 @@ func (f *facts) checkPassed() *ending {
 	case !a.sideBySide() && a.Load > 0 && a.Load < lostLoad:
 		return &ending{outcome: v1alpha1.Undecided, Cause: rollout.Because(rollout.ReasonLoadChanged,
 			"no metric is worse, but the app completes only %.0f%% as many requests as before; check whether the rest hang or never arrive", 100*a.Load)}
+	case a.passedWithinSwing() != "":
+		return &ending{outcome: v1alpha1.Undecided, Cause: rollout.Because(rollout.ReasonUnsteadyMetric,
+			"no metric is worse, but %s was so unsteady before the release that a regression could be hidden", a.passedWithinSwing())}
 	default:
 		return &ending{outcome: v1alpha1.WouldPromote, Cause: rollout.Cause{Reason: rollout.ReasonAnalysisPassed, Message: a.Summary}}
 	}

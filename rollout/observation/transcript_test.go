@@ -137,6 +137,13 @@ func (w *world) judge(verdict string, words []string) {
 			a.Load, a.Strain = w.number(value), w.number(value)
 		case "worse":
 			a.Worsening = w.number(value)
+		case "latency": // it was 100, and may be 120
+			a.Metrics = []judge.MetricResult{{
+				Name: name, Verdict: a.Verdict, Reason: judge.ReasonPastTolerance, Limit: new(120.0),
+				Canary: judge.Estimate{Value: new(w.number(value))}, Reference: judge.Estimate{Value: new(100.0)},
+			}}
+		case "swing":
+			a.Swings = map[string]float64{"latency": w.number(value)}
 		case "past":
 			a.Past = time.Duration(w.number(value)) * time.Minute
 		default:

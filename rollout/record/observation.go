@@ -91,7 +91,7 @@ func observedRequest(r *v1alpha1.Rollout) analysis.Request {
 // ObservedAnalysis is what the state machine for observed releases makes of a report on these templates.
 func ObservedAnalysis(report *analysis.Report, templates []v1alpha1.TemplateCopy) observation.Analysis {
 	c := report.Comparison
-	seen := observation.Analysis{Result: report.Result, Beside: c.Beside, Past: c.Past, Load: c.Load, Strain: c.Strain}
+	seen := observation.Analysis{Result: report.Result, Beside: c.Beside, Past: c.Past, Load: c.Load, Strain: c.Strain, Swings: c.Swings}
 	seen.Summary = rollout.ClipTo(seen.Summary, longestSummary)
 	for _, m := range seen.Metrics {
 		if m.Verdict != judge.Fail || m.Advisory {

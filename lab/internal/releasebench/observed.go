@@ -65,6 +65,8 @@ func updates() []update {
 		{name: "3 times as slow, load doubling", podStart: quick, fault: fault{slower: 2}, load: jump(2)},
 		{name: "3 times as slow, with a pod every 2 minutes", podStart: 2 * time.Minute, fault: fault{slower: 2}},
 		{name: "35% slower", podStart: quick, fault: fault{slower: 0.35}},
+		{name: "35% slower, latency wandering by 15%", podStart: quick, fault: fault{slower: 0.35}, wander: 0.15},
+		{name: "3 times as slow, latency wandering by 15%", podStart: quick, fault: fault{slower: 2}, wander: 0.15},
 	}
 }
 
