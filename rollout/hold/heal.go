@@ -132,6 +132,8 @@ func (d Deployment) roll(approval Approval, others []ReplicaSet, h Healing) Mend
 		if i := slices.IndexFunc(others, func(r ReplicaSet) bool { return r.Replicas > 0 }); i >= 0 {
 			return Resize{others[i].Name, 0, others[i].Revision}
 		}
+	case approved != nil && slices.ContainsFunc(others, d.saturates):
+		// Kubernetes would undo each write at once, and stop the pod that it had started.
 	case approved != nil:
 		return shift(*approved, others, h.Size, h.Crowded)
 	case len(others) == 1:
@@ -141,6 +143,11 @@ func (d Deployment) roll(approval Approval, others []ReplicaSet, h Healing) Mend
 		return d.recreate(approval, 1)
 	}
 	return nil
+}
+
+// saturates reports whether Kubernetes takes the ReplicaSet for the end of a rolling update. It then empties the others, even while paused.
+func (d Deployment) saturates(r ReplicaSet) bool {
+	return r.Hash == d.Template.Hash() && r.Replicas == d.Replicas && r.Available == d.Replicas
 }
 
 // approvedReplicaSet prefers one that has pods, and then the newest. It is nil where there is none.

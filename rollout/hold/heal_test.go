@@ -126,6 +126,10 @@ func (w *held) rebalance() {
 		}
 	case len(active) == 1:
 		w.scale(active[0], w.d.Replicas)
+	case slices.ContainsFunc(active, w.saturated):
+		for _, r := range slices.DeleteFunc(active, w.saturated) {
+			w.scale(r, 0)
+		}
 	case !w.healing.Recreates && missing != 0:
 		first := slices.MinFunc(active, func(x, y *ReplicaSet) int {
 			return cmp.Or(y.Replicas-x.Replicas, compareAge(*x, *y)*-missing)
@@ -133,6 +137,10 @@ func (w *held) rebalance() {
 		w.scale(first, max(0, first.Replicas+missing))
 		w.rebalance()
 	}
+}
+
+func (w *held) saturated(r *ReplicaSet) bool {
+	return r.Hash == w.d.Template.Hash() && r.Replicas == w.d.Replicas && r.Available == w.d.Replicas
 }
 
 // start makes one pod ready, and reports whether one was waiting.
