@@ -108,7 +108,7 @@ func (f *facts) trigger() Trigger {
 		return ""
 	case sameButForRestarts(seen.Main.Approved):
 		return Restarted
-	case slices.ContainsFunc(history, sameButForRestarts):
+	case slices.ContainsFunc(history, sameButForRestarts), !seen.hasRelease() && slices.Contains(seen.Main.Predecessors, seen.Template.Name):
 		return Return
 	case seen.Hotfix != "":
 		return Hotfix
@@ -197,6 +197,9 @@ func (f *facts) history() []Revision {
 	completed := f.state.Stage == Promoted && revision.Name == main.Approved.Name
 	if !completed || (len(history) > 0 && history[0].Name == revision.Name) {
 		return history
+	}
+	if f.state.Trigger == Return && indexIgnoringRestarts(history, revision) < 0 {
+		return []Revision{revision} // it is from before the adoption, so it undoes all that is known
 	}
 	history = append([]Revision{revision}, history[indexIgnoringRestarts(history, revision)+1:]...)
 	return history[:min(len(history), historyLength)]

@@ -103,6 +103,8 @@ type Main struct {
 	Retained []string
 	// OtherConfig lists those among them that were released with other config.
 	OtherConfig []string
+	// Predecessors name the revisions that the adopted one replaced, until another is approved.
+	Predecessors []string
 	// LastRewrite is the ID of the last command that changed the template.
 	LastRewrite string
 	// RejectedEarlier says that the held revision had been rolled back when the backup was taken that main was restored from.

@@ -11,6 +11,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout/controller/internal/jobs"
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/policy"
+	"github.com/haldane-dev/haldane/rollout/record"
 	"github.com/haldane-dev/haldane/rollout/schedule"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
@@ -91,6 +92,7 @@ func observeMain(a *cluster.App) rollout.Main {
 			others = append(others, r.Name)
 		}
 	}
+	main.Predecessors = predecessors(a)
 	main.Settled = len(others) == 0 && approvedAvailable >= main.Replicas
 	main.OneVersion = len(approved)+len(others) == 1
 	main.ReplicaSets, main.ApprovedDown = approved, approvedAvailable == 0
@@ -98,6 +100,28 @@ func observeMain(a *cluster.App) rollout.Main {
 		main.ReplicaSets = append(approved, others...)
 	}
 	return main
+}
+
+// predecessors keeps an undo from being held because Haldane was not yet enforcing when that version ran. They are the versions that
+// still serve while the adopted one has never completed, and the one that it was compared with if it was observed.
+func predecessors(a *cluster.App) (names []string) {
+	if len(a.Approval.History) > 1 || a.Main.Template.Hash() == a.Approval.Hash {
+		return nil
+	}
+	for _, r := range a.ReplicaSets {
+		if len(a.Approval.History) == 0 && r.Available > 0 {
+			names = append(names, workload.RevisionName(r.Hash))
+		}
+	}
+	for _, r := range slices.Backward(a.Rollouts) {
+		if last := record.LoadObservation(r); record.IsObserved(r) {
+			if last.Trigger != rollout.Return && last.Revision.Name == workload.RevisionName(a.Approval.Hash) {
+				names = append(names, last.Previous)
+			}
+			break
+		}
+	}
+	return names
 }
 
 // approvedConfig is the digest of the config that the approved revision was released with, if it was.
