@@ -99,6 +99,10 @@ func (f *fleet) growTo(ctx context.Context, apps int) error {
 func (f *fleet) add(ctx context.Context, a app, policy string) error {
 	name, namespace := a.name, namespaceOf(a.number)
 	shop := sample.App{Name: name, Namespace: namespace, Edit: func(d *appsv1.Deployment) { d.Spec.Template.Labels[cluster.Unscraped] = "true" }}
+	if a.number >= perNamespace {
+		// These are never released, and the daemon does not watch their pods.
+		shop.Replicas = 1
+	}
 	if _, err := f.lab.Client.AppsV1().Deployments(namespace).Create(ctx, shop.Deployment(), metav1.CreateOptions{}); err != nil {
 		return err
 	}
