@@ -62,6 +62,9 @@ no Canary is an error too.`,
 		if err == nil {
 			err = output(cmd.OutOrStdout(), r, r.write)
 		}
+		if err == nil && len(c.unread) > 0 {
+			return fmt.Errorf("these Canaries could not be checked: %s", strings.Join(c.unread, ", "))
+		}
 		if err == nil && (r.Errors > 0 || *strict && r.Warnings+r.Skipped > 0) {
 			return cli.ErrFailed
 		}
@@ -82,6 +85,8 @@ type checker struct {
 	store   *survey.Store
 	// allowed remembers what the daemon may do, which is the same for all of a namespace's apps.
 	allowed map[right]bool
+	// unread names the Canaries whose app could not be read.
+	unread []string
 }
 
 func (c *checker) run(ctx context.Context, metrics registry.Flags) (r report, err error) {
@@ -116,6 +121,7 @@ func (c *checker) run(ctx context.Context, metrics registry.Flags) (r report, er
 		if err != nil && (len(canaries)+len(missing) == 1 || ctx.Err() != nil) {
 			return r, err
 		} else if err != nil {
+			c.unread = append(c.unread, canary.Namespace+"/"+canary.Name)
 			found = []finding{failed("app", "it could not be read: "+err.Error(), "try again, or have someone with that right run this check")}
 		}
 		r.add("Canary "+canary.Namespace+"/"+canary.Name, append(c.shard(&canary), found...)...)
