@@ -20,7 +20,7 @@ spec:
           httpGet: {path: /healthz, port: http}
         lifecycle:
           preStop:
-            sleep: {seconds: 25} # the ALB takes a while to stop sending to a pod
+            sleep: {seconds: 25} # the ALB needs time to stop sending requests to a pod
         resources:
           requests: {cpu: 500m, memory: 512Mi}
 ---

@@ -1,5 +1,5 @@
 # Blue/green. Only requests with the header `X-Preview: next` see the new version.
-# After `haldane advance billing` it grows to full size, and takes all the traffic at once.
+# After `haldane advance billing`, the new version grows to full size, and takes all the traffic at once.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -52,7 +52,7 @@ metadata:
 spec:
   deployment: billing
   percentages: [0]
-  controlUpTo: 0 # a person judges, so there is nothing to compare
+  controlUpTo: 0 # a person decides, so no control is needed
   traffic:
     gatewayAPI: {httpRoute: billing}
     header: {name: X-Preview, value: next}

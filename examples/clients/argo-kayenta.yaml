@@ -1,7 +1,7 @@
 # Argo's kayenta provider, with only its address changed. It needs a stored config of this name and application:
 # see kayenta-config.json. Argo v1.9 or later fills in each window's start and end.
 #
-# As a step of a Rollout, give it the pods' hashes:
+# As a step of a Rollout, pass it the pods' hashes:
 #
 #   - analysis:
 #       templates: [{templateName: kayenta}]
@@ -9,8 +9,8 @@
 #       - {name: canary, valueFrom: {podTemplateHashValue: Latest}}
 #       - {name: stable, valueFrom: {podTemplateHashValue: Stable}}
 #
-# In an Experiment, give it the ReplicaSets' names. Set requiredForCompletion and no duration, or the Experiment can end
-# as a success before any verdict. Its pods need traffic, by your Service's selector or by a weight each.
+# In an Experiment, pass it the ReplicaSets' names. Set requiredForCompletion and no duration, or the Experiment can end
+# as a success before there is a verdict. Its pods need traffic: let your Service select them, or set a weight for each.
 #
 #   - experiment:
 #       templates: [{name: baseline, specRef: stable}, {name: canary, specRef: canary}]
@@ -42,7 +42,7 @@ spec:
         lookback: true
         threshold: {pass: 95, marginal: 75}
         scopes:
-        # The config matches a scope as a regular expression, so these take a hash or a ReplicaSet's whole name.
+        # The config matches a scope as a regular expression, so these accept a hash or a ReplicaSet's full name.
         - name: default
           controlScope: {scope: "(shop-)?{{args.stable}}", region: prod, step: 15}
           experimentScope: {scope: "(shop-)?{{args.canary}}", region: prod, step: 15}

@@ -15,8 +15,8 @@ spec:
   args: [{name: namespace}, {name: rollout}, {name: canary}, {name: stable}]
   metrics:
   - name: haldane
-    # Ask until the first pass or fail, and pause the rollout if 35 minutes bring neither.
-    # Keep inconclusiveLimit below count: an Argo before v1.8 would otherwise call that a success.
+    # Ask until the verdict is pass or fail. If there is no verdict after 35 minutes, pause the rollout.
+    # Keep inconclusiveLimit below count. Otherwise Argo before v1.8 treats a missing verdict as a success.
     initialDelay: 15s
     interval: 15s
     count: 140
@@ -36,7 +36,7 @@ spec:
           namespace: "{{args.namespace}}"
           canary: {replicaSets: ["{{args.rollout}}-{{args.canary}}"]}
           main: {replicaSets: ["{{args.rollout}}-{{args.stable}}"]}
-  # Measured once. It gives each run an analysis of its own, also a retry after you have aborted one.
+  # This is measured once. It makes each run start a new analysis, including a retry after an abort.
   - name: haldane-start
     consecutiveErrorLimit: 60
     failureCondition: result.action == "rollback"

@@ -13,7 +13,7 @@ spec:
     - name: haldane-start
       type: pre-rollout
       url: http://haldane-serve.haldane-system:8090/flagger/pre-rollout
-      # A failure of this hook counts toward threshold. Eight retries take two minutes, for which Haldane may be down.
+      # A failure of this hook counts toward threshold. Eight retries let Haldane be down for two minutes.
       retries: 8
       metadata:
         templates: http

@@ -1,5 +1,5 @@
-# `haldane serve` in a cluster that keeps its own delivery tool. It needs no rights in Kubernetes.
-# Set the image and the address of Prometheus. The NetworkPolicy stands in for a token: name your tools' namespaces in it.
+# `haldane serve` in a cluster that keeps its own delivery tool. It needs no Kubernetes permissions.
+# Set the image and the address of Prometheus. A NetworkPolicy limits access instead of a token: list your tools' namespaces in it.
 apiVersion: v1
 kind: Namespace
 metadata: {name: haldane-system}

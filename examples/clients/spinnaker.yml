@@ -1,4 +1,4 @@
-# For orca-local.yml and gate-local.yml: Spinnaker then calls Haldane where it called Kayenta.
+# For orca-local.yml and gate-local.yml: Spinnaker then calls Haldane instead of Kayenta.
 kayenta:
   enabled: true
   baseUrl: http://haldane-serve.haldane-system:8090/kayenta/

@@ -1,4 +1,4 @@
-# An app whose Canary splits the HTTPRoute checkout. Without a router, leave ignoreDifferences and the sync option out.
+# An app whose Canary splits the HTTPRoute checkout. Without a router, remove ignoreDifferences and the sync option.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:

@@ -1,8 +1,8 @@
-# Health checks for Argo CD. This is a patch, so do not apply it:
+# Health checks for Argo CD. This file is a patch, so do not use kubectl apply. Run:
 #   kubectl -n argocd patch configmap argocd-cm --type merge --patch-file argocd-cm.yaml
 # With Argo CD's Helm chart, put the keys under configs.cm.
 data:
-  # This replaces Argo CD's own check of every Deployment, so its second half judges as that one does.
+  # This replaces Argo CD's own check of every Deployment, so its second half repeats Argo CD's rules.
   resource.customizations.health.apps_Deployment: |
     local labels, marks = obj.metadata.labels or {}, obj.metadata.annotations or {}
     if labels["haldane.dev/managed"] == "true" then
@@ -42,7 +42,7 @@ data:
     end
     return {status = "Healthy"}
 
-  # A bypassed Canary is not Suspended, since a sync would wait for that to end.
+  # A bypassed Canary is not shown as Suspended, because a sync would wait for that to end.
   resource.customizations.health.haldane.dev_Canary: |
     local seen = obj.status or {}
     if seen.state == nil or seen.observedGeneration ~= obj.metadata.generation then

@@ -1,5 +1,5 @@
-# An app whose Canary splits the HTTPRoute checkout. Without a router, leave ignore out.
-# healthCheckExprs needs Flux 2.5, and ignore 2.9.
+# An app whose Canary splits the HTTPRoute checkout. Without a router, remove the field ignore.
+# healthCheckExprs needs Flux 2.5, and ignore needs Flux 2.9.
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
 metadata: {name: checkout, namespace: flux-system}
@@ -10,8 +10,8 @@ spec:
   interval: 10m
   prune: true
   wait: true
-  # Keep this short. A wait takes one of Flux's four workers, and holds back any newer commit, a revert too.
-  # It runs out during a rollout, and Flux looks again after retryInterval.
+  # Keep this short. A wait occupies one of Flux's four workers, and delays newer commits, including a revert.
+  # The timeout passes during a rollout, and Flux checks again after retryInterval.
   timeout: 1m
   retryInterval: 2m
   ignore:

@@ -1,4 +1,4 @@
-# A VirtualService splits the traffic. At first only those who have opted in by a cookie see the canary.
+# A VirtualService splits the traffic. In the first phase, only requests with a cookie reach the canary.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -42,7 +42,7 @@ spec:
   subsets:
   - name: stable
     labels: {app: reviews}
-    trafficPolicy: # holds for the canary and the control too
+    trafficPolicy: # applies to the canary and the control too
       loadBalancer: {simple: LEAST_REQUEST}
 ---
 apiVersion: networking.istio.io/v1
@@ -66,6 +66,6 @@ spec:
   traffic:
     istio: {virtualService: reviews}
     cookie: {name: beta, value: opted-in}
-    drainDelay: 30s # a large mesh is slow to reach every proxy
+    drainDelay: 30s # in a large mesh, a change takes longer to reach every proxy
   analysis:
     templates: [http] # from ../shop/http.yaml

@@ -1,4 +1,4 @@
-# ingress-nginx splits the traffic. At first only requests with a header reach the canary.
+# ingress-nginx splits the traffic. In the first phase, only requests with a header reach the canary.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -1,4 +1,4 @@
-# The groups' pods are taken from the Deployment's own, so there are never more than 10 + maxSurge.
+# The canary and the control replace some of the Deployment's pods, so there are never more than 10 + maxSurge pods.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

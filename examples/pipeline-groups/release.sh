@@ -2,7 +2,7 @@
 # Usage: NAMESPACE=prod PROMETHEUS_URL=http://prometheus:9090 release.sh IMAGE
 set -eu
 
-# However this ends, the traffic goes back to main before the groups go.
+# However this script ends, the traffic returns to main before the canary and the control are removed.
 trap 'haldane split shop -n "$NAMESPACE" --delete' EXIT
 trap 'exit 2' INT TERM
 

@@ -1,4 +1,4 @@
-# A pipeline makes the groups, judges them and updates main. Haldane sizes them and sets the weights.
+# A pipeline creates the canary and the control, judges them and updates main. Haldane scales them and sets the weights.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -9,7 +9,7 @@ spec:
     matchLabels: {app: shop, track: main}
   template:
     metadata:
-      # The groups keep app, for network policies and scrape rules, and get another track.
+      # The canary and the control keep the label app, for network policies and scrape rules. Their label track differs.
       labels: {app: shop, track: main}
     spec:
       containers:

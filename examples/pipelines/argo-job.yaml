@@ -19,9 +19,9 @@ spec:
     provider:
       job:
         spec:
-          # Otherwise Kubernetes would run a failed verdict again, until one passed.
+          # Otherwise Kubernetes would repeat a failed analysis until one passed.
           backoffLimit: 0
-          # A pod that is evicted, as in a node's drain, has given no verdict. It is replaced.
+          # An evicted pod, for example in a node drain, has no verdict, so it is replaced.
           podFailurePolicy:
             rules:
             - {action: Ignore, onPodConditions: [{type: DisruptionTarget, status: "True"}]}
@@ -39,7 +39,7 @@ spec:
                 - --namespace={{args.namespace}}
                 - --canary=pod=~"{{args.rollout}}-{{args.canary-hash}}-.+"
                 - --control=pod=~"{{args.rollout}}-{{args.stable-hash}}-.+"
-                # Also waits this long for a Prometheus that is down as the Job starts.
+                # Also waits this long if Prometheus is down when the Job starts.
                 - --no-data-deadline=10m
                 # Shows the verdict in `kubectl describe pod`.
                 - --report=text=/dev/termination-log

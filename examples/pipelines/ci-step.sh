@@ -1,6 +1,6 @@
 #!/bin/sh
-# A step for any CI system, between deploying a canary and promoting it. Any verdict but a pass fails the step.
-# It leaves a JUnit report in canary.xml, and a summary on the run's page under GitHub Actions.
+# A step for any CI system, between deploying a canary and promoting it. Any verdict except a pass fails the step.
+# It writes a JUnit report to canary.xml. In GitHub Actions, it also adds a summary to the run's page.
 set -eu
 
 haldane verify --template http --prometheus "$PROMETHEUS_URL" --namespace prod --no-data-deadline 10m \

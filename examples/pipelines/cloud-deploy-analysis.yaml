@@ -1,5 +1,5 @@
-# A check that is repeated for as long as the analysis job lasts, which waits for the last one to end.
-# Each judges from its own start. With --from, it could find the pods of an earlier release or attempt under the same names.
+# Cloud Deploy repeats this check for as long as the analysis job lasts, and waits for the last check to end.
+# Each check judges from its own start. Do not add --from: it could find pods of an earlier release or attempt with the same names.
 apiVersion: deploy.cloud.google.com/v1
 kind: DeliveryPipeline
 metadata:
@@ -30,5 +30,5 @@ serialPipeline:
                 - --namespace=prod
                 - --canary=pod=~"shop-canary-[a-z0-9]+-[a-z0-9]+"
                 - --control=pod=~"shop-[a-z0-9]+-[a-z0-9]+"
-                # Also waits this long for a Prometheus that is down as the check starts.
+                # Also waits this long if Prometheus is down when the check starts.
                 - --no-data-deadline=10m

@@ -27,5 +27,5 @@ serialPipeline:
               - --namespace=prod
               - --canary=pod=~"shop-canary-[a-z0-9]+-[a-z0-9]+"
               - --control=pod=~"shop-[a-z0-9]+-[a-z0-9]+"
-              # Also waits this long for a Prometheus that is down as the job starts.
+              # Also waits this long if Prometheus is down when the job starts.
               - --no-data-deadline=10m

@@ -1,5 +1,5 @@
 # A route's weights split the traffic, so a small share needs few pods.
-# This one is Gateway API's; docs/routers.md has the others.
+# This example uses Gateway API. See docs/routers.md for other routers.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

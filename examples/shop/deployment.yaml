@@ -1,4 +1,4 @@
-# An ordinary Deployment: nothing in it is particular to Haldane.
+# An ordinary Deployment: Haldane needs no change to it.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

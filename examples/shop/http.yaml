@@ -1,4 +1,4 @@
-# The selectors are plain. Haldane adds the matchers that tell the canary's pods from the control's.
+# Write ordinary selectors. Haldane adds the matchers that select the canary's pods or the control's.
 apiVersion: haldane.dev/v1alpha1
 kind: AnalysisTemplate
 metadata:
@@ -11,7 +11,7 @@ spec:
     ratio:
       bad: http_requests_total{code=~"5.."}
       total: http_requests_total
-    # Where the control fails 0.1% of its requests, the canary may fail 0.35%.
+    # If the control fails 0.1% of its requests, the canary may fail 0.35%.
     tolerance: {relative: 50%, absolute: 0.2%}
   - name: latency
     histogram:

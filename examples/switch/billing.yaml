@@ -1,5 +1,5 @@
 # Blue/green with no router. The Service billing reaches the old version until `haldane advance billing`,
-# and then the new one alone. Until then, try the new version through the Service billing-preview.
+# and then only the new one. Until then, try the new version through the Service billing-preview.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

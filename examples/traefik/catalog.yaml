@@ -1,4 +1,5 @@
-# A TraefikService splits the traffic. The canary is first judged on copies of requests, and then keeps its clients.
+# A TraefikService splits the traffic. The canary is first judged on copies of requests.
+# In later phases, a cookie keeps each client with one version.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

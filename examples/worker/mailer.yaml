@@ -1,4 +1,4 @@
-# A queue worker has no Service. Its groups share the work by pod count.
+# A queue worker has no Service. Its pods, old and new, share the work by pod count.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -26,7 +26,7 @@ spec:
   percentages: [10, 25]
   analysis:
     templates: [jobs]
-    # A quiet queue may never prove a version safe: go on once 200 jobs have shown no harm.
+    # A quiet queue may never have enough jobs for a verdict. In that case, continue once 200 jobs have shown no harm.
     onInconclusive: advance
     minRequests: 200
 ---
