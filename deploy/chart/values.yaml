@@ -1,37 +1,40 @@
 image:
-  # Where you pushed the image. Required.
+  # The repository that you pushed the image to. Required.
   repository: ""
-  # By default, the chart's appVersion.
+  # The default is the chart's appVersion.
   tag: ""
-  # Such as sha256:…; it wins over the tag.
+  # A digest, such as sha256:…. If set, it is used instead of the tag.
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
 # The URL at which the daemon reaches Prometheus, such as http://prometheus.monitoring:9090.
 prometheus: ""
-# The content of a providers file, for other stores and for credentials.
+# The content of a providers file, for other metrics stores and for credentials. See docs/providers.md.
 providers: {}
-# The Secrets that those providers name, each as {namespace, name}. The daemon is given the right to get each.
+# The Secrets that those providers use, each as {namespace, name}. The daemon gets permission to read them.
 providerSecrets: []
 
-# Only judge releases, and hold none: no webhook, and no right to write a workload or to read a Secret. See docs/observe.md.
+# Judge releases, but do not hold them. There is then no webhook, and the daemon cannot write workloads.
+# It can read only the Secrets in providerSecrets. See docs/observe.md.
 observeOnly: false
 
-# Manage only this namespace, with no rights in any other but the daemon's own. By default, all.
+# Manage only this namespace. The daemon then has permissions only there and in its own namespace.
+# The default is all namespaces.
 watchNamespace: ""
 
-# Keep a copy of a Secret that is pruned while the approved version needs it. The daemon may then list, create and delete Secrets.
+# Keep a copy of a Secret that is deleted while the approved version still needs it.
+# The daemon can then list, create and delete Secrets.
 keepPrunedSecrets: true
 
 releases:
-  # Let `haldane release` work. The daemon may then read and write Secrets, and the kinds that a release can hold.
+  # Enable `haldane release`. The daemon can then read and write Secrets, and the other kinds that a Release can contain.
   enabled: false
-  # RBAC rules for more kinds.
+  # RBAC rules that let a Release contain more kinds.
   extraRules: []
 
-# The API groups whose Gateway API policies the daemon may read. A routed rollout does not start while the cluster has a kind of
-# policy that it cannot read, since one may name the app's Service.
+# The API groups whose Gateway API policies the daemon can read. If the cluster has a kind of policy that the daemon
+# cannot read, a rollout with a router does not start, because such a policy may apply to the app's Service.
 policyGroups:
 - alb.networking.azure.io
 - agentgateway.dev
@@ -48,28 +51,28 @@ policyGroups:
 api:
   # Serve the HTTP API and the console on the Service's port 8090. Otherwise only `kubectl port-forward` reaches them.
   expose: false
-  # A Secret whose key `token` callers of the API must send.
+  # The name of a Secret with the key `token`. Callers of the API must send that token.
   tokenSecret: ""
-  # A Secret of the type kubernetes.io/tls, with which both are served over TLS.
+  # The name of a Secret of the type kubernetes.io/tls. If set, the API and the console use TLS.
   tlsSecret: ""
-  # Expose it with no token.
+  # Expose the API and the console with no token. Anyone who can reach them then sees every app.
   allowAnonymous: false
-# The console's address as people reach it, for the links in notifications.
+# The URL at which people open the console. Notifications link to it.
 consoleURL: ""
-# A Secret whose key `notifications.yaml` says whom to notify.
+# The name of a Secret whose key `notifications.yaml` lists the channels to notify. See docs/monitoring.md.
 notificationsSecret: ""
 
 serviceMonitor:
-  # Needs the Prometheus Operator.
+  # Create a ServiceMonitor for the daemon's metrics. This needs the Prometheus Operator.
   enabled: false
   labels: {}
   interval: 30s
 
-# With two or more, there is a disruption budget too.
+# With two or more replicas, the chart also creates a PodDisruptionBudget.
 replicas: 2
-# How many canaries may run at once, in each shard. By default, any number.
+# How many canaries can run at once in each shard. 0 means no limit.
 maxRollouts: 0
-# Label selectors that share the Canaries out, such as [team=a, team!=a]. Each gets its own replicas.
+# Label selectors that divide the Canaries between daemons, such as [team=a, team!=a]. Each shard has its own replicas.
 shards: []
 logLevel: info
 # More flags for `haldane daemon`.
@@ -90,9 +93,9 @@ affinity: {}
 # By default the replicas prefer different nodes.
 topologySpreadConstraints: []
 
-# Install and upgrade the CRDs. Uninstalling leaves them, and so your Canaries.
+# Install and upgrade the CRDs. Uninstalling does not delete the CRDs or your Canaries.
 crds: true
-# Before uninstalling, roll back the canaries that are running, and list what stays held.
+# Before uninstalling, roll back running canaries, and list the Deployments that stay paused.
 withdrawOnUninstall: true
-# Add the Namespace itself, for `helm template`. With `helm install`, use --create-namespace.
+# Include the Namespace object, for `helm template`. With `helm install`, use --create-namespace instead.
 renderNamespace: false
