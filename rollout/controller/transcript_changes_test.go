@@ -16,5 +16,10 @@ func (w *world) tellChanges() {
 				w.say("  %s %s: %q to %q", c.Object, c.Field, c.Before, c.After)
 			}
 		}
+		for _, c := range r.Spec.Changes {
+			if c.Object != "" && !c.Hidden {
+				w.say("  %s %s: %s", c.Object, c.Field, c.Verb)
+			}
+		}
 	}
 }

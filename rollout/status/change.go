@@ -78,6 +78,11 @@ func ManifestChanges(object string, before, after map[string]any) []Change {
 	return changes
 }
 
+// ChangesToLive names the fields that a manifest sets to something else than the object has. Its other fields may be defaults.
+func ChangesToLive(object string, live, manifest map[string]any) []Change {
+	return slices.DeleteFunc(ManifestChanges(object, live, manifest), func(c Change) bool { return c.Verb == removed })
+}
+
 func changedFields(was, is map[string]any) (changes []Change) {
 	all := maps.Clone(was)
 	maps.Copy(all, is)

@@ -43,7 +43,7 @@ func Describe(ctx context.Context, a *cluster.App, r *v1alpha1.Rollout) []v1alph
 	}
 	switch {
 	case a.Release != nil:
-		all = slices.Concat(all, status.ConfigChanges(pushedConfig(ctx, a, before)), pushedObjects(a))
+		all = slices.Concat(all, status.ConfigChanges(pushedConfig(ctx, a, before)), pushedObjects(ctx, a))
 	case a.Adopted:
 		all = append(all, status.ConfigChanges(appliedConfig(ctx, a, r.Spec.Previous))...)
 	default:
@@ -179,7 +179,7 @@ func dataOf(config *unstructured.Unstructured) map[string]string {
 }
 
 // pushedObjects compares a Release's other manifests with those of the last one that was promoted.
-func pushedObjects(a *cluster.App) (changes []v1alpha1.Change) {
+func pushedObjects(ctx context.Context, a *cluster.App) (changes []v1alpha1.Change) {
 	var last *v1alpha1.Release
 	for _, r := range a.Cluster.Releases.ByKey(string(a.Main.UID)) {
 		if r.Status.State == v1alpha1.ReleasePromoted && (last == nil || r.Spec.Sequence > last.Spec.Sequence) {
@@ -191,11 +191,26 @@ func pushedObjects(a *cluster.App) (changes []v1alpha1.Change) {
 	}
 	before, after := manifestsOf(last), manifestsOf(a.Release)
 	for _, name := range slices.Sorted(maps.Keys(after)) {
-		if !reflect.DeepEqual(before[name], after[name]) {
+		if before[name] == nil {
+			changes = append(changes, againstLive(ctx, a, name, &unstructured.Unstructured{Object: after[name]})...)
+		} else if !reflect.DeepEqual(before[name], after[name]) {
 			changes = append(changes, status.ManifestChanges(name, before[name], after[name])...)
 		}
 	}
 	return changes
+}
+
+// againstLive is for a manifest that the last Release lacks. That left out what was unchanged, so the object may well exist.
+func againstLive(ctx context.Context, a *cluster.App, name string, manifest *unstructured.Unstructured) []v1alpha1.Change {
+	live, err := a.Client.Fetch(ctx, manifest.GroupVersionKind(), manifest.GetName())
+	switch {
+	case apierrors.IsNotFound(err):
+		return status.ManifestChanges(name, nil, manifest.Object)
+	case err != nil:
+		warn(a, err)
+		return nil
+	}
+	return status.ChangesToLive(name, live.Object, manifest.Object)
 }
 
 // manifestsOf leaves out the pod template of the app's Deployment, which is compared by itself.
