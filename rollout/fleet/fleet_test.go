@@ -215,3 +215,14 @@ func TestDefaultPercentagesFitTheApp(t *testing.T) {
 		assert.Equal(t, c.want, fmt.Sprint(policy.FitPercentages(parse[*v1alpha1.Canary](t, "spec: {deployment: shop, %s}", c.spec), c.replicas)), "%+v", c)
 	}
 }
+
+func TestALackThatHasPassedAsksForNothing(t *testing.T) {
+	zero := Unfit(Traits{}, &appsv1.DeploymentSpec{Replicas: new(int32(0))}, false)
+	lacks := []v1alpha1.Cause{stored(zero), NoPods().Cause}
+	assert.Equal(t, lacks, Passed(lacks, zero))
+
+	passed := Passed(lacks, Unfit(Traits{}, &appsv1.DeploymentSpec{}, false))
+	assert.Contains(t, passed[0].Message, "had no replicas when the present release began")
+	assert.Equal(t, lacks[1], passed[1])
+	assert.Contains(t, lacks[0].Message, "scale it up", "the cache's copy is not changed")
+}

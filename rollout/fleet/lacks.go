@@ -29,6 +29,18 @@ func Unfit(t Traits, d *appsv1.DeploymentSpec, heldByHaldane bool) rollout.Cause
 	return rollout.Cause{}
 }
 
+// Passed rewords a lack that is kept for a running release, although its cause is over. unfit is the present one.
+func Passed(lacks []v1alpha1.Cause, unfit rollout.Cause) []v1alpha1.Cause {
+	lacks = slices.Clone(lacks)
+	for i, lack := range lacks {
+		was := map[rollout.Reason]string{rollout.ReasonScaledToZero: "had no replicas", rollout.ReasonDeploymentPaused: "was paused"}[rollout.Reason(lack.Reason)]
+		if was != "" && lack.Reason != string(unfit.Reason) {
+			lacks[i].Message = "the Deployment " + was + " when the present release began; nothing needs to be done, and this ends when that release has its outcome"
+		}
+	}
+	return lacks
+}
+
 // Lasting reports whether a misfit is its owner's choice of how the Deployment runs. Any other is a fault, which
 // must not switch off an app's protection.
 func Lasting(misfit rollout.Reason) bool {

@@ -42,6 +42,7 @@ func (f *Filler) Step(ctx context.Context, a *cluster.App, finder *Finder, misfi
 	var next v1alpha1.FilledIn
 	if broken := fleet.Broken(policies, a.Canary.Status.Policy); broken || rollingOut(a) {
 		next = f.keep(a, app, broken)
+		next.Lacks = fleet.Passed(next.Lacks, fleet.Unfit(app.Traits, &a.Main.Spec, heldByHaldane(a)))
 	} else if next, err = f.choose(ctx, a, app, misfit); err != nil {
 		return true, err
 	}
@@ -168,8 +169,9 @@ func write(ctx context.Context, a *cluster.App, next v1alpha1.FilledIn) error {
 	}
 	// An observed app's own state tells of having nothing to judge.
 	quiet := next.Auto != nil && (next.Auto.Reason == string(rollout.ReasonSearching) || policy.Observes(policy.Effective(with(a, next))))
+	told := slices.Concat(before.Lacks, fleet.Passed(before.Lacks, rollout.Cause{}))
 	for _, lack := range next.Lacks {
-		if !slices.Contains(before.Lacks, lack) && (!quiet || lack != next.Auto.Cause) {
+		if !slices.Contains(told, lack) && (!quiet || lack != next.Auto.Cause) {
 			a.Warn(rollout.Cause{Reason: rollout.Reason(lack.Reason), Message: lack.Message})
 		}
 	}
