@@ -137,8 +137,8 @@ func (a newAttempt) apply(m *machine) {
 		Stage: Clearing, Phases: Plan(m.policy, seen.Size), Traffic: last.Traffic, Restart: last.Restart,
 	}
 	state.Traffic.Resets, state.Traffic.Abandoned = 0, false
-	if last.Number == 0 && seen.Routes.ServicesExist && m.policy.Router != "" {
-		// The Rollout that recorded these Services was deleted, and they must still be drained.
+	if last.Number == 0 && (seen.Routes.ServicesExist || a.trigger != FirstDeployment) && m.policy.Router != "" {
+		// The Rollouts were deleted, or left out of a backup. The Services and pins that they recorded must still be drained.
 		state.Traffic = Traffic{Router: m.policy.Router, DrainDelay: m.policy.DrainDelay}
 	}
 	// Main cannot be rolled back while a template is held, so this attempt inherits an unfinished restore.

@@ -1,5 +1,7 @@
 package rollout
 
+import "time"
+
 // Pin names the only pods that a Service of the user's may select. The zero Pin leaves it selecting all the groups.
 type Pin string
 
@@ -41,4 +43,11 @@ func (s State) servicesPin(always bool) Pin {
 func (s State) hidesCanary() bool {
 	stays := s.Stage == Scaling || s.Stage == Verifying || (s.Stage == Demoting && !s.Restoring)
 	return stays && s.Phases[s.Phase].Percent == 0 && s.Restart.Before.IsZero()
+}
+
+// drainPin starts the delay again when a pin ends that no split stood for, so that its callers hear of that before main changes.
+func (m *machine) drainPin(before State) {
+	if traffic := &m.state.Traffic; traffic.Split == (Split{}) && before.servicesPin(false) != "" && m.state.servicesPin(false) == "" {
+		traffic.Since = time.Time{}
+	}
 }

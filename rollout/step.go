@@ -18,6 +18,7 @@ func Step(policy Policy, state State, seen Observed, now time.Time) Decision {
 	change := first(m.checkRewritten, m.checkOutdated, m.checkAttemptDue)
 	if change != nil {
 		change.apply(m)
+		m.drainPin(state)
 		return m.decision(now)
 	}
 	m.forgive()
@@ -32,6 +33,7 @@ func Step(policy Policy, state State, seen Observed, now time.Time) Decision {
 	m.watchRoutes()
 	m.watchJobs()
 	m.progress()
+	m.drainPin(state)
 	m.recordSightings()
 	m.recordLayout()
 	m.converge()
