@@ -227,7 +227,7 @@ func phaseAppliesItsOwnManifests(a *app) {
 func invalidReleaseChangesNothing(a *app) {
 	good := a.shop.Manifests() + configText("Secret", "settings", "KEY: "+secretValue)
 	for complaint, manifests := range map[string]string{
-		"no Canary with phases":             good,
+		"no Canary names Deployment shop":   good,
 		"percentage: ":                      good + canary("percentage: [5]"),
 		"there is neither":                  good + canary("phases: [{name: stable, percent: 100, profiles: [gone]}]"),
 		"has no such kind":                  good + canary(byHand) + "---\n{apiVersion: v1, kind: Widget, metadata: {name: w}}",

@@ -160,7 +160,7 @@ func helmChangesPortsAndLabels(a *app) {
 	upgrade(wired{"v2", "2", "web", 9001, "web"}, "false")
 	serves("v2")
 	a.isBridged("app=shop 9001", "app=shop,version=2 web")
-	assert.Contains(a, a.haldane(0, "status", "shop"), "Service peers has the selector app=shop in place of")
+	assert.Contains(a, a.haldane(0, "status", "shop"), "Service peers has the selector app=shop instead of")
 	a.steer("abort")
 	a.wait(1)
 	helm("rollback", "shop", "--server-side=false")

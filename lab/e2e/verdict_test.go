@@ -110,7 +110,7 @@ func evidenceCarriesOnAcrossPhasesAndReplays(a *app) {
 	assert.InDelta(a, 50, measured.Float(), 10)
 	assert.True(a, slices.ContainsFunc(ended.Shares, func(s v1alpha1.Share) bool { return s.Canary == 20_00 && s.Control == 20_00 }), ended.Shares)
 	assert.Contains(a, fmt.Sprint(ended.Zones), "shop-canary-")
-	assert.Regexp(a, `(?s)canary-20: passed.*left to a later phase.*canary-50: passed.*% measured.*with the earlier phases`, a.haldane(0, "explain", "shop"))
+	assert.Regexp(a, `(?s)canary-20: passed.*a later phase makes the full check.*canary-50: passed.*% measured.*with the earlier phases`, a.haldane(0, "explain", "shop"))
 	assert.Regexp(a, `"verdict": ?"pass"`, a.replayed())
 }
 
