@@ -28,6 +28,10 @@ func (w *World) scalePaused(size rollout.Size) {
 		if len(active) > 1 {
 			w.scalePaused(size)
 		}
+	case slices.ContainsFunc(active, w.saturated):
+		for _, set := range slices.DeleteFunc(active, w.saturated) {
+			set.scale(0)
+		}
 	case missing != 0:
 		// Of two as large, the older shrinks and the newer grows.
 		if missing > 0 {
@@ -37,6 +41,11 @@ func (w *World) scalePaused(size rollout.Size) {
 		largest.scale(max(0, largest.Desired+missing))
 		w.scalePaused(size)
 	}
+}
+
+// saturated reports whether a ReplicaSet has the Deployment's own template and all its pods. Kubernetes then empties the others.
+func (w *World) saturated(set *Pods) bool {
+	return set.Revision == w.deployment.revision && set.Desired == w.deployment.Replicas && set.Ready == set.Desired
 }
 
 func (p *Pods) scale(replicas int) { p.Desired, p.Ready = replicas, min(p.Ready, replicas) }

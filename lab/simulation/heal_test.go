@@ -54,7 +54,9 @@ func (tr *trial) checkHealed() {
 	for _, set := range tr.Main {
 		pods += set.Desired
 	}
-	if d.adopted && d.Annotations[hold.PausedBy] == "" && !tr.State().Restoring && (pods != d.Replicas || !tr.runsOnlyApproved()) {
+	// No write can take pods from a ReplicaSet that Kubernetes holds to be the end of its rolling update.
+	kept := slices.ContainsFunc(tr.Main, tr.saturated)
+	if d.adopted && d.Annotations[hold.PausedBy] == "" && !tr.State().Restoring && (pods != d.Replicas || (!tr.runsOnlyApproved() && !kept)) {
 		tr.fail("main has not healed: %s", tr.DescribePods())
 	}
 }

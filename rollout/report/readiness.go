@@ -30,7 +30,7 @@ const (
 // What only a report can tell that an app lacks. The other reasons are the daemon's.
 const (
 	lackNoVerdict  = "NoVerdictYet"
-	lackTraffic    = "TooLittleTraffic"
+	lackTraffic    = string(rollout.ReasonTooLittleTraffic)
 	lackBadRelease = "BadReleaseRunning"
 	lackDaemon     = "NoDaemon"
 	lackRoutes     = "RoutesUnchecked"
