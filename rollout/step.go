@@ -32,8 +32,8 @@ func Step(policy Policy, state State, seen Observed, now time.Time) Decision {
 	}
 	m.watchRoutes()
 	m.watchJobs()
-	m.progress()
 	m.drainPin(state)
+	m.progress()
 	m.recordSightings()
 	m.recordLayout()
 	m.converge()
@@ -68,7 +68,9 @@ func (m *machine) progress() {
 		m.state.Hotfix = m.seen.Hotfix
 	}
 	for next := m.checkStage(); next != nil; next = m.checkStage() {
+		before := m.state
 		next.apply(m)
+		m.drainPin(before)
 		if _, waits := next.(wait); waits {
 			return
 		}
