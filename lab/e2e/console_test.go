@@ -92,7 +92,7 @@ func consoleAdvancesWithTheViewersRights(a *app) {
 	b.Screen(360, 740, "dark")
 	assert.EqualValues(a, 360, b.Eval("document.documentElement.scrollWidth"), "it fits a phone")
 	b.Press("Advance")
-	b.Sees("The gate of first is open")
+	b.Sees("The gate of phase first is open")
 	a.wait(0)
 	b.Until(`document.querySelector("h1").innerText == "Promoted"`)
 	assert.Equal(a, true, b.Eval("window.neverReloaded"))
