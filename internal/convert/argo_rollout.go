@@ -74,7 +74,7 @@ func (o *object) readSettings(spec, strategy *document.Value) {
 	o.loseEach(spec, historyAdvice, "analysis")
 	o.waiveEach(spec, "is not kept: restart the pods with `kubectl rollout restart`", "restartAt")
 	if abort := spec.Get("progressDeadlineAbort"); !abort.Bool() {
-		o.waive(abort, "a canary whose pods are not ready by the progress deadline is always rolled back")
+		o.note(Changed, abort, "a canary whose pods are not ready by the progress deadline is always rolled back")
 	}
 	if paused := spec.Get("paused"); paused.Bool() {
 		o.requireApproval(paused, "the Rollout is paused")

@@ -32,7 +32,7 @@ func (t *flaggerTimeline) impliedProvider(service *document.Value) string {
 	providers := map[string]string{"VirtualService": "istio", "HTTPRoute": "gatewayapi", "TraefikService": "traefik"}
 	for _, route := range t.objects {
 		if providers[route.kind] != "" && route.name == t.service() && route.namespace == t.namespace &&
-			route.root.Find("metadata.ownerReferences[0].kind").Peek() == "Canary" {
+			route.peek("metadata.ownerReferences[0].kind") == "Canary" {
 			return providers[route.kind]
 		}
 	}

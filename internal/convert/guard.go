@@ -57,6 +57,21 @@ func splitsBy(expr parser.Expr) (names []string, several bool) {
 	return names, several
 }
 
+// isMean tells a gauge whose threshold is known to hold for the mean over the pods too. Every other gauge gets a guard.
+func (q *query) isMean(expr parser.Expr, limits bounds) bool {
+	core, _, offset := peel(expr)
+	switch node := core.(type) {
+	case *parser.VectorSelector:
+		return strings.HasPrefix(q.terms[node.Name], "avg:")
+	case *parser.AggregateExpr:
+		_, several := splitsBy(node.Expr)
+		// A total is 0 exactly when the mean is.
+		none := offset == 0 && limits.max != nil && *limits.max == 0
+		return node.Op == parser.AVG && several || node.Op == parser.SUM && none
+	}
+	return false
+}
+
 // guards returns a metric for each of the bounds. With no podLabel, it reads the whole namespace.
 func guards(name string, s shape, podLabel string, limits bounds) (metrics []v1alpha1.Metric) {
 	own, err := parser.NewParser(parser.Options{}).ParseExpr(s.gauge.String())
@@ -110,6 +125,8 @@ func (b *templateBuilder) keepThreshold(from theirMetric, q *query, s shape, d *
 		why = "the threshold applies to every series, but a limit applies to all of them together"
 	case bare:
 		why = "the threshold applies to a single series, but a limit applies to the mean of all series"
+	case d.Gauge != nil && s.versus == 0 && q.router == "" && !q.isMean(s.gauge, from.bounds):
+		why = "the threshold applies to one result for all of the canary's pods, but a limit applies to the mean of each pod's result"
 	case len(names) > 0:
 		b.note(Changed, from.at, "the query returns a series for each %s, and the threshold applied to only one of them. The limit applies to all of them together", strings.Join(names, " and "))
 		return

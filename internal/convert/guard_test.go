@@ -37,6 +37,8 @@ func TestAThresholdThatNoMeanCanHoldGetsAGuard(t *testing.T) {
 }
 
 func TestDatadogsWorstSeriesIsALostCheck(t *testing.T) {
+	assert.Regexp(t, "lost: .*one result for all", run(t, argoMetric("datadog", "sum:web.errors{*}.as_count()", "result < 5")).notes)
+	assert.NotRegexp(t, "lost: .*threshold", run(t, argoMetric("datadog", "avg:web.latency{*}", "result < 5")).notes)
 	assert.Regexp(t, "lost: .*highest or the lowest", run(t, argoMetric("datadog", "max:web.latency{*}", "result < 5")).notes)
 }
 

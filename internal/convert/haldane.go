@@ -25,7 +25,7 @@ type request struct {
 // accept returns the templates of a request. One that names a file, or holds a variable or a secret, does not carry over.
 func (o *object) accept(at *document.Value, r request) (uses []use, ok bool) {
 	for name, value := range r.args {
-		if namesSecret(name) || redact(value) != value || strings.Contains(value, "{{") {
+		if namesSecret(name) || redact(value) != value || unrenderedPattern.MatchString(value) {
 			return nil, false
 		}
 	}
@@ -138,10 +138,38 @@ func (o *object) readHaldaneHooks(hooks []*document.Value) (uses []use) {
 	return uses
 }
 
+// readHaldaneJudge takes the templates of a Kayenta config that asks for Haldane's verdict.
+func (o *object) readHaldaneJudge(config *document.Value) {
+	settings, r := config.Get("judge", "judgeConfigurations"), request{args: map[string]string{}}
+	for _, name := range settings.Get("templates").Items() {
+		r.templates = append(r.templates, name.Text())
+	}
+	for _, arg := range settings.Get("args").Fields() {
+		r.args[arg.Key()] = arg.Text()
+	}
+	if !settings.Get("template").Exists() {
+		o.borrowed, _ = o.accept(settings.Get("templates"), r)
+	}
+	if o.borrowed == nil {
+		o.lose(settings, "only templates that are named, with arguments that hold no variable or secret, can be converted. Write the Canary's analysis yourself")
+	}
+	settings.Get("matchers").Skip()
+	for _, unknown := range settings.Unread() {
+		o.loseCheck(unknown, "is not a field that Haldane knows here, so it is treated as a check that could not be converted")
+	}
+	o.root.Skip() // this judge reads nothing else
+}
+
 // useKayentaConfig stands for a metric that asks Kayenta, or Haldane in its place, to run a stored config.
 func (b *argoBuilder) useKayentaConfig(metric, provider *document.Value) {
 	name, delay := b.text(provider.Get("canaryConfigName")), b.readDuration(metric.Get("initialDelay"), b.text(metric.Get("initialDelay")))
 	config := b.find(b.object, kayentaKind, "", name)
+	if config != nil && config.borrowed != nil {
+		metric.Skip()
+		b.borrowed, b.lostCheck = append(b.borrowed, config.borrowed...), b.lostCheck || config.lostCheck
+		b.note(Changed, metric, "runs a config with Haldane's judge, so a Canary uses that config's templates directly, and Haldane chooses the pods and the timing itself")
+		return
+	}
 	if config == nil || config.template == nil {
 		b.loseCheck(metric, "runs the Kayenta config %.63q, which is not in the input or could not be converted. Convert the two together", name)
 		return

@@ -19,7 +19,10 @@ func convertKayentaConfig(o *object) {
 	if !decodeKayenta(at, &given) {
 		return
 	}
-	o.name = given.Name
+	if o.name = given.Name; given.Judge.Name == kayenta.HaldaneJudge {
+		o.readHaldaneJudge(at)
+		return
+	}
 	template, losses := given.Template()
 	for _, loss := range losses {
 		field := at.Find(loss.Field)

@@ -171,6 +171,14 @@ func (o *object) waiveEach(in *document.Value, why string, keys ...string) {
 	}
 }
 
+// peek returns what is written at a path, or nil. It counts nothing as read.
+func (o *object) peek(path string) any {
+	if at := o.root.Find(path); strings.HasSuffix(at.Path(), path) {
+		return at.Peek()
+	}
+	return nil
+}
+
 // skip counts fields as read.
 func skip(in *document.Value, keys ...string) {
 	for _, key := range keys {

@@ -212,6 +212,9 @@ func (t *timeline) write(p *phase) v1alpha1.Phase {
 
 func (t *timeline) warn(at *document.Value) {
 	spec := t.canary.Spec
+	if spec.RequireApproval || slices.ContainsFunc(t.phases, func(p *phase) bool { return p.manual || p.lostCheck }) {
+		t.note(Changed, at, "a rollout that waits for a person is rolled back after gateDeadline, which is 7 days by default")
+	}
 	switch {
 	case len(t.phases) == 0:
 		t.note(Check, at, "has no step with a share of the traffic, so each change goes straight to stable, as a rolling update. Add phases before stable")

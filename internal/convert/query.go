@@ -81,7 +81,8 @@ type query struct {
 	removed, baked      []string
 	podLabel, namespace string
 	// narrowedTo is the matcher that was added to read only the requests that a pod receives.
-	narrowedTo string
+	narrowedTo   string
+	keptTimeouts bool
 	// hadFloor says that the query gave a result only with enough traffic.
 	hadFloor bool
 	// takesExtreme and splitByTags are what a Datadog query says in its own syntax.
@@ -92,6 +93,8 @@ type query struct {
 	// apps are the app's names, if known. others are the labels by which a selector reads another workload's series,
 	// and unsure those that may do so, where the app is not known.
 	apps, others, unsure []string
+	// namespaces are the apps' own.
+	namespaces []string
 	// terms are a Datadog query's metrics, by the names that stand in for them.
 	terms map[string]string
 }
@@ -199,9 +202,13 @@ func (q *query) prune(selector *parser.VectorSelector) {
 	}
 	var kept []*labels.Matcher
 	byCaller := slices.ContainsFunc(selector.LabelMatchers, q.picksCaller)
+	// A router's series, and a caller's reports of the canary, are in other namespaces by nature.
+	aboutApp := routerMetric.MatchString(name) || slices.ContainsFunc(selector.LabelMatchers, func(m *labels.Matcher) bool {
+		return !namespaceLabel.MatchString(m.Name) && (q.picksGroup(m) || podLabel.MatchString(m.Name))
+	})
 	for _, m := range selector.LabelMatchers {
 		q.exportedService = q.exportedService || m.Name == "exported_service"
-		if q.picksOther(m) && !byCaller && !strings.HasPrefix(m.Name, "source_") {
+		if q.picksOther(m) && !byCaller && !strings.HasPrefix(m.Name, "source_") || !aboutApp && q.picksOtherNamespace(m) {
 			q.others = appendOnce(q.others, m.Name)
 		} else if len(q.apps) == 0 && workloadLabel.MatchString(m.Name) && isFixedName(m) {
 			q.unsure = appendOnce(q.unsure, m.Name)
@@ -218,7 +225,7 @@ func (q *query) prune(selector *parser.VectorSelector) {
 		q.removed = appendOnce(q.removed, m.Name)
 	}
 	if isIstios(name, selector.LabelMatchers) && !byCaller {
-		kept = q.inbound(kept, "reporter", "destination")
+		kept = q.inbound(q.keepTimeouts(kept), "reporter", "destination")
 	}
 	if slices.ContainsFunc(selector.LabelMatchers, q.picksCallee) {
 		kept = q.inbound(slices.DeleteFunc(kept, func(m *labels.Matcher) bool { return strings.HasPrefix(m.Name, "dst_") }), "direction", "inbound")
@@ -230,6 +237,30 @@ func (q *query) prune(selector *parser.VectorSelector) {
 func isIstios(name string, matchers []*labels.Matcher) bool {
 	return istioMetric.MatchString(name) || strings.HasPrefix(name, "istio_") &&
 		slices.ContainsFunc(matchers, func(m *labels.Matcher) bool { return m.Name == "reporter" || strings.HasPrefix(m.Name, "destination_") })
+}
+
+// keepTimeouts has a query that read the callers' reports go on counting their timeouts as errors.
+// Where a caller reports 504, the pod's own sidecar reports the code 0.
+func (q *query) keepTimeouts(matchers []*labels.Matcher) []*labels.Matcher {
+	if slices.ContainsFunc(matchers, func(m *labels.Matcher) bool { return m.Name == "reporter" && !m.Matches("source") }) {
+		return matchers
+	}
+	for i, m := range matchers {
+		listed := func(code string) bool {
+			return m.Matches(code) == (m.Type == labels.MatchRegexp || m.Type == labels.MatchEqual)
+		}
+		if m.Name != "response_code" || !listed("504") || listed("200") || listed("0") {
+			continue
+		}
+		kind := labels.MatchRegexp
+		if !m.Matches("504") {
+			kind = labels.MatchNotRegexp
+		}
+		if wider, err := labels.NewMatcher(kind, m.Name, m.Value+"|0"); err == nil {
+			matchers[i], q.keptTimeouts = wider, true
+		}
+	}
+	return matchers
 }
 
 // selectedCanary tells whether the query was narrowed to less than a namespace.

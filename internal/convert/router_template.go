@@ -48,7 +48,7 @@ func (b *templateBuilder) routesBy(router string) bool {
 		return router == "nginx" && with.Nginx != nil || router == "traefik" && with.Traefik != nil
 	}
 	return len(b.uses) > 0 && !slices.ContainsFunc(b.uses, func(ref reference) bool {
-		return ref.rollout.root.Find("spec.strategy.canary.trafficRouting."+router).Peek() == nil
+		return ref.rollout.peek("spec.strategy.canary.trafficRouting."+router) == nil
 	})
 }
 

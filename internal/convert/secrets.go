@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -78,7 +79,7 @@ func (o *object) fieldsWithoutSecrets(at *document.Value) map[string]any {
 		case secret && envPath.MatchString(at.Path()):
 			o.loseSecret(field, "looks like a secret, and is not copied: put it in the Secret %s-secrets, under the key %.100s", o.name, name)
 			fields["valueFrom"] = map[string]any{"secretKeyRef": map[string]any{"name": o.name + "-secrets", "key": name}}
-		case secret || isText && isSetting && at.Key() == "annotations" && namesSecret(field.Key()) && !strings.Contains(text, "/"):
+		case secret || isText && isSetting && at.Key() == "annotations" && namesSecret(path.Base(field.Key())) && !strings.Contains(text, "/"):
 			fields[field.Key()] = o.redacted(field, redacted)
 		default:
 			fields[field.Key()] = o.withoutSecrets(field)

@@ -12,6 +12,7 @@ import (
 
 var (
 	workloadLabel = regexp.MustCompile(`^((source_|destination_)?workload|(k8s_)?deployment(_name)?|destination_service(_name)?)$`)
+	podName       = regexp.MustCompile(`[a-z]{2}`)
 	nameWord      = regexp.MustCompile(`[a-z0-9]+`)
 	// commonWord is in the names of many apps and hosts.
 	commonWord = regexp.MustCompile(`^(service|svc|app|api|cluster|local|rollout|ingress|v?\d+)$`)
@@ -21,22 +22,34 @@ func wordsOf(name string) []string {
 	return slices.DeleteFunc(nameWord.FindAllString(name, -1), commonWord.MatchString)
 }
 
-// appNames lists the names of the apps that use this template, and of their Services and routes. It is empty if none is among the input.
-func (o *object) appNames() (names []string) {
-	apps := []*object{o}
-	if o.canary == nil {
-		apps = nil
-		for _, ref := range o.uses {
-			apps = append(apps, ref.rollout)
-		}
+// apps lists those among the input that use this template.
+func (o *object) apps() (apps []*object) {
+	if o.canary != nil {
+		return []*object{o}
 	}
-	for _, app := range apps {
+	for _, ref := range o.uses {
+		apps = append(apps, ref.rollout)
+	}
+	return apps
+}
+
+func (o *object) appNamespaces() (namespaces []string) {
+	for _, app := range o.apps() {
+		namespaces = appendOnce(namespaces, app.namespace)
+	}
+	return namespaces
+}
+
+// appNames lists the names of the apps, and of their Services and routes.
+func (o *object) appNames() (names []string) {
+	for _, app := range o.apps() {
 		names = appendOnce(names, app.name)
 		for _, path := range []string{
 			"targetRef.name", "service.name", "ingressRef.name", "workloadRef.name", "selector.matchLabels", "strategy.blueGreen.activeService",
-			"strategy.canary.stableService", "strategy.canary.trafficRouting.nginx",
+			"strategy.canary.stableService", "strategy.canary.trafficRouting.nginx", "strategy.canary.trafficRouting.smi.rootService",
+			"strategy.canary.trafficRouting.alb.rootService",
 		} {
-			mapText(app.root.Find("spec."+path).Peek(), func(name string) string {
+			mapText(app.peek("spec."+path), func(name string) string {
 				names = appendOnce(names, name)
 				return name
 			})
@@ -60,5 +73,13 @@ func (q *query) namesOther(m *labels.Matcher) bool {
 }
 
 func (q *query) picksOther(m *labels.Matcher) bool {
-	return workloadLabel.MatchString(m.Name) && q.namesOther(m)
+	// A pattern for any pod, such as [a-z0-9]+, has letters but names nothing.
+	pod := podLabel.MatchString(m.Name) && podName.MatchString(m.Value)
+	return (pod || workloadLabel.MatchString(m.Name)) && q.namesOther(m)
+}
+
+// picksOtherNamespace tells a matcher that leaves out the namespace of an app, where that is known.
+func (q *query) picksOtherNamespace(m *labels.Matcher) bool {
+	return namespaceLabel.MatchString(m.Name) && isFixedName(m) &&
+		slices.ContainsFunc(q.namespaces, func(namespace string) bool { return namespace != "" && !m.Matches(namespace) })
 }

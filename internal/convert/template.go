@@ -78,7 +78,7 @@ func (b *templateBuilder) tryQuery(from theirMetric, text string, lookUp variabl
 	if len(text) > maxQueryLength || len(strings.Join(strings.Fields(text), "")) > promql.MaxLength {
 		return fmt.Errorf("is longer than %d bytes", promql.MaxLength)
 	}
-	q := &query{used: map[string]variable{}, terms: map[string]string{}, apps: b.appNames()}
+	q := &query{used: map[string]variable{}, terms: map[string]string{}, apps: b.appNames(), namespaces: b.appNamespaces()}
 	text, err := q.mark(text, lookUp)
 	if err != nil {
 		return err
@@ -201,6 +201,9 @@ func (b *templateBuilder) explain(at *document.Value, q *query, builtIn bool) {
 	}
 	if q.narrowedTo != "" {
 		b.note(Changed, at, "it now selects %s, to read only the requests that each pod receives", q.narrowedTo)
+	}
+	if q.keptTimeouts {
+		b.note(Changed, at, "the response code 0 now counts as 504 did, because the pod's sidecar reports it when a caller times out or disconnects")
 	}
 	if q.router != "" {
 		b.note(Check, at, "%s comes from the router's pods, so Haldane finds no data for it, and the canary cannot pass. "+

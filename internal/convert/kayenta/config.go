@@ -11,8 +11,12 @@ import (
 	"github.com/haldane-dev/haldane/judge/kayenta"
 )
 
-// NetflixJudge is the name of Kayenta's own judge, which is also its default.
-const NetflixJudge = "NetflixACAJudge-v1.0"
+const (
+	// NetflixJudge is the name of Kayenta's own judge, which is also its default.
+	NetflixJudge = "NetflixACAJudge-v1.0"
+	// HaldaneJudge is the name by which a config asks for Haldane's verdict instead.
+	HaldaneJudge = "Haldane"
+)
 
 // Config is what Haldane reads of a canary config. As in Kayenta, other fields are ignored.
 type Config struct {
