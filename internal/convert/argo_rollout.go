@@ -3,6 +3,8 @@ package convert
 import (
 	"cmp"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/haldane-dev/haldane/config/document"
 )
@@ -66,8 +68,13 @@ func (t *argoTimeline) readCanarySettings(canary *document.Value) {
 
 // readSettings reports the fields of either strategy that stop no release.
 func (o *object) readSettings(spec, strategy *document.Value) {
-	o.loseEach(strategy, "is not applied. The canary's pods get the label haldane.dev/group=canary instead, and the stable pods keep the pod template's labels",
-		"canaryMetadata", "stableMetadata", "previewMetadata", "activeMetadata")
+	for _, key := range []string{"canaryMetadata", "stableMetadata", "previewMetadata", "activeMetadata"} {
+		metadata := strategy.Get(key)
+		o.lose(metadata, "is not applied. The canary's pods get the label haldane.dev/group=canary instead, and the stable pods keep the pod template's labels")
+		if o.podsRead(metadata) {
+			o.requireApproval(metadata, "the pods read these values through the downward API, and may behave differently without them")
+		}
+	}
 	o.loseEach(strategy, "the new version's pods may share a node with the old one's, unless the pod template forbids it", "antiAffinity")
 	o.waiveEach(strategy, "Haldane removes pods once their traffic has drained", "abortScaleDownDelaySeconds", "scaleDownDelayRevisionLimit")
 	o.loseEach(spec, "a return to any of the last three stable revisions needs no canary", "rollbackWindow")
@@ -79,6 +86,21 @@ func (o *object) readSettings(spec, strategy *document.Value) {
 	if paused := spec.Get("paused"); paused.Bool() {
 		o.requireApproval(paused, "the Rollout is paused")
 	}
+}
+
+// podsRead tells whether the pod template gives its containers any of these labels or annotations.
+func (o *object) podsRead(metadata *document.Value) (found bool) {
+	mapText(o.peek("spec.template.spec"), func(text string) string {
+		for _, kind := range []string{"labels", "annotations"} {
+			if path := "metadata." + kind; strings.HasPrefix(text, path) {
+				found = found || slices.ContainsFunc(metadata.Get(kind).Fields(), func(field *document.Value) bool {
+					return text == path || text == path+"['"+field.Key()+"']"
+				})
+			}
+		}
+		return text
+	})
+	return found
 }
 
 // written returns nil for a field that was not.

@@ -97,3 +97,40 @@ func TestAKayentaConfigWithHaldanesJudgeGivesItsTemplates(t *testing.T) {
 		assert.Equal(t, want, outline(got.canaries[0].Object.Spec), with)
 	}
 }
+
+func TestARepeatedJobMustPassAsOftenAsItHadTo(t *testing.T) {
+	const job = "provider: {job: {spec: {template: {spec: {containers: [{name: c, image: i}]}}}}}"
+	for settings, want := range map[string]string{
+		"count: 1": "5% verify=j",
+		"count: 2, interval: 5s, failureLimit: 1":                              "5% verify=j",
+		"count: 5, interval: 5s, failureLimit: 3":                              "5% verify=j+j-run-2",
+		"count: 3, interval: 5s":                                               "5% verify=j+j-run-2+j-run-3",
+		"count: 9, interval: 5s, failureLimit: -1, consecutiveSuccessLimit: 2": "5% verify=j+j-run-2",
+		"count: 30, interval: 5s":                                              "5% verify=j manual",
+		"count: 2, interval: 10m":                                              "5% verify=j manual",
+		"count: many":                                                          "5% verify=j manual",
+		"interval: 5s":                                                         "5% verify=j manual",
+	} {
+		got := convertStrategy(t, "canary: {analysis: {templateName: j}, steps: [{setWeight: 5}]}", argoTemplateOf("j", settings+", "+job))
+		assert.Equal(t, want, outline(got.canaries[0].Object.Spec), settings)
+	}
+}
+
+func TestAWebhookThatHadToPassInEachIterationLeavesAGate(t *testing.T) {
+	for analysis, want := range map[string]string{
+		"iterations: 1, webhooks: [{name: h, url: 'http://a.test/'}]":                       "0% verify=h 1m",
+		"iterations: 5, webhooks: [{name: h, url: 'http://a.test/'}]":                       "0% verify=h manual",
+		"iterations: 5, webhooks: [{name: h, url: 'http://a.test/', metadata: {cmd: hey}}]": "0% verify=h 5m",
+	} {
+		assert.Equal(t, want, outline(convertAnalysis(t, "istio", analysis).canaries[0].Object.Spec), analysis)
+	}
+}
+
+func TestAnAppThatReadsItsRoleFromItsLabelsNeedsApproval(t *testing.T) {
+	const rollout = `{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: shop}, spec: {selector: {matchLabels: {app: shop}},
+  template: {metadata: {labels: {app: shop}}, spec: {containers: [{name: c, image: i, env: [{name: Q, valueFrom: {fieldRef: {fieldPath: %q}}}]}]}},
+  strategy: {blueGreen: {activeService: shop, previewMetadata: {labels: {queue: test}}}}}}`
+	for field, want := range map[string]bool{"metadata.labels['queue']": true, "metadata.labels": true, "metadata.labels['app']": false, "metadata.name": false} {
+		assert.Equal(t, want, run(t, fmt.Sprintf(rollout, field)).canaries[0].Object.Spec.RequireApproval, field)
+	}
+}

@@ -16,6 +16,8 @@ type flaggerTimeline struct {
 	spec, analysis *document.Value
 	// length is how long Flagger stays at one weight.
 	length time.Duration
+	// iterations is how many times Flagger checks a canary whose weight does not rise.
+	iterations int
 	// controlled says that the app's own metrics are compared with a control's.
 	controlled bool
 }
@@ -107,6 +109,7 @@ func (t *flaggerTimeline) readStrategy() {
 	if iterations == 0 {
 		iterations = len(t.weights())
 	}
+	t.iterations = iterations
 	if t.length *= time.Duration(max(1, iterations)); len(rules) == 0 || !t.routed() {
 		t.traffic().Switch = true
 	}

@@ -36,6 +36,10 @@ func (t *flaggerTimeline) readWebhook(hook *document.Value) {
 		t.preview(hook).absorb(t.readCall(hook, "before the canary gets traffic"))
 	case "rollout":
 		checks := t.readCall(hook, "once in each phase, and no longer at every interval")
+		if t.iterations > 1 && !startsLoad(hook) {
+			checks.lostCheck = true
+			t.note(Lost, hook, "had to pass in each of %d iterations, and is now called only once", t.iterations)
+		}
 		for _, p := range serving {
 			p.absorb(checks)
 		}
@@ -108,16 +112,19 @@ func (t *flaggerTimeline) readGate(hook *document.Value, when string) *phase {
 	return &phase{postdeploy: t.addWebhook(hook, job, when+". It is not polled. If it refuses, the rollout waits for `haldane job retry`")}
 }
 
+// startsLoad tells a command for which the load tester answers at once, and never reports how it ended.
+func startsLoad(hook *document.Value) bool {
+	return hook.Get("metadata", "cmd").Exists() && cmp.Or(hook.Get("metadata", "type").Text(), "cmd") == "cmd"
+}
+
 // readCall reads a webhook that tests the canary, or that starts load on it.
 func (t *flaggerTimeline) readCall(hook *document.Value, when string) *phase {
-	// The load tester answers at once for a command of this type, and never reports how it ended.
-	startsLoad := hook.Get("metadata", "cmd").Exists() && cmp.Or(hook.Get("metadata", "type").Text(), "cmd") == "cmd"
 	job, ok := t.webhookJob(hook, "Progressing")
 	if !ok {
-		return &phase{lostCheck: !startsLoad}
+		return &phase{lostCheck: !startsLoad(hook)}
 	}
 	checks := &phase{verify: t.addWebhook(hook, job, when+". One failure rolls the canary back")}
-	if !startsLoad {
+	if !startsLoad(hook) {
 		return checks
 	}
 	t.note(Check, hook, "only starts a command, whose result is not checked. If the app has little other traffic, make the command last for a whole phase")
