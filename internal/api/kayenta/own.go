@@ -17,7 +17,7 @@ import (
 )
 
 // haldaneJudge is the name by which a config asks for Haldane's own verdict.
-const haldaneJudge = "Haldane"
+const haldaneJudge = kayentaconfig.HaldaneJudge
 
 // ownSettings are the judgeConfigurations of such a config. Its metrics are not read.
 type ownSettings struct {
