@@ -134,3 +134,16 @@ func TestAnAppThatReadsItsRoleFromItsLabelsNeedsApproval(t *testing.T) {
 		assert.Equal(t, want, run(t, fmt.Sprintf(rollout, field)).canaries[0].Object.Spec.RequireApproval, field)
 	}
 }
+
+func TestAPreRolloutTestThatUsersCanPrecedeIsNoted(t *testing.T) {
+	for _, rule := range []string{"x-test: {exact: a}", "cookie: {regex: '.*test=a.*'}"} {
+		got := convertAnalysis(t, "istio", "iterations: 2, match: [{headers: {"+rule+"}}], webhooks: [{name: h, type: pre-rollout, url: 'http://a.test/'}]")
+		assert.Contains(t, got.notes, "already gets the matched", rule)
+	}
+}
+
+func TestATestsWebhookKeepsItsTimeout(t *testing.T) {
+	for hook, want := range map[string]string{"timeout: 15s": "15s", "type: pre-rollout": "10s", "timeout: 5s, metadata: {cmd: hey}": "30s"} {
+		assert.Contains(t, convertAnalysis(t, "istio", "stepWeight: 50, webhooks: [{name: h, url: 'http://a.test/', "+hook+"}]").yaml, "timeout: "+want, hook)
+	}
+}

@@ -88,7 +88,7 @@ func (t *flaggerTimeline) beforeTraffic(at *document.Value) *phase {
 
 func (t *flaggerTimeline) preview(at *document.Value) *phase {
 	p := t.beforeTraffic(at)
-	if p.needsPods = true; t.mirrored() || t.blueGreen && t.traffic().Header != nil {
+	if p.needsPods = true; t.mirrored() || t.blueGreen && (t.traffic().Header != nil || t.traffic().Cookie != nil) {
 		t.note(Changed, at, "runs in the phase at 0%%, where the canary already gets the matched or mirrored requests")
 	}
 	return p
@@ -157,7 +157,7 @@ func (t *flaggerTimeline) payload(hook *document.Value, phase string) map[string
 
 // webhookJob returns a job that makes Flagger's call. It reports a webhook that holds a secret as lost.
 func (t *flaggerTimeline) webhookJob(hook *document.Value, phase string) (job v1alpha1.Job, ok bool) {
-	const flaggerTimeout, leastTimeout = 10 * time.Second, 30 * time.Second
+	const flaggerTimeout, loadTimeout = 10 * time.Second, 30 * time.Second
 	text := hook.Get("url").Text()
 	address, err := url.Parse(text)
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" || unrenderedPattern.MatchString(text) {
@@ -170,7 +170,10 @@ func (t *flaggerTimeline) webhookJob(hook *document.Value, phase string) (job v1
 	}
 	timeout, _ := parseDuration(hook.Get("timeout").Text())
 	// Flagger's timeout is for one request. A job's covers all of its run.
-	timeout = max(min(cmp.Or(timeout, flaggerTimeout), 24*time.Hour)*time.Duration(1+hook.Get("retries").Int(0, 1000)), leastTimeout)
+	timeout = max(min(cmp.Or(timeout, flaggerTimeout), 24*time.Hour)*time.Duration(1+hook.Get("retries").Int(0, 1000)), time.Second)
+	if startsLoad(hook) {
+		timeout = max(timeout, loadTimeout) // a slow answer says nothing of the canary
+	}
 	skip(hook, "muteAlert")
 	if insecure := hook.Get("disableTLS"); insecure.Bool() {
 		t.note(Check, insecure, "Haldane always checks a webhook's certificate, so the job fails unless the daemon trusts it")

@@ -115,7 +115,7 @@ func (b *templateBuilder) keepThreshold(from theirMetric, q *query, s shape, d *
 	}
 	names, several := splitsBy(q.expr)
 	bare := several && len(names) == 0 && !from.datadog
-	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(q.removed, name) })
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(q.removed, name) && !podLabel.MatchString(name) })
 	why := d.unkept
 	switch {
 	case why != "":
@@ -128,8 +128,7 @@ func (b *templateBuilder) keepThreshold(from theirMetric, q *query, s shape, d *
 	case d.Gauge != nil && s.versus == 0 && q.router == "" && !q.isMean(s.gauge, from.bounds):
 		why = "the threshold applies to one result for all of the canary's pods, but a limit applies to the mean of each pod's result"
 	case len(names) > 0:
-		b.note(Changed, from.at, "the query returns a series for each %s, and the threshold applied to only one of them. The limit applies to all of them together", strings.Join(names, " and "))
-		return
+		why = "the threshold could apply to the series of any " + strings.Join(names, " and ") + ", but a limit applies to all of them together"
 	default:
 		return
 	}

@@ -21,7 +21,9 @@ func TestAThresholdThatNoMeanCanHoldGetsAGuard(t *testing.T) {
 		{"avg(depth)", "result[0] >= 10 && result[0] <= 20", "avg(depth) to 20; avg(depth) to 10"},
 		{"restarts", "result[0] <= 2", "max(restarts) to 2"},
 		{"avg(memory)", "all(result, # < 500)", ""},
-		{byRoute, "result[0] < 0.05", ""},
+		{byRoute, "result[0] < 0.05", "max(" + byRoute + ") or 0 * count(r_total) to 0.05"},
+		{`avg by (pod) (lag{pod=~".+"})`, "result[0] < 5", "max(avg by (pod) (lag)) to 5"},
+		{`avg by (namespace) (lag{namespace="prod"})`, "result[0] < 5", ""},
 	} {
 		got := run(t, argoMetric("prometheus", c.query, c.condition))
 		var guards []string
