@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -45,6 +46,7 @@ type object struct {
 	Kind     string
 	Metadata struct{ Name, Namespace string }
 	Rules    []rule
+	Subjects []struct{ Kind, Name string }
 	Webhooks []struct {
 		Name              string
 		Rules             []rule
@@ -117,6 +119,20 @@ func TestOneNamespaceBoundsRightsAndWebhooks(t *testing.T) {
 	assert.Equal(t, []string{"shop/", "webhook in shop/"}, access(all, "deployments"))
 	assert.Equal(t, []string{"shop/", "webhook in shop/"}, access(all, "canaries"))
 	assert.Equal(t, []string{"haldane-system/haldane-webhook", "shop/", "webhook in shop/"}, access(all, "secrets"))
+}
+
+func TestEveryUserCanTellThatTheDaemonIsDown(t *testing.T) {
+	granted := func(values string) (all []string) {
+		for _, o := range objects(t, values) {
+			if o.Metadata.Name == "haldane-lease-reader" && o.Metadata.Namespace == "haldane-system" {
+				all = append(all, fmt.Sprint(o.Rules, o.Subjects))
+			}
+		}
+		return all
+	}
+	assert.Equal(t, []string{"[{[coordination.k8s.io] [leases] [haldane] [get]}] []", "[] [{Group system:authenticated}]"}, granted("replicas=2"))
+	assert.Equal(t, []string{"[{[coordination.k8s.io] [leases] [] [list]}] []", "[] [{Group sre}]"}, granted("shards={team,!team},leaseReaders={sre}"))
+	assert.Empty(t, granted("leaseReaders=null"))
 }
 
 func TestOptionalObjects(t *testing.T) {

@@ -4636,7 +4636,16 @@ metadata:
 rules:
 - {apiGroups: [haldane.dev], resources: [canaries], verbs: [bypass, override]}
 - {apiGroups: [haldane.dev], resources: [releases], verbs: [approve]}
-
+---
+# Source: haldane/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "haldane-lease-reader"
+  labels: {app.kubernetes.io/name: haldane}
+rules:
+# To find the daemon's namespace.
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], resourceNames: [haldane], verbs: [get]}
 ---
 # Source: haldane/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -4657,6 +4666,17 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "haldane
 subjects: [{kind: ServiceAccount, name: haldane, namespace: "haldane-system"}]
 
 ---
+# Source: haldane/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "haldane-lease-reader"
+  labels: {app.kubernetes.io/name: haldane}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "haldane-lease-reader"}
+subjects:
+- {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+
+---
 # Source: haldane/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -4674,6 +4694,16 @@ rules:
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, create, update]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 ---
+# Source: haldane/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "haldane-lease-reader"
+  namespace: "haldane-system"
+  labels: {app.kubernetes.io/name: haldane}
+rules:
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [haldane], verbs: [get]}
+---
 # Source: haldane/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -4683,6 +4713,17 @@ metadata:
   labels: {app.kubernetes.io/name: haldane}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "haldane-daemon"}
 subjects: [{kind: ServiceAccount, name: haldane, namespace: "haldane-system"}]
+---
+# Source: haldane/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "haldane-lease-reader"
+  namespace: "haldane-system"
+  labels: {app.kubernetes.io/name: haldane}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "haldane-lease-reader"}
+subjects:
+- {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
 ---
 # Source: haldane/templates/daemon.yaml
 apiVersion: v1

@@ -27,6 +27,9 @@ watchNamespace: ""
 # The daemon can then list, create and delete Secrets.
 keepPrunedSecrets: true
 
+# The groups that may read the daemon's Lease. The command line needs it to tell a user that the daemon is down.
+leaseReaders: [system:authenticated]
+
 releases:
   # Enable `haldane release`. The daemon can then read and write Secrets, and the other kinds that a Release can contain.
   enabled: false

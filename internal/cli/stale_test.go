@@ -46,9 +46,15 @@ func TestAViewerWhoMayNotReadTheLeaseIsToldWhatCanBeTold(t *testing.T) {
 			}
 			return store.List(ctx, list, options...)
 		}
+		th.meddle.Get = func(ctx context.Context, store client.WithWatch, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+			if _, lease := object.(*coordinationv1.Lease); lease {
+				return apierrors.NewForbidden(coordinationv1.Resource("leases"), key.Name, nil)
+			}
+			return store.Get(ctx, key, object, options...)
+		}
 		return th.run("status shop").stdout
 	}
-	assert.Contains(t, statusAt(30), "not checked, because that needs the right to list Leases in namespace haldane-system")
+	assert.Contains(t, statusAt(30), "not checked, because you may not read its Lease in namespace haldane-system")
 	assert.Contains(t, statusAt(900), "may be down, because a deadline has passed")
 	assert.Contains(t, statusAt(900), "haldane abort shop", "a suspicion takes no command away")
 }

@@ -139,7 +139,7 @@ func checkFindsTheTraps(a *app) {
 		"error strategy: ", "warning preStop: ", "warning autoscaler: ", "warning traffic: ", "error router: there is no HTTPRoute gone",
 		"warning quota: ResourceQuota tight is too small for the 2 extra pods of canary-5: pods needs 2 more, and 1 is free",
 		"ok query: memory", "error query: misspelt: the store has no metric named process_memory",
-		"error query: unseen: the app's series of http_requests_total lack the label status", "skipped query: elsewhere",
+		"error query: unseen: the app's series of http_requests_total have no label status", "skipped query: elsewhere",
 	} {
 		assert.Contains(a, found, want)
 	}
@@ -183,5 +183,6 @@ func rolesAndCompletionServeAPerson(a *app) {
 	assert.Zero(a, code, found)
 	assert.Contains(a, found, "warning your rights: you may not advance canaries")
 	assert.Contains(a, found, "skipped daemon's rights")
+	assert.NotContains(a, found, "skipped daemon:", "the chart lets a viewer read the Lease")
 	a.haldane(0, "abort", "shop", "--as=operate")
 }

@@ -1,8 +1,10 @@
 package status
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -73,4 +75,24 @@ func TestTheAPIServersClockCountsAndNotThisMachines(t *testing.T) {
 	assert.Error(t, d.Err)
 	assert.Equal(t, noon(), d.At)
 	assert.Equal(t, -time.Hour, d.Skew)
+}
+
+func TestAUserWhoMayOnlyGetTheLeaseLearnsThatTheDaemonIsDown(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if !strings.HasSuffix(r.URL.Path, "/namespaces/haldane-system/leases/haldane") {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		lease := leaseOf("haldane", time.Hour, nil)
+		lease.APIVersion, lease.Kind = "coordination.k8s.io/v1", "Lease"
+		assert.NoError(t, json.NewEncoder(w).Encode(lease))
+	}))
+	defer server.Close()
+	cluster, err := Connect(&rest.Config{Host: server.URL})
+	require.NoError(t, err)
+	stale, _ := ReadDaemons(t.Context(), cluster, "haldane-system", time.Now).StaleFor(&v1alpha1.Canary{})
+	require.NotNil(t, stale)
+	assert.Equal(t, "the Haldane daemon is not running", stale.Message)
+	assert.Error(t, ReadDaemons(t.Context(), cluster, "haldane-system", time.Now, "haldane", "haldane-0123456789").Err, "one shard's is not readable")
 }

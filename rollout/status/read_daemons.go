@@ -7,6 +7,7 @@ import (
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -22,16 +23,36 @@ func DaemonNamespace(ctx context.Context, from client.Reader) string {
 }
 
 // ReadDaemons lists the Leases in the daemon's namespace. now stands in for the API server's time, unless the client has KeepDate.
-func ReadDaemons(ctx context.Context, from client.Reader, namespace string, now func() time.Time) Daemons {
+// For a user who may not list them, it gets those that are named: by default, that of a daemon with no shards.
+func ReadDaemons(ctx context.Context, from client.Reader, namespace string, now func() time.Time, names ...string) Daemons {
 	var list coordinationv1.LeaseList
 	var date time.Time
 	err := from.List(context.WithValue(ctx, dateKey{}, &date), &list, client.InNamespace(namespace))
+	if apierrors.IsForbidden(err) {
+		list.Items, err = getLeases(ctx, from, namespace, names)
+	}
 	d := Daemons{Namespace: namespace, Leases: list.Items, At: now(), Err: err}
 	// The header has whole seconds, and takes time to arrive.
 	if skew := date.Sub(d.At); !date.IsZero() && skew.Abs() > 3*time.Second {
 		d.At, d.Skew = date, skew
 	}
 	return d
+}
+
+func getLeases(ctx context.Context, from client.Reader, namespace string, names []string) (leases []coordinationv1.Lease, err error) {
+	if len(names) == 0 {
+		names = []string{DaemonName}
+	}
+	for _, name := range names {
+		lease, err := Find[coordinationv1.Lease](ctx, from, namespace, name)
+		if err != nil {
+			return nil, err
+		}
+		if lease != nil {
+			leases = append(leases, *lease)
+		}
+	}
+	return leases, nil
 }
 
 // ReadStale looks once at whether a daemon runs a Deployment's Canary. It is nil if one does, or that cannot be read.

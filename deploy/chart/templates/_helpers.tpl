@@ -29,7 +29,7 @@ resources: {{ toJson .Values.resources }}
 securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
 {{- end }}
 
-{{/* A role with its binding. It takes root, name, account, rules, and a namespace unless it is for the whole cluster. */}}
+{{/* A role with its binding. It takes root, name, rules, an account or groups, and a namespace unless it is for the whole cluster. */}}
 {{- define "haldane.grant" -}}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
 {{- range $object := list $kind (print $kind "Binding") }}
@@ -50,7 +50,14 @@ rules:
 {{ trim $.rules }}
 {{- else }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $.name | quote }}}
+{{- with $.groups }}
+subjects:
+{{- range . }}
+- {apiGroup: rbac.authorization.k8s.io, kind: Group, name: {{ quote . }}}
+{{- end }}
+{{- else }}
 subjects: [{kind: ServiceAccount, name: {{ $.account | default "haldane" }}, namespace: {{ $.root.Release.Namespace | quote }}}]
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

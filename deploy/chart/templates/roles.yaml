@@ -12,6 +12,20 @@
 {{ include "haldane.rules.view" . }}
 - {apiGroups: [haldane.dev], resources: [commands], verbs: [create]}
 - {apiGroups: [haldane.dev], resources: [canaries], verbs: [advance, promote, pause, resume, abort, retry, undo, restart, retry-job, ignore-job, terminate-job]}
+{{- end }}
+
+{{- define "haldane.rules.lease" -}}
+{{- if .Values.shards }}
+# The names of the shards' Leases are not known in advance, and Kubernetes cannot limit a list by label.
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
+{{- else }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [haldane], verbs: [get]}
+{{- end }}
+{{- end }}
+
+{{- define "haldane.rules.whereabouts" -}}
+# To find the daemon's namespace.
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], resourceNames: [haldane], verbs: [get]}
 {{- end -}}
 
 # These are for people. Of Kubernetes' own kinds they grant nothing that the built-in role view does not.
@@ -60,3 +74,8 @@ metadata:
 rules:
 - {apiGroups: [haldane.dev], resources: [canaries], verbs: [bypass, override]}
 - {apiGroups: [haldane.dev], resources: [releases], verbs: [approve]}
+{{- /* A role that is bound in an app's namespace cannot reach the daemon's, so groups are given these. */}}
+{{- with .Values.leaseReaders }}
+{{- include "haldane.grant" (dict "root" $ "name" "haldane-lease-reader" "groups" . "namespace" $.Release.Namespace "rules" (include "haldane.rules.lease" $)) }}
+{{- include "haldane.grant" (dict "root" $ "name" "haldane-lease-reader" "groups" . "rules" (include "haldane.rules.whereabouts" $)) }}
+{{- end }}

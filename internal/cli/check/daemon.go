@@ -30,8 +30,12 @@ func lookAt(daemon survey.Daemon) string {
 
 // leaders checks each shard.
 func (c *checker) leaders(ctx context.Context) (found []finding) {
-	c.daemons = status.ReadDaemons(ctx, c, c.daemon.Namespace, time.Now)
 	shards, err := c.daemon.Shards(ctx, c)
+	var leases []string
+	for _, shard := range shards {
+		leases = append(leases, lease.Name(shard.Flag("shard")))
+	}
+	c.daemons = status.ReadDaemons(ctx, c, c.daemon.Namespace, time.Now, leases...)
 	for _, shard := range shards {
 		f := c.leader(shard, len(shards) == 1)
 		if len(shards) > 1 {
@@ -63,11 +67,11 @@ func (c *checker) leader(shard survey.Daemon, alone bool) finding {
 	case elects && held.Name != "" && stale != nil:
 		return failed(check, fmt.Sprintf("%s; no rollout has run for %s", stale.Message, status.Span(c.daemons.At.Sub(stale.Since))), lookAt(shard))
 	case ptr.Deref(held.Spec.HolderIdentity, "") == "" && elects, !elects && ready == 0:
-		return failed(check, "no replica holds the lease in namespace "+shard.Namespace+", so no rollout runs", lookAt(shard))
+		return failed(check, "no replica holds the lease in namespace "+shard.Namespace+", so no rollouts are running", lookAt(shard))
 	case elects && held.Annotations[status.LeaseIdleSince] != "":
 		return passed(check, "a replica has just taken the lease, and is starting")
 	case ready == 1 && alone && !c.observesOnly():
-		return warned(check, "one replica is ready; whenever it is down, managed Deployments take no new template", "run two, as the chart does by default")
+		return warned(check, "only one replica is ready; while it is down, changes to a managed Deployment's pod template are refused", "run two replicas, as the chart does by default")
 	case ready <= 1:
 		return passed(check, "it holds its lease")
 	}
@@ -77,7 +81,7 @@ func (c *checker) leader(shard survey.Daemon, alone bool) finding {
 // shard finds a Canary that no daemon selects. A daemon that is down has its own finding.
 func (c *checker) shard(canary *v1alpha1.Canary) []finding {
 	if stale, _ := c.daemons.StaleFor(canary); stale != nil && stale.Since.IsZero() {
-		return []finding{failed("daemon", stale.Message, "give the Canary labels that a shard selects, or add a shard for it")}
+		return []finding{failed("daemon", stale.Message, "add labels to the Canary that a shard selects, or add a shard for it")}
 	}
 	return nil
 }
@@ -86,7 +90,7 @@ func (c *checker) shard(canary *v1alpha1.Canary) []finding {
 func (c *checker) webhook(ctx context.Context) finding {
 	const check = "webhook"
 	if c.observesOnly() {
-		return passed(check, "there is none, since Haldane is installed only to observe")
+		return passed(check, "there is no webhook, because Haldane is installed only to observe")
 	}
 	err := c.Create(ctx, &v1alpha1.Canary{
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, GenerateName: "check-"},
@@ -163,7 +167,7 @@ func (c *checker) admission(ctx context.Context, canary *v1alpha1.Canary) findin
 	case apierrors.IsInternalError(err):
 		return skipped(check, "the webhook does not answer", "fix the webhook first")
 	case err != nil:
-		return refused(check, err.Error(), "fix that, or ask someone who has the right to apply it")
+		return refused(check, err.Error(), "fix that, or ask someone who has permission to apply it")
 	}
 	return passed(check, "the cluster would accept it from you")
 }

@@ -34,7 +34,7 @@ func TestEveryShardNeedsALeader(t *testing.T) {
 
 	assert.Equal(t, []finding{
 		passed("daemon", "shard team=a: it holds its lease"),
-		failed("daemon", "shard team!=a: no replica holds the lease in namespace haldane-system, so no rollout runs",
+		failed("daemon", "shard team!=a: no replica holds the lease in namespace haldane-system, so no rollouts are running",
 			"see `kubectl -n haldane-system describe pods` and `kubectl -n haldane-system logs deployment/haldane-1`"),
 	}, c.leaders(t.Context()))
 }
