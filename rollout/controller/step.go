@@ -188,6 +188,7 @@ func (s *step) report(ctx context.Context, seen rollout.Observed, decision rollo
 	}
 	if a.Latest() != nil {
 		stepped.Rollout, stepped.Changes = a.Latest().Name, status.ChangeSummary(a.Latest())
+		stepped.Rejected = status.RejectedSince(a.Latest(), a.Cluster.Releases.ByKey(string(a.Main.UID))...)
 	}
 	switch {
 	case !stepped.Unfinished:

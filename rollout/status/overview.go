@@ -67,7 +67,7 @@ func (a App) Overview() Overview {
 		status := a.Canary.Status
 		o.Name, o.State, o.Reason, o.Message = a.Canary.Name, status.State, rollout.Reason(status.Reason), status.Message
 		o.Phase, o.Bridges, o.Approved = status.Phase, status.Bridges, cmp.Or(status.Approved, o.Approved)
-		o.Warning = a.warning()
+		o.Warning = status.Warning
 		o.Changes = status.Changes
 		if rollout.TemplateName(status.Revision) == o.Revision {
 			o.Revision = status.Revision
@@ -86,15 +86,6 @@ func (a App) Overview() Overview {
 		}
 	}
 	return o
-}
-
-// warning adds to the daemon's own a Release that was rolled back before it had an attempt.
-func (a App) warning() *v1alpha1.Cause {
-	status, last := a.Canary.Status, a.lastRelease()
-	if status.Warning != nil || status.State != v1alpha1.StateStable || last == nil || last.Status.State != v1alpha1.ReleaseRolledBack {
-		return status.Warning
-	}
-	return &v1alpha1.Cause{Reason: string(rollout.ReasonRolledBack), Message: "the last release, " + last.Spec.Name + ", was rolled back: " + last.Status.Message}
 }
 
 // LastRolledBack reports whether the app is Stable only because its last release was rolled back.

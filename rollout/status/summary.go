@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -21,6 +22,8 @@ type Stepped struct {
 	Unfinished bool
 	// Rollout names the latest, if there is one, and Changes sums up what that changes.
 	Rollout, Changes string
+	// Rejected is the latest Release, if that was rolled back before it had a Rollout.
+	Rejected *v1alpha1.Release
 }
 
 // Summary is a Canary's status with only its state and its cause.
@@ -58,11 +61,26 @@ func (s Stepped) warning() *v1alpha1.Cause {
 	switch replicas := s.Seen.Size.Replicas; {
 	case replicas > 0 && s.Seen.Main.Available == 0:
 		return &v1alpha1.Cause{Reason: string(rollout.ReasonMainNotReady), Message: "the Deployment has no available pod"}
+	case s.Rejected != nil:
+		message := fmt.Sprintf("the last release, %s, was rolled back before it started: %s", s.Rejected.Spec.Name, s.Rejected.Status.Message)
+		return &v1alpha1.Cause{Reason: string(rollout.ReasonRolledBack), Message: message}
 	case attempt.Stage == rollout.RolledBack && (attempt.Release != "" || attempt.Restoring):
 		message := fmt.Sprintf("the last release, revision %s, was rolled back: %s", attempt.Revision.Name, attempt.Result.Message)
 		return &v1alpha1.Cause{Reason: string(rollout.ReasonRolledBack), Message: message}
 	}
 	return nil
+}
+
+// RejectedSince returns the latest of an app's Releases, if that came after its latest Rollout and was rolled back with none of its own.
+func RejectedSince(latest *v1alpha1.Rollout, releases ...*v1alpha1.Release) *v1alpha1.Release {
+	if len(releases) == 0 {
+		return nil
+	}
+	last := slices.MaxFunc(releases, func(a, b *v1alpha1.Release) int { return cmp.Compare(a.Spec.Sequence, b.Spec.Sequence) })
+	if last.Status.State != v1alpha1.ReleaseRolledBack || last.Status.Rollout != "" || last.CreationTimestamp.Before(&latest.CreationTimestamp) {
+		return nil
+	}
+	return last
 }
 
 func (s Stepped) state() (v1alpha1.CanaryState, rollout.Cause) {

@@ -200,7 +200,7 @@ func (a App) lastRelease() *v1alpha1.Release {
 		return nil
 	}
 	own := last.Status.Rollout == r.Name
-	neverBegan := last.Status.Rollout == "" && !last.CreationTimestamp.Before(&r.CreationTimestamp)
+	neverBegan := RejectedSince(r, last) != nil
 	// A Release's status is written before its Canary's, which may so still name its revision.
 	nothingSince := status.Revision == status.Approved || (own && status.Revision == r.Spec.Revision)
 	if nothingSince && (own || neverBegan) {
