@@ -43,14 +43,14 @@ func explainCommand(c *cluster) *cobra.Command {
 		GroupID: GroupLook,
 		Short:   "Show what a rollout changed, and why it passed or failed",
 		Long: `Show what a rollout changed, the saved log and events of a canary or job that failed, and each
-phase's metrics in full: the estimates, the interval against the limit, the warnings and the queries.
+phase's metrics in full: the estimates, the interval and the limit, the warnings and the queries.
 Logs and values are shown only if you may read them in Kubernetes, and are never put into a file.
 
-With --html, write the rollout's page of the console as one file that needs nothing else, for a pull
+With --html, write the rollout's page of the console as one self-contained file, for a pull
 request or a post-mortem. Its charts over time need the metrics store.
 
-With --recording, run one phase's analysis again on the metrics store, and save all that the
-judge saw, for haldane replay, with the earlier phases whose evidence it carried on.
+With --recording, run one phase's analysis again on the metrics store, and save the data for
+haldane replay. That includes the earlier phases whose data the analysis used.
 The phase is the last that was judged, unless --phase names another.`,
 		Example: `  haldane explain shop
   haldane explain --rollout shop-7 --phase canary-25 -o json
@@ -58,7 +58,7 @@ The phase is the last that was judged, unless --phase names another.`,
   haldane explain shop --recording shop.json --prometheus http://localhost:9090`,
 	})
 	output := outputFlag(cmd)
-	name := cmd.Flags().String("rollout", "", "an attempt, as haldane get rollouts lists it; by default the latest")
+	name := cmd.Flags().String("rollout", "", "a rollout's name, as listed by haldane get rollouts; by default the latest")
 	phase := cmd.Flags().String("phase", "", "one phase, such as canary-25")
 	file := cmd.Flags().String("recording", "", "save a phase's recording in this `FILE`, or - for standard output")
 	html := cmd.Flags().String("html", "", "save the evidence as a web page in this `FILE`, or - for standard output")
@@ -67,11 +67,11 @@ The phase is the last that was judged, unless --phase names another.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case *html != "" && (*file != "" || *output != ""):
-			return UsageError(cmd, "--html goes with neither --recording nor -o")
+			return UsageError(cmd, "--html cannot be used with --recording or -o")
 		case *file == "" && *html == "" && metrics.Given():
 			return UsageError(cmd, "the metrics store is read only for --html or --recording")
 		case *file != "" && !metrics.Given():
-			return UsageError(cmd, "--recording goes together with --prometheus or --providers")
+			return UsageError(cmd, "--recording needs --prometheus or --providers")
 		case *file != "" && *output != "":
 			return UsageError(cmd, "a recording is always JSON, so leave out -o")
 		}
@@ -104,14 +104,14 @@ The phase is the last that was judged, unless --phase names another.`,
 			}
 			e.Phases = append(e.Phases, explainedPhase{r.Status.Phases[i], result, unit.Of(record.Request(r, i).Templates)})
 		}
-		return output.print(cmd.OutOrStdout(), e, func(w io.Writer) { e.write(w, r, storyWriter{inFull, c.now(), cmd}) })
+		return output.print(cmd.OutOrStdout(), e, func(w io.Writer) { e.write(w, r, *name == "", storyWriter{inFull, c.now(), cmd}) })
 	}
 	return cmd
 }
 
 func (c *cluster) findAttempt(cmd *cobra.Command, args []string, name string) (s session, _ *v1alpha1.Rollout, _ error) {
 	if len(args) == 0 && name == "" {
-		return s, nil, UsageError(cmd, "name a Canary, or an attempt with --rollout")
+		return s, nil, UsageError(cmd, "name a Canary, or a rollout with --rollout")
 	}
 	s, t, err := c.open(cmd, args, OptionalTarget)
 	if err != nil {
@@ -131,7 +131,7 @@ func (c *cluster) findAttempt(cmd *cobra.Command, args []string, name string) (s
 	if name == "" {
 		return s, nil, fmt.Errorf("%s has had no rollout yet", args[0])
 	}
-	return s, nil, fmt.Errorf("found no Rollout %s in namespace %s; `haldane get rollouts` lists those that are kept", name, s.namespace)
+	return s, nil, fmt.Errorf("found no Rollout %s in namespace %s; to list the rollouts, run `haldane get rollouts`", name, s.namespace)
 }
 
 // pickPhases returns the indexes of the judged phases, or of the one that is named.
@@ -153,14 +153,14 @@ func pickPhases(r *v1alpha1.Rollout, name string) ([]int, error) {
 	return nil, fmt.Errorf("--phase: %s has evidence for %s, and not for %s", r.Name, strings.Join(names, ", "), name)
 }
 
-func (e explanation) write(w io.Writer, r *v1alpha1.Rollout, story storyWriter) {
+func (e explanation) write(w io.Writer, r *v1alpha1.Rollout, latest bool, story storyWriter) {
 	now := story.now
 	Say(w, "%s", attemptHeading(r, now))
 	if e.Result != nil {
 		Say(w, "  %s", e.Result.Message)
 	}
 	if record.IsObserved(r) {
-		Table(w, "  ", observationRows(r, now))
+		Table(w, "  ", observationRows(r, latest, now))
 	}
 	story.write(w, r, e.Story)
 	if len(e.Phases) == 0 {

@@ -27,8 +27,8 @@ func observedNote(o *v1alpha1.Observation) string {
 	return strings.ToLower(fmt.Sprintf("%s (%s confidence)", status.ObservedHeading(o), o.Confidence))
 }
 
-// observationRows says how sure the outcome of an observed release is, and how to undo it.
-func observationRows(r *v1alpha1.Rollout, now time.Time) (rows [][]string) {
+// observationRows says how sure the outcome of an observed release is, and how to undo it if it is the latest.
+func observationRows(r *v1alpha1.Rollout, latest bool, now time.Time) (rows [][]string) {
 	s := record.LoadObservation(r)
 	add := func(label, text string) {
 		if text != "" {
@@ -46,7 +46,7 @@ func observationRows(r *v1alpha1.Rollout, now time.Time) (rows [][]string) {
 	for _, caveat := range s.Caveats {
 		add("", caveat)
 	}
-	if !s.Open() {
+	if latest && !s.Open() {
 		add("To undo:", s.Undo)
 	}
 	return rows
@@ -54,7 +54,7 @@ func observationRows(r *v1alpha1.Rollout, now time.Time) (rows [][]string) {
 
 // writeObservation stands in for the table of phases, which an observed release does not have.
 func writeObservation(w io.Writer, r *v1alpha1.Rollout, now time.Time) {
-	Table(w, "  ", observationRows(r, now))
+	Table(w, "  ", observationRows(r, true, now))
 	if len(status.JudgedPhases(r)) > 0 {
 		writeVerdict(w, r.Status.Phases[0], now)
 	}

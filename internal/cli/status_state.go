@@ -21,7 +21,7 @@ func (r report) stateRows(app status.App, now time.Time) (rows [][]string) {
 	}
 	if r.Stale != nil {
 		add("Warning:", StaleLine(r.Stale, now))
-		add("", status.WhileStale)
+		add("", app.WhileStale())
 		add("State:", state+", as last reported")
 		return rows
 	}

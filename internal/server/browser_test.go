@@ -34,6 +34,20 @@ func waiting(name, reason, percent string) fakeApp {
 	}}
 }
 
+// observed is an app under a policy, whose releases are each given as an outcome.
+func observed(name string, outcomes ...string) fakeApp {
+	app := fakeApp{name: name, spec: "mode: observe", status: "state: Observing, policy: {names: [web], generated: true}, reason: " + outcomes[len(outcomes)-1]}
+	for _, outcome := range outcomes {
+		stage := "stage: Observed, endedAt: LATER, result: {reason: AnalysisFailed, message: the errors rose}"
+		if outcome == "Judging" {
+			stage = "stage: Observing"
+		}
+		app.rollouts = append(app.rollouts, fakeRollout{"v2", "previous: v1", stage + `, phase: observed, phases: [{name: observed, percent: 100}],
+			observation: {outcome: ` + outcome + `, undo: kubectl rollout undo deployment/shop -n prod --to-revision=1}`})
+	}
+	return app
+}
+
 func nightOfTrouble() []fakeApp {
 	const stable = "state: Stable, reason: Approved, revision: v1, approved: v1"
 	receipt := func(verb, answer string) string {
@@ -47,8 +61,11 @@ func nightOfTrouble() []fakeApp {
 	frozen.status += ", scheduleClosed: releases are frozen for the sale"
 	retried.rollouts = []fakeRollout{retried.rollouts[0], aborted, retried.rollouts[1]}
 	retried.rollouts[2].spec += "trigger: Retry"
+	unwatched := observed("watched/unwatched", "Judging")
+	unwatched.labels = "shard: dead"
 	return []fakeApp{
 		dead, frozen, testers, retried,
+		unwatched, observed("watched/judging", "Judging"), observed("watched/bad", "WouldRollBack", "WouldRollBack"),
 		{name: "dead/calm", labels: "shard: dead", status: stable},
 		{name: "dead/forgotten", labels: "shard: none", status: stable},
 		{name: "preprod/first", status: stable, rollouts: []fakeRollout{promoted("v1", "", "")}},
@@ -93,7 +110,7 @@ func TestTheConsoleNeverShowsWhatIsNotSo(t *testing.T) {
 	// They share the browser, and the last stops the server.
 	for _, check := range []func(*testing.T, night){
 		rollbacksAreNotGreen, namespacesMatchWhole, aDeadDaemonShows, offersWouldBeAccepted, retriesAndUndosAreLinked,
-		waitsAreToldInFull, noVerdictIsPromisedInVain, onlyTheEmptyGroupIsBlamed, mistypedAddressesGetAPage, aLostConnectionShows,
+		observedReleasesSayWhatIsLeftToDo, waitsAreToldInFull, noVerdictIsPromisedInVain, onlyTheEmptyGroupIsBlamed, mistypedAddressesGetAPage, aLostConnectionShows,
 	} {
 		check(t, n)
 	}
@@ -119,7 +136,7 @@ func namespacesMatchWhole(t *testing.T, n night) {
 
 func aDeadDaemonShows(t *testing.T, n night) {
 	list := n.open("/?q=dead/")
-	assert.Contains(t, list, "This affects 2 apps")
+	assert.Contains(t, list, "This affects 3 apps")
 	assert.Contains(t, list, "No Haldane daemon runs this Canary")
 	assert.Equal(t, "Out of date", n.all(".mark"))
 	assert.Empty(t, n.all("main .icon.good"))
@@ -160,6 +177,23 @@ func retriesAndUndosAreLinked(t *testing.T, n night) {
 	}
 	n.open("/apps/prod/undone")
 	assert.Equal(t, "Earlier version restored, Undone, Promoted", n.all("#history .mark"))
+}
+
+func observedReleasesSayWhatIsLeftToDo(t *testing.T, n night) {
+	n.open("/apps/watched/bad")
+	assert.Equal(t, "Would roll back", n.all("#hero.bad h1"))
+	assert.Contains(t, n.all("#remedy"), "The Deployment still has this version")
+	assert.Equal(t, "kubectl rollout undo deployment/shop -n prod --to-revision=1 --context night", n.all("#remedy code"))
+	assert.Empty(t, n.all("#actions button, #course"))
+	assert.Contains(t, n.all("#settings"), "web, for which Haldane created this Canary", "a name gets no capital")
+	assert.NotContains(t, n.open("/apps/watched/bad?rollout=bad-1"), "kubectl rollout undo", "it would undo a later release")
+
+	n.open("/apps/watched/judging")
+	assert.Equal(t, "Being judged", n.all("#hero.busy h1"))
+	assert.Contains(t, n.open("/apps/watched/unwatched"), "daemon is not running")
+	assert.Equal(t, "Out of date", n.all("h1"))
+	assert.Empty(t, n.all("main .busy"))
+	assert.NotContains(t, n.all("#hero"), "canary", "an observed release has none")
 }
 
 func waitsAreToldInFull(t *testing.T, n night) {

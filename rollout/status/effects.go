@@ -2,6 +2,7 @@ package status
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/haldane-dev/haldane/rollout"
 )
@@ -23,6 +24,9 @@ func (a App) Effect(verb rollout.Verb) string {
 	case rollout.VerbRetry:
 		return "try " + a.Version(r.Spec.Revision) + " again, from the first phase"
 	case rollout.VerbUndo:
+		if status.UndoTo == status.Approved && r.Spec.Revision == status.Revision && len(r.Spec.ConfigMaps) > 0 {
+			return "go back to " + a.Version(status.UndoTo) + ", and restore ConfigMap " + strings.Join(r.Spec.ConfigMaps, " and ConfigMap ") + " unless it is shared or immutable"
+		}
 		if status.UndoTo == status.Approved {
 			return "set the Deployment back to " + a.Version(status.UndoTo) + ", which its pods still run"
 		}
@@ -30,13 +34,13 @@ func (a App) Effect(verb rollout.Verb) string {
 	case rollout.VerbPause:
 		return "keep the rollout at this phase; a failing canary is still rolled back"
 	case rollout.VerbResume:
-		return "let the rollout go on"
+		return "let the rollout continue"
 	case rollout.VerbOverride:
 		return "let this rollout ignore windows and freezes"
 	case rollout.VerbRetryJob:
 		return "run the job " + a.LastJob() + " again"
 	case rollout.VerbIgnoreJob:
-		return "go on without the job " + a.LastJob()
+		return "continue without the job " + a.LastJob()
 	case rollout.VerbTerminateJob:
 		return "stop the job " + a.LastJob() + ", which then counts as failed"
 	default:
@@ -52,7 +56,7 @@ func (a App) nextStep() string {
 	phases := a.Rollout.Status.Phases
 	for i := 1; i < len(phases); i++ {
 		if phases[i-1].Name == a.Rollout.Status.Phase && phases[i].Name != rollout.StablePhase {
-			return "go on to " + phases[i].Name + ", with " + Percentage(phases[i].Percent) + " of the traffic"
+			return "continue to " + phases[i].Name + ", with " + Percentage(phases[i].Percent) + " of the traffic"
 		}
 	}
 	return "roll out " + a.Version(a.Rollout.Spec.Revision) + " to every pod"

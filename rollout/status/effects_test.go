@@ -16,5 +16,13 @@ func TestAnApprovalStartsTheRollout(t *testing.T) {
 	}}}
 	assert.Equal(t, "start the rollout", app.Effect(rollout.VerbAdvance))
 	app.Rollout.Status.Stage = string(rollout.Verifying)
-	assert.Equal(t, "go on to canary-25, with 25% of the traffic", app.Effect(rollout.VerbAdvance))
+	assert.Equal(t, "continue to canary-25, with 25% of the traffic", app.Effect(rollout.VerbAdvance))
+}
+
+func TestAnUndoNamesTheConfigThatItRewrites(t *testing.T) {
+	app := App{
+		Canary:  &v1alpha1.Canary{Status: v1alpha1.CanaryStatus{Revision: "v1-edited", Approved: "v1", UndoTo: "v1"}},
+		Rollout: &v1alpha1.Rollout{Spec: v1alpha1.RolloutSpec{Revision: "v1-edited", ConfigMaps: []string{"settings"}}},
+	}
+	assert.Equal(t, "go back to revision v1, and restore ConfigMap settings unless it is shared or immutable", app.Effect(rollout.VerbUndo))
 }

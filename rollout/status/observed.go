@@ -98,7 +98,7 @@ func (w *Waiter) observedAnswer(a App) *Ending {
 	case status.Reason == string(rollout.ReasonStillHeld):
 		return w.End(v1alpha1.StateBlocked, status.Reason, "blocked: %s", status.Message)
 	case status.Revision != w.template.Name():
-		w.Pending = "Kubernetes has yet to start revision " + w.describe()
+		w.Pending = "Kubernetes has not yet started revision " + w.describe()
 		return nil
 	}
 	outcome := record.LoadObservation(r).Outcome

@@ -12,8 +12,13 @@ import (
 // overdueAfter is how late the daemon must be before that alone says that it may be down.
 const overdueAfter = time.Minute
 
-// WhileStale says what it means for a rollout that no daemon works on it.
-const WhileStale = "nothing is judged, promoted or rolled back until a daemon runs it again, and a canary keeps its traffic"
+// WhileStale says what it means for the app that no daemon works on it.
+func (a App) WhileStale() string {
+	if a.Observed() {
+		return "Kubernetes still rolls out new versions, but none is judged until a daemon runs again"
+	}
+	return "nothing is judged, promoted or rolled back until a daemon runs it again, and a canary keeps its traffic"
+}
 
 // Stale is nil while a daemon works on the app, as far as can be told. Without the Leases, it goes by the Rollout's own times.
 func (a App) Stale() *Stale {
@@ -51,7 +56,7 @@ func (a App) Unverified() string {
 	case d.Err == nil || (state != v1alpha1.StateProgressing && state != StatePending) || a.Stale() != nil:
 		return ""
 	case apierrors.IsForbidden(d.Err):
-		return "not checked, because that needs the right to list Leases in namespace " + d.Namespace
+		return "not checked, because you may not read its Lease in namespace " + d.Namespace
 	default:
 		return "not checked, because its Lease could not be read: " + d.Err.Error()
 	}

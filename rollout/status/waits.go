@@ -37,7 +37,7 @@ func WaitFor(reason rollout.Reason) Wait {
 // lookUpWait is the table of waits. A test holds docs/rollouts.md and the alert rules to it.
 func lookUpWait(reason rollout.Reason) (wait Wait, found bool) {
 	type verbs = []rollout.Verb
-	const unproven = "go on to the next phase without a verdict"
+	const unproven = "continue to the next phase without a verdict"
 	switch reason {
 	case rollout.ReasonWaitingForAdvance:
 		return Wait{EndedBy: Decider, Verbs: verbs{rollout.VerbAdvance}}, true

@@ -104,7 +104,7 @@ func cardOf(m judge.MetricResult, u unit.Unit, t trace.Trace) metricCard {
 		}
 		return figure{class, label, u.Write(*e.Value), u.Basis(e)}
 	}
-	card.Figures = []figure{estimate("canary", "Canary", m.Canary), estimate("control", spaced(cmp.Or(m.ComparedWith, "control")), m.Reference)}
+	card.Figures = []figure{estimate("canary", "Canary", m.Canary), estimate("control", spaced(cmp.Or(m.ComparedWith, "old pods")), m.Reference)}
 	if m.PastLastBucket {
 		card.Figures[0].Note = "a guess, since it lies past the last bucket; " + card.Figures[0].Note
 	}

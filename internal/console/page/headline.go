@@ -121,10 +121,10 @@ func headline(r *v1alpha1.Rollout) (Mark, string) {
 func atGate(r *v1alpha1.Rollout) string {
 	for _, phase := range r.Status.Phases {
 		if result, judged := status.ResultOf(phase); phase.Name == r.Status.Phase && judged {
-			return result.Summary + ". The rollout goes on when a person advances it."
+			return result.Summary + ". The rollout continues when a person advances it."
 		}
 	}
-	return "No analysis judges this phase. The rollout goes on when a person advances it."
+	return "No analysis judges this phase. The rollout continues when a person advances it."
 }
 
 // culprits names the metrics that failed.

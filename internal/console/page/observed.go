@@ -49,12 +49,24 @@ func observedConsequence(r *v1alpha1.Rollout) string {
 	s := record.LoadObservation(r)
 	sentences := []string{"Haldane only observes this app, so the release was not held."}
 	if sure := s.Sureness(); sure != "" {
+		if s.Basis == v1alpha1.BeforeAndAfter && len(s.Caveats) > 0 {
+			sure = strings.ToLower(string(s.Confidence)) + " confidence" // a caveat names that basis
+		}
 		sentences = append(append(sentences, "This verdict has "+sure+"."), s.Caveats...)
 	}
-	if s.Outcome == v1alpha1.WouldRollBack {
-		sentences = append(sentences, s.HowToUndo())
-	}
 	return strings.Join(sentences, " ")
+}
+
+// observedRemedy says how to undo a bad release. After another change to the Deployment, that command would do harm.
+func observedRemedy(r *v1alpha1.Rollout, app status.App) string {
+	s := record.LoadObservation(r)
+	if s.Outcome != v1alpha1.WouldRollBack || app.Canary == nil || app.Canary.Status.Rollout != r.Name || !app.Fresh() {
+		return ""
+	}
+	if s.Undo != "" {
+		s.Undo = "`" + s.Undo + "`"
+	}
+	return "The Deployment still has this version. " + s.HowToUndo()
 }
 
 func observedTimeline(r *v1alpha1.Rollout) (all []moment) {

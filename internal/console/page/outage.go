@@ -36,7 +36,7 @@ func (p *Rollout) noteOutage(app status.App) {
 	if p.Outage = outageOf(app); p.Outage == nil || !running {
 		return
 	}
-	p.Mark, p.Message, p.Consequence, p.Deadlines, p.frozen = staleMark(), lastReported(p.Mark), status.WhileStale, nil, true
+	p.Mark, p.Message, p.Consequence, p.Deadlines, p.frozen = staleMark(), lastReported(p.Mark), app.WhileStale(), nil, true
 	for i := range p.Phases {
 		node := &p.Phases[i]
 		if node.Name == p.Attempt.Status.Phase {

@@ -21,6 +21,8 @@ type Rollout struct {
 	Namespace, Name string
 	Mark
 	Message, Consequence string
+	// Remedy is what a person must do where no button does it.
+	Remedy string
 	// Aside is the app's own state, where the attempt does not tell it.
 	Aside *aside
 	// Links are the retry or undo that began the attempt, and that followed it.
@@ -92,6 +94,7 @@ func RolloutOf(r *v1alpha1.Rollout, app status.App) Rollout {
 	}
 	if record.IsObserved(r) {
 		p.Phases, p.Traffic, p.Timeline, p.Consequence = nil, nil, observedTimeline(r), observedConsequence(r)
+		p.Remedy = observedRemedy(r, app)
 	}
 	p.sayWhoReachesZero(app.Canary, false)
 	p.Tell(app.Findings(r).For(status.Nobody))
@@ -218,7 +221,7 @@ func (p *Rollout) AddEvidence(index int, t trace.Trace) {
 		e.Mark = clearedMark()
 	}
 	if record.IsObserved(p.Attempt) {
-		e.Title = "Evidence: the new pods (canary) against the old ones (main)"
+		e.Title = "Evidence: the new pods (canary) vs the old pods (main)"
 	} else {
 		p.Phases[index].Shown = true
 	}

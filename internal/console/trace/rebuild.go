@@ -65,12 +65,12 @@ func Rebuild(ctx context.Context, s Subject, b Rebuilt) Rebuilt {
 	case s.Stored.Steps == b.steps:
 		return b
 	case s.Start == nil:
-		return Rebuilt{Trace: Trace{Caveat: "This is the stored evidence alone. For charts over time, name the metrics store with `--prometheus` or `--providers`."}}
+		return Rebuilt{Trace: Trace{Caveat: "Only the saved results are shown. For charts over time, specify the metrics store with `--prometheus` or `--providers`."}}
 	}
 	failed := func(why string) Rebuilt {
-		b.Caveat = "This is the stored evidence alone, since the metrics store could not be read: " + why
+		b.Caveat = "Only the saved results are shown, because the metrics store could not be read: " + why
 		if b.Length > 0 {
-			b.Caveat = "The charts are behind, since the metrics store could not be read: " + why
+			b.Caveat = "The charts are out of date, because the metrics store could not be read: " + why
 		}
 		return b
 	}
@@ -112,11 +112,11 @@ func checked(t Trace, s Subject, cutShort bool) Trace {
 	case t.Verdict == stored:
 	case t.Length == 0 || t.Verdict == judge.NoData:
 		if stored != judge.NoData {
-			t = Trace{Caveat: "This is the stored evidence alone, since the metrics store lacks the samples. They may have passed their retention."}
+			t = Trace{Caveat: "Only the saved results are shown, because the metrics store does not have the samples. They may have expired."}
 		}
 	case decided(stored) || t.Verdict == judge.Fail:
 		t.DecidedAt, t.Caveat = 0, fmt.Sprintf("Judged again from the metrics store as it is now, the verdict is %s. "+
-			"Samples may have come late or passed their retention. The figures are the stored ones.", t.Verdict)
+			"Samples may have arrived late or expired. The figures are the stored ones.", t.Verdict)
 	default:
 		t.DecidedAt = 0
 	}
