@@ -27,7 +27,7 @@ func writeMetric(w io.Writer, m judge.MetricResult, u unit.Unit) {
 		{"=", "interval", u.Interval(m.Interval)},
 	}
 	if m.PastLastBucket {
-		rows[0][2] += "; a guess, since it lies past the last bucket"
+		rows[0][2] += "; a guess, because it is above the histogram's last bucket"
 	}
 	if u.LimitOnly {
 		rows = slices.Delete(rows, 1, 2)

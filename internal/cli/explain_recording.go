@@ -51,7 +51,7 @@ func exportRecording(cmd *cobra.Command, r *v1alpha1.Rollout, phases []int, metr
 	}
 	Say(cmd.ErrOrStderr(), "recorded %s of %s, with the verdict %s", Count(recording.Len(), "step"), recording.Name, rebuilt.Verdict)
 	if rebuilt.Verdict != recorded.Verdict || rebuilt.Steps != recorded.Steps {
-		Say(cmd.ErrOrStderr(), "warning: the daemon's verdict was %s after %s; the samples may have passed their retention or come late, or this may be another store",
+		Say(cmd.ErrOrStderr(), "warning: the daemon's verdict was %s after %s; the samples may have expired or arrived late, or this may be a different metrics store",
 			recorded.Verdict, Count(recorded.Steps, "step"))
 	}
 	return nil

@@ -96,11 +96,11 @@ func TestAnExportedRecordingReplaysToTheSameVerdict(t *testing.T) {
 		assert.Contains(t, got.stderr, "warning: the daemon's verdict was pass")
 	})
 	t.Run("a page falls back on the stored evidence", func(t *testing.T) {
-		for flags, why := range map[string]string{"": "name the metrics store", "--prometheus " + address: "lacks the samples", "--prometheus " + address + "/wrong": "could not be read"} {
+		for flags, why := range map[string]string{"": "specify the metrics store", "--prometheus " + address: "does not have the samples", "--prometheus " + address + "/wrong": "could not be read"} {
 			got := staging(t, comparing("shop-canary-gone").then(120, found(0, judge.Pass))).run("explain shop --html - " + flags)
 			assert.Zero(t, got.code)
 			assert.Contains(t, got.stderr, why)
-			assert.Regexp(t, "(?s)"+why+`.*0\.4% against 0\.2%.*class="gauge"`, got.stdout)
+			assert.Regexp(t, "(?s)"+why+`.*0\.4% vs 0\.2%.*class="gauge"`, got.stdout)
 			assert.NotContains(t, got.stdout, `class="chart"`)
 		}
 	})

@@ -159,7 +159,7 @@ func (f *forecast) route(spec *v1alpha1.Traffic) {
 	}
 	f.Traffic, f.routers = cmp.Or(strings.Join(fields, ","), "switch"), titles
 	for _, field := range slices.Sorted(maps.Keys(unable)) {
-		f.Cautions = append(f.Cautions, fmt.Sprintf("traffic.%s does not apply to the requests that pass %s", field, strings.Join(unable[field], " or ")))
+		f.Cautions = append(f.Cautions, fmt.Sprintf("traffic.%s does not apply to the requests that go through %s", field, strings.Join(unable[field], " or ")))
 	}
 	for _, route := range traffic.Routes(spec) {
 		f.Routes = append(f.Routes, route.String())
@@ -192,10 +192,10 @@ func (f *forecast) routerNotes() (notes [][]string) {
 		notes = append(notes, []string{"At 0%:", "the canary gets " + strings.Join(early, ", and ")})
 	}
 	if f.preview != "" {
-		notes = append(notes, []string{"Preview:", "Service " + f.preview + " leads to the canary alone while there is one"})
+		notes = append(notes, []string{"Preview:", "Service " + f.preview + " leads only to the canary during a rollout"})
 	}
 	if f.nginx {
-		notes = append(notes, []string{"Services:", "in every phase they select only main's pods, and a canary Ingress takes the canary's and the control's share"})
+		notes = append(notes, []string{"Services:", "in every phase they select only main's pods, and a canary Ingress sends traffic to the canary and the control"})
 	} else if f.Phases[0].Percent == 0 && f.Phases[0].Weights != nil {
 		notes = append(notes, []string{"Services:", "at 0% they select only main's pods, so that none of their callers reaches the canary"})
 	}
@@ -205,7 +205,7 @@ func (f *forecast) routerNotes() (notes [][]string) {
 	if f.features.StickyCookie != "" && f.alb {
 		notes = append(notes, []string{"Sticky:", "the ALB's cookie keeps each client with one group, so only new clients reach the canary"})
 	} else if f.features.StickyCookie != "" {
-		notes = append(notes, []string{"Sticky:", "a cookie keeps each client with one group for the length of a phase"})
+		notes = append(notes, []string{"Sticky:", "a cookie keeps each client with one group until the phase ends"})
 	}
 	if f.Switch {
 		notes = append(notes, []string{"Switch:", "in stable the canary takes all the traffic at once, until main is updated"})

@@ -38,8 +38,8 @@ func pipedForecastOf(app validate.App) pipedForecast {
 }
 
 func (f pipedForecast) describe(w io.Writer) {
-	Say(w, "A pipeline runs the groups, so there are no phases, and main is not held.")
-	Say(w, "Deployments %s and %s ask for a share by the annotation %s. For example:",
+	Say(w, "Your pipeline runs the canary and the control, so there are no phases, and the Deployment is not held.")
+	Say(w, "Deployments %s and %s request a percentage with the annotation %s. For example:",
 		workload.PipelineGroupName(f.Deployment, rollout.Canary), workload.PipelineGroupName(f.Deployment, rollout.Control), f.Annotation)
 	Say(w, "")
 	rows := [][]string{{"ASKED", "MAIN", "CANARY", "CONTROL", "WEIGHTS"}}

@@ -47,7 +47,7 @@ func (f *forecast) timeNotes() [][]string {
 	if len(f.Time) == 0 {
 		return nil
 	}
-	const besides = "that is for an app with few errors, and leaves out pods starting, jobs and people"
+	const besides = "this assumes few errors, and does not include pod startup, jobs or manual approvals"
 	first := f.Time[0]
 	switch {
 	case first.Overdue == "" && first.Requests == 0:
@@ -64,5 +64,5 @@ func (f *forecast) timeNotes() [][]string {
 		each = append(each, fmt.Sprintf("%s at %g", took, t.Rate))
 	}
 	each[0] += " requests a second"
-	return [][]string{{"Time:", "for a healthy release, " + strings.Join(each, ", ") + "; give yours with --rate"}, {"", besides}}
+	return [][]string{{"Time:", "for a healthy release, " + strings.Join(each, ", ") + "; set your app's rate with --rate"}, {"", besides}}
 }

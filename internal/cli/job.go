@@ -32,11 +32,11 @@ func jobCommand(c *cluster) *cobra.Command {
 	cmd.AddCommand(jobListCommand(c), jobGetCommand(c), jobLogsCommand(c))
 	for _, sub := range []*cobra.Command{
 		steeringCommand(c, rollout.VerbRetryJob, "Run a failed job again", "the test database is back",
-			"Run the failed job that the rollout holds for again, as the Canary now has it."),
-		steeringCommand(c, rollout.VerbIgnoreJob, "Go on without a job", "that test is known to be wrong",
-			"Let the rollout go on without the job that has failed, or is still running."),
+			"Run the failed job again, using its current definition in the Canary."),
+		steeringCommand(c, rollout.VerbIgnoreJob, "Continue without a job", "that test is known to be wrong",
+			"Let the rollout continue without the job that has failed, or is still running."),
 		steeringCommand(c, rollout.VerbTerminateJob, "Stop a running job", "it hangs",
-			"Stop the running job. It counts as failed, so the rollout holds or rolls back, as the job's onFailure says."),
+			"Stop the running job. It counts as failed, so the rollout waits or rolls back, as the job's onFailure says."),
 	} {
 		sub.GroupID = ""
 		cmd.AddCommand(sub)
@@ -79,7 +79,7 @@ func runRows(runs []jobRun, now time.Time) (rows [][]string) {
 
 // runsCommand reads the runs of the latest rollout, or of another, and hands them to show.
 func runsCommand(c *cluster, cmd *cobra.Command, show func(cmd *cobra.Command, s session, runs []jobRun, rest []string) error) *cobra.Command {
-	name := c.command(cmd).Flags().String("rollout", "", "an attempt, as haldane get rollouts lists it; by default the latest")
+	name := c.command(cmd).Flags().String("rollout", "", "a rollout's name, as listed by haldane get rollouts; by default the latest")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, t, err := c.open(cmd, args[:min(1, len(args))], ParseTarget)
 		if err != nil {
@@ -93,7 +93,7 @@ func runsCommand(c *cluster, cmd *cobra.Command, show func(cmd *cobra.Command, s
 		case err != nil:
 			return err
 		case app.Rollout == nil || app.Rollout.Spec.Deployment != app.DeploymentName():
-			return fmt.Errorf("there is no such rollout; `haldane get rollouts %s` lists them", args[0])
+			return fmt.Errorf("there is no such rollout; to list the rollouts, run `haldane get rollouts %s`", args[0])
 		}
 		return show(cmd, s, runsOf(app.Rollout), args[1:])
 	}
@@ -127,7 +127,7 @@ func pickRun(runs []jobRun, names []string) (jobRun, error) {
 		return jobRun{}, errors.New("no job has run in this rollout")
 	}
 	slices.Sort(known)
-	return jobRun{}, fmt.Errorf("no job or run %q is in this rollout, which has run %s", names[0], strings.Join(slices.Compact(known), ", "))
+	return jobRun{}, fmt.Errorf("this rollout has no job or run %q; its jobs are %s", names[0], strings.Join(slices.Compact(known), ", "))
 }
 
 func jobGetCommand(c *cluster) *cobra.Command {
@@ -156,12 +156,12 @@ func jobGetCommand(c *cluster) *cobra.Command {
 
 func jobLogsCommand(c *cluster) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "logs NAME [JOB | RUN]", Short: "Print what a run's pod printed; by default the last run's", Args: cobra.MaximumNArgs(2),
+		Use: "logs NAME [JOB | RUN]", Short: "Print the log of a job's run; by default, the last run", Args: cobra.MaximumNArgs(2),
 		Example: "  haldane job logs shop smoke --follow",
 	}
 	var options corev1.PodLogOptions
-	cmd.Flags().BoolVarP(&options.Follow, "follow", "f", false, "go on until the job ends")
-	cmd.Flags().StringVarP(&options.Container, "container", "c", "", "one of several containers; by default the first")
+	cmd.Flags().BoolVarP(&options.Follow, "follow", "f", false, "keep printing until the job ends")
+	cmd.Flags().StringVarP(&options.Container, "container", "c", "", "the container's name; by default the first")
 	return runsCommand(c, cmd, func(cmd *cobra.Command, s session, runs []jobRun, names []string) error {
 		run, err := pickRun(runs, names)
 		if err != nil {

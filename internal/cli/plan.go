@@ -20,24 +20,24 @@ func planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "plan -f FILE [NAME]",
 		GroupID: GroupFiles,
-		Short:   "Show the phases, pods and shares that a release would have",
-		Long: `Work out a release from a Deployment and its Canary: the pods of each phase, the share of
-traffic that they should give, how long a healthy release takes, and the most that it adds to
-the cluster.
+		Short:   "Show the phases, pods and traffic that a release would have",
+		Long: `Show what a release would do, from a Deployment and its Canary: the pods and the expected share
+of traffic in each phase, how long a healthy release takes, and the peak of extra pods, CPU
+and memory.
 
-A Deployment without replicas has its autoscaler's minimum, or 1. Where the files hold
+If the Deployment does not set replicas, its autoscaler's minimum is used, or 1. If the files contain
 several Canaries, name one.`,
 		Example: `  haldane plan -f deployment.yaml -f canary.yaml
   kustomize build . | haldane plan -f - shop --replicas 40 -o json`,
 	}
 	in, output := inputFlags(cmd), outputFlag(cmd)
-	replicas := cmd.Flags().Int32("replicas", 0, "plan for so many replicas, whatever the files say")
-	rate := cmd.Flags().Float64("rate", 0, "the app's requests a second, for the time that a release takes")
-	namespace := cmd.Flags().StringP("namespace", "n", "", "pick among Canaries of one name in several namespaces")
+	replicas := cmd.Flags().Int32("replicas", 0, "plan for this many replicas, instead of the number in the files")
+	rate := cmd.Flags().Float64("rate", 0, "the app's requests per second, to estimate how long a release takes")
+	namespace := cmd.Flags().StringP("namespace", "n", "", "the Canary's namespace, if several have the same name")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		t, err := OptionalTarget(cmd, args)
 		if err != nil || len(in.paths) == 0 {
-			return UsageError(cmd, "give each file after its own -f, and at most one Canary's NAME or deployment/NAME")
+			return UsageError(cmd, "specify each file with its own -f, and at most one Canary's NAME or deployment/NAME")
 		}
 		if cmd.Flags().Changed("rate") && (!(*rate > 0) || math.IsInf(*rate, 1)) {
 			return UsageError(cmd, "--rate must be a number above 0")
@@ -90,11 +90,11 @@ func pickApp(apps []validate.App, t status.Target, namespace string) (validate.A
 	})
 	switch {
 	case len(apps) == 0:
-		return validate.App{}, errors.New("the files hold no Canary of haldane.dev, and no ClusterCanaryPolicy that enforces one of their Deployments; add its file with another -f")
+		return validate.App{}, errors.New("the files contain no Canary of haldane.dev, and no ClusterCanaryPolicy that enforces one of their Deployments; add its file with another -f")
 	case len(picked) == 0:
-		return validate.App{}, fmt.Errorf("no Canary in the files matches; they hold %s", appNames(apps))
+		return validate.App{}, fmt.Errorf("no Canary in the files matches; they contain %s", appNames(apps))
 	case len(picked) > 1:
-		return validate.App{}, fmt.Errorf("the files hold several Canaries, so name one: %s", appNames(picked))
+		return validate.App{}, fmt.Errorf("the files contain several Canaries, so name one: %s", appNames(picked))
 	}
 	return picked[0], nil
 }
@@ -107,9 +107,9 @@ func missingDeployment(app validate.App, others []string) error {
 		others = append(others[:most:most], "and more")
 	}
 	if len(others) > 0 {
-		cure += ", or mend the name: they hold " + strings.Join(others, ", ")
+		cure += ", or fix the name: they contain " + strings.Join(others, ", ")
 	}
-	return fmt.Errorf("the Canary %s: spec.deployment: the files hold no Deployment %s in its namespace; %s", app.Canary.Name, app.Canary.Spec.Deployment, cure)
+	return fmt.Errorf("the Canary %s: spec.deployment: the files contain no Deployment %s in its namespace; %s", app.Canary.Name, app.Canary.Spec.Deployment, cure)
 }
 
 func appNames(apps []validate.App) string {
@@ -129,15 +129,15 @@ func replicasOrigin(app validate.App) string {
 	case app.Autoscaler != "":
 		return " (the minimum of HorizontalPodAutoscaler " + app.Autoscaler + ")"
 	}
-	return " (it names no count; try --replicas)"
+	return " (it does not set replicas; use --replicas)"
 }
 
 func (f *forecast) describe(w io.Writer) {
-	traffic := "Pod counts split the traffic"
+	traffic := "Traffic is split by pod count"
 	if f.Phases[0].Weights != nil {
 		traffic = f.splitBy()
 	} else if !f.Overprovision {
-		traffic += ", and main gives up pods to the groups"
+		traffic += ", and the canary and the control replace some of main's pods"
 	}
 	switch {
 	case f.named:
@@ -161,5 +161,5 @@ func describeConfig(w io.Writer, app validate.App) {
 	for _, name := range uses.ConfigMaps() {
 		Say(w, "%s.", uses.Treat(name, podconfig.Object{}, app.Settings.Judged()).Explain(name))
 	}
-	Say(w, "That differs for one that is shared or not tracked, which `haldane check` finds out.")
+	Say(w, "A ConfigMap that is shared or not tracked is treated differently. To check for those, run `haldane check`.")
 }

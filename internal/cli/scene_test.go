@@ -168,7 +168,7 @@ func errorsResult(verdict judge.Verdict) judge.Result {
 		Name: "errors", Verdict: verdict, Reason: judge.ReasonNeedsEvidence, ComparedWith: "control", Limit: new(0.013),
 		Canary:    judge.Estimate{Value: new(0.004), Pods: 2, Samples: 3400},
 		Reference: judge.Estimate{Value: new(0.002), Pods: 2, Samples: 3390},
-		Sentence:  "errors: 0.4% against 0.2% in the control; the limit is 1.3%",
+		Sentence:  "errors: 0.4% vs 0.2% in the control; the limit is 1.3%",
 	}
 	result := judge.Result{Verdict: verdict, Steps: 60, Score: 100}
 	switch verdict {
@@ -178,7 +178,7 @@ func errorsResult(verdict judge.Verdict) judge.Result {
 	case judge.Pass:
 		metric.Reason, metric.Interval = judge.ReasonWithinTolerance, judge.Interval{Low: new(0.0), High: new(0.009)}
 	default:
-		result.Remaining, result.Warnings = judge.Duration(2*time.Minute), []string{"two pods a side say little of how pods differ"}
+		result.Remaining, result.Warnings = judge.Duration(2*time.Minute), []string{"with only 2 pods in each group, differences between pods are hard to measure"}
 	}
 	result.Reason, result.Summary, result.Metrics = metric.Reason, metric.Sentence, []judge.MetricResult{metric}
 	return result
@@ -209,7 +209,7 @@ func pass(phase int) func(*scene) {
 		}
 		status.Result = &v1alpha1.Cause{Reason: "Passed", Message: "every phase passed"}
 		approve(s)
-		waits(rollout.Promoting, "UpdatingMain", "main is being updated")(s)
+		waits(rollout.Promoting, "UpdatingMain", "updating the Deployment's pods")(s)
 	}
 }
 

@@ -74,7 +74,7 @@ func validateCommand() *cobra.Command {
 		Long: `Check Haldane's objects, and how each Canary fits the Deployment, Service, autoscaler and
 templates that are in the same files. Cloud Deploy's and Skaffold's files are checked too, with a
 warning for what Haldane does not support. Other kinds are skipped, and a reference to something
-outside the files is no error. It lists every error, and exits 2 if there is one.`,
+outside the files is not an error. It lists every error, and exits 2 if there is one.`,
 		Example: `  haldane validate manifests/
   helm template ./chart | haldane validate -`,
 	}
@@ -124,7 +124,7 @@ func (v findings) summary() string {
 		}
 	}
 	if len(kinds) == 0 {
-		return "nothing to check: no object is of " + v1alpha1.APIVersion
+		return "nothing to check: no object has the apiVersion " + v1alpha1.APIVersion
 	}
 	return "valid: " + strings.Join(kinds, ", ")
 }

@@ -91,7 +91,7 @@ func TestValidateMindsOnlyWhatIsOursAndInTheFiles(t *testing.T) {
 		assert.Equal(t, outcome{"validate -", "valid: 1 Canary\n", "", 0}, offline(t, manifests, "validate -"), name)
 	}
 	got := offline(t, object("v1", "ConfigMap", "shop", ""), "validate -")
-	assert.Equal(t, outcome{"validate -", "nothing to check: no object is of haldane.dev/v1alpha1\n", "", 0}, got)
+	assert.Equal(t, outcome{"validate -", "nothing to check: no object has the apiVersion haldane.dev/v1alpha1\n", "", 0}, got)
 }
 
 func TestValidateWarnsOfTheTraefikTemplateWithoutARouter(t *testing.T) {

@@ -49,7 +49,7 @@ Exit codes:
     2  blocked, bypassed, deleted or interrupted
     3  rolled back as inconclusive
     4  replaced by another revision
-  124  timed out; the rollout goes on
+  124  timed out; the rollout continues
 
 For an app that is only observed, 0 and 1 say what Haldane would have done, and 3 that there is no verdict.
 With several apps it waits for all of them, and exits with the first of 1, 2, 124, 3 and 4 that any has.`,

@@ -97,7 +97,7 @@ func hostPortWithNoNodeToSpare(a *app) {
 	})
 	a.managed("percentages: [30]")
 	found, _ := a.findings("shop")
-	assert.Contains(a, found, "error room: host port 8080 allows one pod for each node, and none is spare")
+	assert.Contains(a, found, "error room: host port 8080 allows one pod for each node, and none is free")
 	a.release("v2")
 	assert.Contains(a, a.reaches("NoRoom").Message, "maxUnavailable: 1")
 

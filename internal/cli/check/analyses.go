@@ -16,7 +16,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout/status"
 )
 
-const nameAStore = "name the store with --prometheus URL, say through kubectl port-forward, or with --providers FILE"
+const nameAStore = "specify the metrics store with --prometheus URL (for example, through kubectl port-forward) or with --providers FILE"
 
 // analyses tries each distinct analysis once, and forecasts a release from what they read.
 func (c *checker) analyses(ctx context.Context, s subject) (found []finding) {
@@ -30,7 +30,7 @@ func (c *checker) analyses(ctx context.Context, s subject) (found []finding) {
 	}
 	found = append(found, c.traffic(ctx, s, all)...)
 	if len(tried) == 1 && !s.settings.Auto {
-		return []finding{passed("analysis", "there is none, so no metric decides")}
+		return []finding{passed("analysis", "the Canary has no analysis, so no metrics are checked")}
 	}
 	if c.daemon.Deployment != nil && c.daemon.Flag("prometheus")+c.daemon.Flag("providers") == "" {
 		found = append(found, failed("analysis", "the daemon has no metrics store", "upgrade the chart with --set prometheus=URL"))
@@ -53,13 +53,13 @@ func (c *checker) analysis(ctx context.Context, s subject, spec v1alpha1.PhaseAn
 	case errors.Is(err, template.ErrAuto):
 		return trial, nil // fillIn has said why it has not looked
 	case err != nil:
-		return trial, []finding{failed(check, err.Error(), "create the template, or mend analysis.templates and analysis.args")}
+		return trial, []finding{failed(check, err.Error(), "create the template, or fix analysis.templates and analysis.args")}
 	case len(s.Pods) == 0:
-		return trial, []finding{skipped(check, "no pod of the Deployment runs, so there is nothing to query", "check again once one does")}
+		return trial, []finding{skipped(check, "the Deployment has no running pod, so there is nothing to query", "check again when a pod is running")}
 	}
 	trial, err = s.Try(ctx, c.store, templates, template.Trusted(spec.Templates, args, lookup))
 	if err != nil {
-		return trial, []finding{failed(check, err.Error(), "mend the templates")}
+		return trial, []finding{failed(check, err.Error(), "fix the templates")}
 	}
 	for _, metric := range trial.Metrics {
 		found = append(found, query(metric, c.store))
@@ -105,21 +105,21 @@ func query(m survey.TriedMetric, store *survey.Store) finding {
 	}
 	switch {
 	case m.Untried:
-		return skipped(check, m.Name+": its metrics store is not known here", nameAStore)
+		return skipped(check, m.Name+": this command does not know its metrics store", nameAStore)
 	case m.Failure != nil && store.Borrowed:
-		return spoilt(check, m.Name+": "+m.Failure.Error(), "mend the query or the daemon's address; if only you cannot reach it, "+nameAStore)
+		return spoilt(check, m.Name+": "+m.Failure.Error(), "fix the query or the daemon's address; if the daemon can reach the store and you cannot, "+nameAStore)
 	case m.Failure != nil:
-		return spoilt(check, m.Name+": "+m.Failure.Error(), "mend the query, or the store's address and credentials")
+		return spoilt(check, m.Name+": "+m.Failure.Error(), "fix the query, or the store's address and credentials")
 	case m.Problem != "":
 		return spoilt(check, m.Name+": "+m.Problem,
-			"have the pods scraped and send them some requests, or fix the names in template "+m.Template+
-				"; to find those that exist, run `haldane init DEPLOYMENT`")
+			"make sure that the pods are scraped and get some requests, or fix the names in template "+m.Template+
+				"; to find the app's metrics, run `haldane init DEPLOYMENT`")
 	case m.Shared:
 		return passed(check, m.Name+" has data")
 	case m.Asked == 0:
-		return passed(check, m.Name+": the store has its metrics; the groups' own series come with a rollout")
+		return passed(check, m.Name+": the store has its metrics; the canary's and the control's series appear during a rollout")
 	case m.Pods < m.Asked:
-		return warned(check, fmt.Sprintf("%s: only %d of %d pods have data", m.Name, m.Pods, m.Asked), "check that each is scraped, and gets requests")
+		return warned(check, fmt.Sprintf("%s: only %d of %d pods have data", m.Name, m.Pods, m.Asked), "check that each pod is scraped and gets requests")
 	}
 	return passed(check, fmt.Sprintf("%s has data from %s", m.Name, cli.Count(m.Pods, "pod")))
 }
@@ -144,7 +144,7 @@ func (c *checker) traffic(ctx context.Context, s subject, trial survey.Trial) []
 		return []finding{warned(check, message, "raise the percentages, maxDuration or the tolerance, or set analysis.onInconclusive: advance")}
 	}
 	if forecast.Slow {
-		return []finding{warned(check, message, "to be quicker, end on a higher percentage, or widen the tolerance")}
+		return []finding{warned(check, message, "for a faster verdict, raise the last percentage or the tolerance")}
 	}
 	return []finding{passed(check, message)}
 }

@@ -33,12 +33,12 @@ type subject struct {
 func (c *checker) app(ctx context.Context, canary *v1alpha1.Canary) (found []finding, err error) {
 	settings, faults := policy.ReadCanary(canary)
 	if len(faults) > 0 {
-		return []finding{failed("Canary", faults.ToAggregate().Error(), "mend the Canary")}, nil
+		return []finding{failed("Canary", faults.ToAggregate().Error(), "fix the Canary")}, nil
 	}
 	s := subject{canary: canary, settings: settings}
 	s.App, err = survey.ReadApp(ctx, c, client.ObjectKey{Namespace: canary.Namespace, Name: canary.Spec.Deployment})
 	if errors.Is(err, survey.ErrNoDeployment) {
-		return []finding{failed("Deployment", err.Error(), "deploy the app first, or mend spec.deployment")}, nil
+		return []finding{failed("Deployment", err.Error(), "deploy the app first, or fix spec.deployment")}, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (c *checker) app(ctx context.Context, canary *v1alpha1.Canary) (found []fin
 	case hold.Managed:
 		found = append(found, c.hold(ctx, s.Deployment))
 	case hold.Bypassed:
-		found = append(found, warned("hold", "the Deployment is bypassed, so a new template goes to all pods", "remove its label "+hold.Label))
+		found = append(found, warned("hold", "the Deployment is bypassed, so a new version goes to all pods with no canary", "remove its label "+hold.Label))
 	}
 	found = slices.Concat(found, []finding{c.daemonRights(ctx, canary), c.ownRights(ctx, canary)}, s.traps())
 	found = append(found, c.routing(ctx, s)...)
@@ -75,13 +75,13 @@ func (c *checker) route(ctx context.Context, s subject, r reach, route traffic.R
 	case meta.IsNoMatchError(err):
 		return failed(routerCheck, "the cluster has no kind "+route.Kind, "install the router, or remove spec.traffic to split by pod count"), nil
 	case apierrors.IsNotFound(err):
-		return failed(routerCheck, fmt.Sprintf("there is no %s in namespace %s", route, s.canary.Namespace), "create it, or mend spec.traffic"), nil
+		return failed(routerCheck, fmt.Sprintf("there is no %s in namespace %s", route, s.canary.Namespace), "create it, or fix spec.traffic"), nil
 	case err != nil:
 		return unchecked(routerCheck, err), nil
 	}
 	services, err := s.leadsTo(r, route, object)
 	if err != nil {
-		return refused(routerCheck, fmt.Sprintf("%s: %v", route, err), "mend the route"), nil
+		return refused(routerCheck, fmt.Sprintf("%s: %v", route, err), "fix the route"), nil
 	}
 	if field, controller := r.surroundings.RouterOf(object); (route.Router == "nginx" || route.Router == "alb") && field != route.Router && controller != "" {
 		return warned(routerCheck, fmt.Sprintf("%s is served by %s; if that does not read the annotations for %s, the canary gets no requests", route, controller, route.Router),
@@ -98,12 +98,12 @@ func routeStatus(route traffic.Route, status rollout.RouterStatus, services []st
 	usable := fmt.Sprintf("%s leads to %s, and can be split", route, to)
 	switch status.Answer {
 	case rollout.RouterRefused:
-		return failed(routerCheck, fmt.Sprintf("the router refuses %s: %s", route, status.Message), "mend the route")
+		return failed(routerCheck, fmt.Sprintf("the router rejected %s: %s", route, status.Message), "fix the route")
 	case rollout.RouterAccepted:
 		return passed(routerCheck, usable+"; the router has accepted it")
 	case rollout.RouterSilent:
 		return passed(routerCheck, usable+"; its router reports no status")
 	default:
-		return warned(routerCheck, fmt.Sprintf("no router has accepted %s as it is now", route), "check its parentRefs, and that the Gateway's controller runs")
+		return warned(routerCheck, fmt.Sprintf("no router has accepted %s as it is now", route), "check its parentRefs, and that the Gateway's controller is running")
 	}
 }

@@ -10,9 +10,9 @@ func (s subject) bridges() (found []finding) {
 	for _, service := range s.Services {
 		switch read := bridge.Read(&service, &service.Spec).Unpinned(); {
 		case read.Note != nil && read.Note.Deployment == s.Deployment.Name && read.Note.Why != "":
-			found = append(found, warned("bridge", read.Note.Why, "nothing, if its release is on its way; otherwise apply the Service and the Deployment so that their labels and ports fit"))
+			found = append(found, warned("bridge", read.Note.Why, "nothing, if the Deployment's release is about to follow; otherwise make the Service's selector and ports match the Deployment's pods"))
 		case read.Bypassed && s.Selects(service):
-			found = append(found, warned("bridge", "Service "+service.Name+" is bypassed, so a change to it can cut main off", "remove its label "+hold.Label))
+			found = append(found, warned("bridge", "Service "+service.Name+" is bypassed, so a change to it can stop traffic to the Deployment's pods", "remove its label "+hold.Label))
 		}
 	}
 	return found

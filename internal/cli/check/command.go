@@ -28,10 +28,10 @@ func Command() *cobra.Command {
 		Use:     "check [NAME...]",
 		GroupID: cli.GroupSetUp,
 		Short:   "Test the installation, and Canaries against the live cluster",
-		Long: `Test Haldane's webhook and rights and, for each Canary, its Service, its routes and every
-query, on the pods that run now. Warn of what would spoil a rollout. It changes nothing.
+		Long: `Test Haldane's webhook and permissions. For each Canary, test its Service, its routes and every
+query on the running pods, and warn about anything that could break a rollout. It changes nothing.
 
-With no NAME it checks every Canary in the namespace; with -f, those in the files, before
+With no NAME, it checks every Canary in the namespace. With -f, it checks those in the files, before
 they are applied. Metrics come from the daemon's Prometheus, through the API server, unless
 a flag names a store. It exits 1 if it finds an error. With --all, -A or --selector, finding
 no Canary is an error too.`,
@@ -92,7 +92,7 @@ type checker struct {
 func (c *checker) run(ctx context.Context, metrics registry.Flags) (r report, err error) {
 	var live v1alpha1.CanaryList
 	if err := c.List(ctx, &live, client.InNamespace(c.selection.Namespace(c.Namespace))); meta.IsNoMatchError(err) {
-		r.add("Haldane", failed("installation", "the cluster does not know Haldane's kinds", "install the Helm chart, or apply haldane.yaml"))
+		r.add("Haldane", failed("installation", "Haldane's CRDs are not installed", "install the Helm chart, or apply haldane.yaml"))
 		return r, nil
 	} else if err != nil {
 		return r, err
@@ -122,12 +122,12 @@ func (c *checker) run(ctx context.Context, metrics registry.Flags) (r report, er
 			return r, err
 		} else if err != nil {
 			c.unread = append(c.unread, canary.Namespace+"/"+canary.Name)
-			found = []finding{failed("app", "it could not be read: "+err.Error(), "try again, or have someone with that right run this check")}
+			found = []finding{failed("app", "it could not be read: "+err.Error(), "try again, or ask someone who has that permission to run this check")}
 		}
 		r.add("Canary "+canary.Namespace+"/"+canary.Name, append(c.shard(&canary), found...)...)
 	}
 	if len(canaries) == 0 {
-		r.hint = fmt.Sprintf("Namespace %s has no Canary; `haldane init DEPLOYMENT` writes one.", c.Namespace)
+		r.hint = fmt.Sprintf("Namespace %s has no Canary. To write one, run `haldane init DEPLOYMENT`.", c.Namespace)
 	}
 	return r, ctx.Err()
 }
@@ -152,11 +152,11 @@ func (c *checker) choose(ctx context.Context, canaries []v1alpha1.Canary) (_ []v
 	switch {
 	case len(canaries) > 0:
 	case len(missing) > 0:
-		return nil, nil, fmt.Errorf("there is no Canary for %s in %s; `haldane init %s` writes one", strings.Join(missing, " or "), where, strings.Join(missing, " "))
+		return nil, nil, fmt.Errorf("there is no Canary for %s in %s; to write one, run `haldane init %s`", strings.Join(missing, " or "), where, strings.Join(missing, " "))
 	case c.files != nil && c.selection.Selector != nil && !c.selection.Selector.Empty():
 		return nil, nil, fmt.Errorf("no Canary in the files matches %s", c.selection.Selector)
 	case c.files != nil:
-		return nil, nil, fmt.Errorf("there is no Canary in %s; `haldane init DEPLOYMENT` writes one", where)
+		return nil, nil, fmt.Errorf("there is no Canary in %s; to write one, run `haldane init DEPLOYMENT`", where)
 	case c.selection.Selector != nil:
 		return nil, nil, c.selection.Empty("Canary", c.Namespace)
 	}

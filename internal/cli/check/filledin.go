@@ -31,11 +31,11 @@ func (c *checker) fillIn(ctx context.Context, s subject) (_ subject, found []fin
 			filled.Auto = fleet.Searched(auto.Find(ctx, c.store, s.Subject(s.canary.Spec), time.Now()))
 			s.settings, _ = policy.ReadCanary(s.canary)
 		case filled.Auto == nil:
-			found = append(found, skipped("metrics", "the template auto needs a running pod and a metrics store to look in", nameAStore))
+			found = append(found, skipped("metrics", "the template auto needs a running pod and a metrics store, to find the app's metrics", nameAStore))
 		}
 	}
 	if filled.Policy != nil {
-		found = append(found, passed("policy", "in force: "+strings.Join(filled.Policy.Names, ", ")))
+		found = append(found, passed("policy", "applied: "+strings.Join(filled.Policy.Names, ", ")))
 	}
 	if fleet.CoverageOf(filled.Auto) > fleet.Nothing {
 		found = append(found, passed("metrics", "found by auto: "+filled.Auto.Message))
@@ -50,7 +50,7 @@ func (c *checker) fillIn(ctx context.Context, s subject) (_ subject, found []fin
 func lackFinding(lack v1alpha1.Cause) finding {
 	what, cure, hasCure := strings.Cut(lack.Message, "; ")
 	if !hasCure {
-		cure = "check again once that has changed"
+		cure = "check again when that has changed"
 	}
 	if reason := rollout.Reason(lack.Reason); reason == rollout.ReasonNoMetrics || reason == rollout.ReasonSearchFailed {
 		return failed("metrics", what, cure)

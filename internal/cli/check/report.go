@@ -44,7 +44,7 @@ func skipped(check, message, cure string) finding {
 
 // unchecked is for a request that the API server did not answer.
 func unchecked(check string, err error) finding {
-	return skipped(check, err.Error(), "try again, or have someone with that right run this check")
+	return skipped(check, err.Error(), "try again, or ask someone who has that permission to run this check")
 }
 
 // refused takes a sentence that ends, after a semicolon, in its own cure.

@@ -91,9 +91,9 @@ func (c *checker) daemonRights(ctx context.Context, canary *v1alpha1.Canary) fin
 	case err != nil:
 		return unchecked(check, err)
 	case len(names) > 0:
-		return failed(check, "it may not "+strings.Join(names, ", "), "upgrade the chart, whose roles grant these in the namespaces that it watches")
+		return failed(check, "it may not "+strings.Join(names, ", "), "upgrade the chart, whose roles grant these permissions in the namespaces that it watches")
 	}
-	return passed(check, "it may make every change that a rollout takes")
+	return passed(check, "it has every permission that a rollout needs")
 }
 
 func (c *checker) ownRights(ctx context.Context, canary *v1alpha1.Canary) finding {
@@ -109,7 +109,7 @@ func (c *checker) ownRights(ctx context.Context, canary *v1alpha1.Canary) findin
 	case err != nil:
 		return unchecked(check, err)
 	case len(names) > 0:
-		return warned(check, "you may not "+strings.Join(names, ", "), "to steer its rollouts, ask for the ClusterRole haldane-operate in this namespace")
+		return warned(check, "you may not "+strings.Join(names, ", "), "to advance or abort its rollouts, ask for the ClusterRole haldane-operate in this namespace")
 	}
 	return passed(check, "you may advance and abort its rollouts")
 }

@@ -28,11 +28,11 @@ func (s subject) room(room survey.Room) (found []finding) {
 	size, err := policy.SizeOf(s.Deployment.Spec.Strategy, s.Replicas())
 	switch {
 	case err != nil:
-		return []finding{failed("room", err.Error(), "mend the Deployment")}
+		return []finding{failed("room", err.Error(), "fix the Deployment")}
 	case room.QuotasErr != nil:
 		found = append(found, unchecked("quota", room.QuotasErr))
 	case len(room.Quotas) > 0 && survey.UsesRoom(s.canary):
-		found, room.Quotas = append(found, skipped("quota", "a rollout is using some of it now", "check again once that has ended")), nil
+		found, room.Quotas = append(found, skipped("quota", "a rollout is using part of the quota now", "check again when the rollout has ended")), nil
 	}
 	limits := s.Limits(room)
 	for _, limit := range limits {
@@ -52,9 +52,9 @@ func (s subject) limit(limit survey.Limit, size rollout.Size) finding {
 	cure := limit.Shortage.Cure(size, chosen.Routed, s.Autoscaler != nil)
 	switch {
 	case borrows && !chosen.Overprovision:
-		return passed(check, limit.Why+"; it runs in place of main's pods")
+		return passed(check, limit.Why+"; the canary replaces some of the Deployment's pods instead")
 	case borrows && !limit.Doubtful:
-		return warned(check, limit.Why+", so each rollout first waits, and then takes pods from main", cure)
+		return warned(check, limit.Why+", so each rollout first waits, and then replaces some of the Deployment's pods with the canary", cure)
 	case limit.Doubtful:
 		return warned(check, limit.Why, cure)
 	}
@@ -67,7 +67,7 @@ func (s subject) quotas(quotas []corev1.ResourceQuota) (found []finding) {
 	chosen, pod := s.settings.Policy, s.Sample()
 	phase, pods, err := cli.Peak(validate.App{Canary: s.canary, Settings: s.settings, Deployment: s.Deployment, Replicas: s.Replicas()})
 	if err != nil {
-		return []finding{failed(check, err.Error(), "mend the Deployment")}
+		return []finding{failed(check, err.Error(), "fix the Deployment")}
 	}
 	groups, services := 1, 0
 	if chosen.ControlUpTo > 0 {
@@ -83,14 +83,14 @@ func (s subject) quotas(quotas []corev1.ResourceQuota) (found []finding) {
 		switch {
 		case !survey.Covers(quota.Spec, pod):
 		case len(noServices) > 0:
-			found = append(found, failed(check, fmt.Sprintf("ResourceQuota %s has no room for the groups' Services: %s", quota.Name, strings.Join(noServices, "; ")),
-				"raise it, or remove spec.traffic to split by pod count"))
+			found = append(found, failed(check, fmt.Sprintf("ResourceQuota %s has no room for the Services that a rollout creates: %s", quota.Name, strings.Join(noServices, "; ")),
+				"raise the quota, or remove spec.traffic to split by pod count"))
 		case len(noCopies) > 0:
 			found = append(found, warned(check, fmt.Sprintf("ResourceQuota %s has no room for copies of the approved ConfigMaps: %s", quota.Name, strings.Join(noCopies, "; ")),
-				"raise it, or a release that changes them gets no further"))
+				"raise the quota; otherwise a release that changes them cannot start"))
 		case len(short) > 0:
 			found = append(found, warned(check, fmt.Sprintf("ResourceQuota %s is too small for the %s of %s: %s", quota.Name, cli.Count(pods, "extra pod"), phase, strings.Join(short, "; ")),
-				"raise it; until then, a rollout may run with no control, or with a smaller canary"))
+				"raise the quota; until then, a rollout may run with no control, or with a smaller canary"))
 		default:
 			found = append(found, passed(check, fmt.Sprintf("ResourceQuota %s has room for %s", quota.Name, cli.Count(pods, "extra pod"))))
 		}

@@ -69,12 +69,12 @@ func TestAnAppWithNoRoomForACanaryIsToldWhatToSet(t *testing.T) {
 		want              string
 	}{
 		"a spare node":          {2, 0, port, spare + `}]`, ``, ``},
-		"no spare node":         {2, 0, port, two + `]`, ``, `error host port 8080 .* none is spare.*overprovision: false.*maxUnavailable: 1`},
+		"no spare node":         {2, 0, port, two + `]`, ``, `error host port 8080 .* none is free.*overprovision: false.*maxUnavailable: 1`},
 		"a tainted one":         {2, 0, port, spare + `, spec: {taints: [{key: gpu, effect: NoSchedule}]}}]`, ``, `error host port`},
 		"a cordoned one":        {2, 0, port, spare + `, spec: {unschedulable: true}}]`, ``, `error host port`},
 		"the host's network":    {2, 0, `hostNetwork: true, containers: [{ports: [{containerPort: 53}]}]`, two + `]`, ``, `error host port 53`},
 		"a cluster autoscaler":  {2, 0, port, two + `], autoscaled: true`, ``, `warning .*must wait for the cluster autoscaler`},
-		"pods to borrow":        {2, 1, port, two + `]`, ``, `warning .*takes pods from main.*overprovision: false and controlUpTo: 0$`},
+		"pods to borrow":        {2, 1, port, two + `]`, ``, `warning .*replaces some of the Deployment.s pods.*overprovision: false and controlUpTo: 0$`},
 		"the cure applied":      {2, 1, port, two + `]`, `overprovision: false`, `^ok `},
 		"half the cure applied": {2, 0, port, two + `]`, `overprovision: false`, `error .*maxUnavailable: 1`},
 		"a router":              {2, 1, port, two + `]`, `traffic: {traefik: {traefikService: shop}}`, `error .*remove traffic`},

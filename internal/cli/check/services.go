@@ -102,14 +102,14 @@ func (s subject) pins(r reach) (found []finding) {
 		case !s.Selects(service) || (!all && service.Name != preview):
 		case read.Unpinnable:
 			found = append(found, warned(check, "Service "+service.Name+" is never pinned, so its callers reach the canary in every phase",
-				"nothing, if you mean that; otherwise remove its annotation "+bridge.PinAnnotation))
+				"nothing, if that is intended; otherwise remove its annotation "+bridge.PinAnnotation))
 		case slices.Contains(r.shared, service.Name):
 			found = append(found, refused(check, "Service "+service.Name+" also selects pods of another workload, so it cannot be limited to one version's pods",
 				"narrow its selector, or let its callers reach the canary, with the annotation "+bridge.PinAnnotation+"=false"))
 		case service.Name == preview:
-			found = append(found, passed(check, "Service "+service.Name+" selects only the canary while there is one"))
+			found = append(found, passed(check, "Service "+service.Name+" selects only the canary's pods during a rollout"))
 		default:
-			found = append(found, passed(check, "Service "+service.Name+" is kept from a canary at 0%"))
+			found = append(found, passed(check, "Service "+service.Name+" sends no requests to the canary at 0%"))
 		}
 	}
 	return found
@@ -125,10 +125,10 @@ func (s subject) unsplit(r reach, split []string) (found []finding) {
 		switch {
 		case slices.Contains(split, name):
 		case slices.Contains(r.shared, name):
-			found = append(found, warned("Service", name+" also selects pods of another workload, so no route to it is split, and it reaches the canary by pod count",
-				"nothing, if you mean that; otherwise narrow its selector"))
+			found = append(found, warned("Service", name+" also selects pods of another workload, so routes to it are not split, and its traffic is split by pod count",
+				"nothing, if that is intended; otherwise narrow its selector"))
 		default:
-			found = append(found, passed("Service", name+" is in none of the Canary's routes, and reaches the canary by pod count"))
+			found = append(found, passed("Service", name+" is in none of the Canary's routes, so its traffic is split by pod count"))
 		}
 	}
 	return found

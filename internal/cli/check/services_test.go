@@ -24,10 +24,10 @@ func TestEveryServiceOfTheAppIsChecked(t *testing.T) {
 	for spec, want := range map[string][]string{
 		"percentages: [5], traffic: {gatewayAPI: {httpRoute: edge}}": {
 			"HTTPRoute edge leads to Services shop and api, and can be split",
-			"admin is in none of the Canary's routes", "web also selects pods of another workload, so no route to it is split",
+			"admin is in none of the Canary's routes", "web also selects pods of another workload, so routes to it are not split",
 		},
 		"percentages: [0], traffic: {switch: true, previewService: admin}": {
-			"Service shop is kept from a canary", "Service admin selects only the canary", "Service web also selects pods of another workload, so it cannot be limited",
+			"Service shop sends no requests to the canary", "Service admin selects only the canary", "Service web also selects pods of another workload, so it cannot be limited",
 		},
 		"percentages: [0], traffic: {switch: true, previewService: gone}": {"there is no preview Service gone"},
 	} {

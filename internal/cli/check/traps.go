@@ -30,7 +30,7 @@ func (s subject) service() []finding {
 		name := s.Services[i].Name
 		return []finding{warned("Service", "the Canary has no Service, but "+name+" leads to its pods", "set spec.service: "+name)}
 	}
-	return []finding{passed("Service", "there is none, so the groups share the work as a queue's workers do")}
+	return []finding{passed("Service", "the app has no Service, so the canary shares the work with the other pods, like a worker on a queue")}
 }
 
 func (s subject) misfits() (found []finding) {
@@ -40,7 +40,7 @@ func (s subject) misfits() (found []finding) {
 		rollout.ReasonSelectorMatchesNothing: "Service",
 	}
 	for _, misfit := range policy.Misfits(s.canary, s.settings, s.Workload(s.settings.Service)) {
-		found = append(found, refused(cmp.Or(checks[misfit.Reason], "Deployment"), misfit.Message, "mend the Deployment"))
+		found = append(found, refused(cmp.Or(checks[misfit.Reason], "Deployment"), misfit.Message, "fix the Deployment"))
 	}
 	return found
 }
@@ -55,16 +55,16 @@ func (s subject) preStop() []finding {
 		serving = all[:1] // a port need not be declared
 	}
 	if i := slices.IndexFunc(serving, func(c corev1.Container) bool { return c.Lifecycle == nil || c.Lifecycle.PreStop == nil }); i >= 0 {
-		return []finding{warned("preStop", "container "+serving[i].Name+" has no hook, so main's pods may drop requests as they are replaced",
+		return []finding{warned("preStop", "container "+serving[i].Name+" has no preStop hook, so the Deployment's pods may drop requests as they are replaced",
 			"unless the app keeps serving after SIGTERM, add lifecycle: {preStop: {sleep: {seconds: 5}}}")}
 	}
-	return []finding{passed("preStop", "main's pods have a hook in which to drain")}
+	return []finding{passed("preStop", "the pods have a preStop hook, so they can finish their requests")}
 }
 
 func (s subject) readiness() []finding {
 	probed := slices.ContainsFunc(s.Deployment.Spec.Template.Spec.Containers, func(c corev1.Container) bool { return c.ReadinessProbe != nil || c.StartupProbe != nil })
 	if !probed && slices.ContainsFunc(s.Services, s.Selects) {
-		return []finding{warned("readiness", "the pods have no probe, so fresh ones get requests before they can answer", "add a readinessProbe")}
+		return []finding{warned("readiness", "the pods have no probe, so new pods get requests before they can answer", "add a readinessProbe")}
 	}
 	return nil
 }
@@ -72,10 +72,10 @@ func (s subject) readiness() []finding {
 func (s subject) autoscaler() []finding {
 	switch {
 	case s.ScalesOnMemory():
-		return []finding{warned("autoscaler", "HorizontalPodAutoscaler "+s.Autoscaler.Name+" counts the groups' memory as main's, so main may grow during a rollout",
+		return []finding{warned("autoscaler", "HorizontalPodAutoscaler "+s.Autoscaler.Name+" also counts the memory of the canary and the control, so it may scale up during a rollout",
 			"scale on CPU or on requests, or leave room up to its maxReplicas")}
 	case s.Autoscaler != nil && s.settings.Policy.Overprovision:
-		return []finding{passed("autoscaler", "the groups follow HorizontalPodAutoscaler "+s.Autoscaler.Name)}
+		return []finding{passed("autoscaler", "the canary and the control scale with HorizontalPodAutoscaler "+s.Autoscaler.Name)}
 	}
 	return nil
 }
@@ -85,7 +85,7 @@ func (s subject) recreate() []finding {
 	if s.Deployment.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType || !s.canary.Spec.AllowRecreate {
 		return nil
 	}
-	return []finding{warned("strategy", "it is Recreate: two versions run at once all the same, and in stable all of main's pods stop together",
+	return []finding{warned("strategy", "the strategy is Recreate, but two versions still run at once during a rollout, and all of the Deployment's pods stop together in phase stable",
 		"use RollingUpdate if the app allows it")}
 }
 

@@ -40,11 +40,11 @@ func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "console",
 		GroupID: cli.GroupLook,
-		Short:   "Look at rollouts, and steer them, in a browser",
-		Long: `Serve the console on this machine, under your kubeconfig, and print its address.
+		Short:   "View and control rollouts in a browser",
+		Long: `Serve the console on this machine, using your kubeconfig, and print its address.
 
 It shows every namespace, or the one that -n names. The key in the address lets a browser act with
-your rights; without it the pages are read-only. Charts over time need the metrics store.`,
+your permissions; without it, the pages are read-only. Charts over time need the metrics store.`,
 		Example: `  haldane console
 
   # With charts over time
@@ -55,7 +55,7 @@ your rights; without it the pages are read-only. Charts over time need the metri
 	}
 	o.kube = cli.KubeFlags(cmd)
 	o.metrics.AddFlags(cmd.Flags())
-	cmd.Flags().StringVar(&o.listen, "listen", "", "loopback `ADDRESS` to serve on; by default "+defaultAddress+", or else a free port")
+	cmd.Flags().StringVar(&o.listen, "listen", "", "loopback `ADDRESS` to serve on; by default "+defaultAddress+", or a free port if that is in use")
 	return cmd
 }
 
@@ -70,7 +70,7 @@ func (o *options) run(cmd *cobra.Command) error {
 		return err
 	}
 	shown.Runnable = func(command string) string { return cli.Runnable(cmd, command) }
-	cli.Say(cmd.ErrOrStderr(), "The console of %s, as %s. Ctrl-C stops it.", shown.Place, user)
+	cli.Say(cmd.ErrOrStderr(), "Serving the console for %s as user %s. Press Ctrl-C to stop.", shown.Place, user)
 	cli.Say(cmd.OutOrStdout(), "http://%s/?key=%s", listener.Addr(), shown.Key)
 	server := &http.Server{Handler: pages.New(shown), ReadTimeout: patience}
 	defer context.AfterFunc(cmd.Context(), func() { _ = server.Close() })()
@@ -83,7 +83,7 @@ func (o *options) run(cmd *cobra.Command) error {
 func (o *options) open() (net.Listener, error) {
 	address := cmp.Or(o.listen, defaultAddress)
 	if host, _, err := net.SplitHostPort(address); err != nil || !wire.IsLoopback(host) {
-		return nil, fmt.Errorf("--listen %q: give a loopback address and a port, such as %s; to share the console, open the daemon's", address, defaultAddress)
+		return nil, fmt.Errorf("--listen %q: specify a loopback address and a port, such as %s; to share a console with others, use the one that the daemon serves", address, defaultAddress)
 	}
 	listener, err := net.Listen("tcp", address)
 	if o.listen == "" && errors.Is(err, syscall.EADDRINUSE) {

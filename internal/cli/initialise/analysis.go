@@ -19,10 +19,10 @@ func (d *draft) chooseAnalysis(ctx context.Context, store *survey.Store) error {
 	const byHand = "so each phase waits until a person advances it"
 	switch {
 	case store == nil:
-		d.warn("analysis", "No metrics store is known, %s. Name one with --prometheus URL.", byHand)
+		d.warn("analysis", "No metrics store is known, %s. Specify one with --prometheus URL.", byHand)
 		return nil
 	case len(d.app.Pods) == 0:
-		d.warn("analysis", "No pod runs whose metrics could be found, %s.", byHand)
+		d.warn("analysis", "No pod is running whose metrics could be found, %s.", byHand)
 		return nil
 	}
 	chosen, err := auto.Find(ctx, store, d.app.Subject(d.canary.Spec), time.Now())
@@ -35,7 +35,7 @@ func (d *draft) chooseAnalysis(ctx context.Context, store *survey.Store) error {
 		}
 	}
 	if d.canary.Spec.Analysis == nil {
-		d.warn("analysis", "The store has no metrics of requests or memory for the pods, %s. Have them scraped, with the labels namespace and pod, and send them some requests.", byHand)
+		d.warn("analysis", "The store has no request or memory metrics for the pods, %s. Make sure that they are scraped with the labels namespace and pod, and get some requests.", byHand)
 	}
 	return nil
 }
@@ -78,7 +78,7 @@ func (d *draft) name(c v1alpha1.ChosenTemplate, filledIn v1alpha1.AnalysisTempla
 			own.Name = spec.Deployment + "-" + c.Name + "-errors"
 		}
 		d.templates, spec.Analysis.Templates = append(d.templates, own), append(spec.Analysis.Templates, own.Name)
-		d.note("analysis", "%s compares %s; no histogram of latency was found.", own.Name, c.Compares)
+		d.note("analysis", "%s compares %s; no latency histogram was found.", own.Name, c.Compares)
 		return
 	}
 	spec.Analysis.Templates = append(spec.Analysis.Templates, c.Name)
@@ -93,6 +93,6 @@ func (d *draft) name(c v1alpha1.ChosenTemplate, filledIn v1alpha1.AnalysisTempla
 		d.warn("analysis", "No metric counts the app's errors, so a version that fails its requests could pass.")
 	}
 	if !strings.Contains(strings.Join(d.notes["analysis"], ""), "haldane template") {
-		d.note("analysis", "`haldane template show %s` lists its tolerances and durations, which args can change.", c.Name)
+		d.note("analysis", "To list its tolerances and durations, run `haldane template show %s`. You can change them in args.", c.Name)
 	}
 }

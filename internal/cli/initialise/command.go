@@ -36,7 +36,7 @@ func Command() *cobra.Command {
 		Short:   "Write a Canary for a Deployment that is running",
 		Long: `Find a Deployment's Service, routes, autoscaler and metrics, and print a Canary that fits them.
 Comments say why each choice was made, and what Argo CD or Flux must ignore. It changes nothing.
-For several Deployments it prints one stream, and says on standard error which it skips and why.
+For several Deployments it prints one YAML stream, and lists the skipped ones on standard error.
 
 Metrics come from the daemon's Prometheus, through the API server, unless a flag names a store.`,
 		Example: `  haldane init shop > canary.yaml
@@ -49,7 +49,7 @@ Metrics come from the daemon's Prometheus, through the API server, unless a flag
 	cmd.Flags().StringVar(&o.service, "service", "", "the `NAME` of the Service to use, where several lead to the pods")
 	cmd.Flags().BoolVar(&o.noRouter, "no-router", false, "split the traffic by pod count, even if there is a route")
 	cmd.Flags().BoolVar(&o.noAnalysis, "no-analysis", false, "look for no metrics; each phase then waits for a person")
-	cmd.Flags().BoolVar(&o.helmHook, "helm-hook", false, "print only a template for the app's chart, by which Helm 3 waits for each verdict")
+	cmd.Flags().BoolVar(&o.helmHook, "helm-hook", false, "print only a template for the app's chart, which makes Helm 3 wait for each verdict")
 	o.metrics.AddFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		selection, err := selected(args)
@@ -62,9 +62,9 @@ Metrics come from the daemon's Prometheus, through the API server, unless a flag
 		case err != nil:
 			return cli.UsageError(cmd, err.Error())
 		case !several && len(args) == 0:
-			return cli.UsageError(cmd, "name a Deployment, or give --all or --selector")
+			return cli.UsageError(cmd, "name a Deployment, or use --all or --selector")
 		case several && (o.service != "" || o.helmHook):
-			return cli.UsageError(cmd, "--service and --helm-hook are for one Deployment; name it alone")
+			return cli.UsageError(cmd, "--service and --helm-hook work with only one Deployment; specify only its name")
 		}
 		cluster, err := connect()
 		if err != nil {
@@ -135,7 +135,7 @@ func (s *surveyor) draft(ctx context.Context, key client.ObjectKey) (*draft, err
 	case err != nil:
 		return nil, err
 	case app.Deployment.Labels[hold.Label] == hold.Group:
-		return nil, fmt.Errorf("the Deployment %s is one of Haldane's own groups; name the app's", name)
+		return nil, fmt.Errorf("the Deployment %s is a canary or control that Haldane created; name the app's own Deployment", name)
 	}
 	d := newDraft(app)
 	var others v1alpha1.CanaryList
@@ -144,7 +144,7 @@ func (s *surveyor) draft(ctx context.Context, key client.ObjectKey) (*draft, err
 	if s.helmHook {
 		d.warnings = nil // they are about the Canary
 		if !d.draftHook(s.daemon()) {
-			d.warnings = []string{"the daemon's Deployment cannot be read, so put its image in place of " + unknownImage}
+			d.warnings = []string{"the daemon's Deployment cannot be read, so its image is not known; write it instead of " + unknownImage}
 		}
 		return d, nil
 	}
@@ -165,7 +165,7 @@ func (s *surveyor) draft(ctx context.Context, key client.ObjectKey) (*draft, err
 			return nil, err
 		}
 		if err := d.chooseAnalysis(ctx, store); err != nil {
-			return nil, fmt.Errorf("looking for metrics: %w\nName a store that you can reach with --prometheus URL, or give --no-analysis", err)
+			return nil, fmt.Errorf("looking for metrics: %w\nSpecify a store that you can reach with --prometheus URL, or use --no-analysis", err)
 		}
 	}
 	d.choosePercentages()

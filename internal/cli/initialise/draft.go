@@ -94,7 +94,7 @@ func (d *draft) choosePercentages() {
 		}
 	}
 	if spec.Traffic == nil {
-		d.note("percentages", "Pod counts split the traffic, beside main's %s.", cli.Count(size.Replicas, "pod"))
+		d.note("percentages", "Traffic is split by pod count. The Deployment has %s.", cli.Count(size.Replicas, "pod"))
 	}
 }
 
@@ -104,9 +104,9 @@ func (d *draft) noteTime() {
 	switch forecast, rate, known := d.forecast(size); {
 	case !known:
 	case forecast.Overdue != "":
-		d.warn("analysis", "At %s, %s, and waits for a person. onInconclusive: advance lets it go on unproven.", status.PerSecond(rate), forecast.Describe())
+		d.warn("analysis", "At %s, %s, and waits for a person. To let it continue without a verdict, set onInconclusive: advance.", status.PerSecond(rate), forecast.Describe())
 	case forecast.Slow:
-		d.warn("percentages", "At %s, %s. A wider tolerance is quicker.", status.PerSecond(rate), forecast.Describe())
+		d.warn("percentages", "At %s, %s. A wider tolerance gives a faster verdict.", status.PerSecond(rate), forecast.Describe())
 	default:
 		d.note("percentages", "At %s, %s.", status.PerSecond(rate), forecast.Describe())
 	}
@@ -114,9 +114,9 @@ func (d *draft) noteTime() {
 
 func (d *draft) noteWorkload() {
 	if d.app.ScalesOnMemory() {
-		d.warn("deployment", "HorizontalPodAutoscaler %s scales on memory, and counts the canary's too, so main may grow during a rollout.", d.app.Autoscaler.Name)
+		d.warn("deployment", "HorizontalPodAutoscaler %s scales on memory, and counts the canary's too, so it may scale up during a rollout.", d.app.Autoscaler.Name)
 	} else if d.app.Autoscaler != nil {
-		d.note("deployment", "HorizontalPodAutoscaler %s keeps scaling it, and the groups follow.", d.app.Autoscaler.Name)
+		d.note("deployment", "HorizontalPodAutoscaler %s keeps scaling it, and the canary and the control scale with it.", d.app.Autoscaler.Name)
 	}
 	settings, _ := policy.ReadCanary(&d.canary)
 	for _, misfit := range policy.Misfits(&d.canary, settings, d.app.Workload(settings.Service)) {

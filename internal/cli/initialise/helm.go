@@ -45,8 +45,8 @@ func (d *draft) writeHelmAdvice(w io.Writer) {
 		return
 	}
 	cli.Say(w, "")
-	cli.Say(w, "# Helm applies this app, so put the Canary in its chart. Helm 4's --wait then follows each rollout; give it a long --timeout.")
-	cli.Say(w, "# Helm 3 needs this hook for that, which `haldane init %s --helm-hook` prints alone:", d.app.Deployment.Name)
+	cli.Say(w, "# Helm applies this app, so put the Canary in its chart. Helm 4's --wait then waits for each rollout, so set a long --timeout.")
+	cli.Say(w, "# Helm 3 needs this hook to wait. To print only the hook, run `haldane init %s --helm-hook`.", d.app.Deployment.Name)
 	cli.Say(w, "#")
 	for line := range strings.Lines(d.hook) {
 		cli.Say(w, "#   %s", line)

@@ -29,12 +29,12 @@ func (d *draft) fitRoom(limits []survey.Limit) {
 	borrows := limit.Shortage.OfPods() && size.Replicas > 1 && d.app.Autoscaler == nil
 	if borrows {
 		spec.Overprovision, spec.ControlUpTo = new(false), "0"
-		d.warn("overprovision", "There is no room beside main: %s. So the canary runs in place of main's pods, and pod counts split the traffic.", limit.Why)
+		d.warn("overprovision", "There is no room for extra pods: %s. So the canary replaces some of the Deployment's pods, and traffic is split by pod count.", limit.Why)
 	} else {
 		spec.Percentages, spec.Analysis, d.templates = nil, nil, nil
 		spec.Phases = []v1alpha1.Phase{{Name: rollout.StablePhase, Percent: "100"}}
 		d.forget("analysis")
-		d.warn("phases", "There can be no canary: %s. So each version goes straight to stable, and is not judged.", limit.Why)
+		d.warn("phases", "No canary can run: %s. So each version goes straight to stable, and is not judged.", limit.Why)
 	}
 	switch {
 	case size.MaxUnavailable > 0 || limit.Shortage == rollout.ObjectQuota:

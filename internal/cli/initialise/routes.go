@@ -64,7 +64,7 @@ func (d *draft) fit(r route, service string) (leads bool, problem error) {
 		return !errors.Is(problem, traffic.ErrLeadsElsewhere) || errors.Is(problem, istio.ErrOtherSubset), problem
 	}
 	if status := router.Status(r.object); status.Answer == rollout.RouterRefused {
-		return true, fmt.Errorf("the router refuses it: %s", status.Message)
+		return true, fmt.Errorf("the router rejected it: %s", status.Message)
 	}
 	return true, nil
 }
@@ -88,13 +88,13 @@ func (d *draft) chooseService(asked string, routes []route) error {
 	case asked != "" && (len(candidates) == 0 || candidates[0].Name != asked):
 		return fmt.Errorf("--service: no Service named %q leads to the pods of Deployment %s", asked, d.app.Deployment.Name)
 	case len(candidates) == 0:
-		d.note("service", "No Service leads to the pods, so the groups share the work as a queue's workers do.")
+		d.note("service", "No Service leads to the pods, so the canary shares the work with the other pods, like a worker on a queue.")
 		return nil
 	}
 	d.canary.Spec.Service = candidates[0].Name
 	for _, other := range candidates[1:] {
 		if !routed(other) {
-			d.note("service", "Service %s leads to the pods too, and reaches the groups by pod count.", other.Name)
+			d.note("service", "Service %s also leads to the pods. Its traffic is split by pod count.", other.Name)
 		}
 	}
 	return nil

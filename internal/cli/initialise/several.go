@@ -143,7 +143,7 @@ func (n neighbours) obstacle(key client.ObjectKey, named bool) string {
 	app.HasPrimary = primary != nil && traitsOf(primary).Primary
 	switch {
 	case app.NoApp():
-		return "it is Haldane's own, or another tool's copy of an app"
+		return "it belongs to Haldane, or is another tool's copy of an app"
 	case named:
 		app.Traits = fleet.Traits{}
 	case manager != nil && !fleet.WrittenOf(manager).Generated:

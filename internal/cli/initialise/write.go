@@ -62,9 +62,9 @@ func (d *draft) write(w io.Writer) {
 	field("analysis", spec.Analysis, spec.Analysis != nil)
 	d.writeHelmAdvice(w)
 
-	comment(w, "Flux applies this app. A long wait for a rollout would hold up a revert, and other apps:", gitops.WaitAdvice(d.app.Deployment.Labels))
-	comment(w, "A rollout edits the routes. If a GitOps tool applies them, it must not put them back:", gitops.Advice(d.edited))
-	comment(w, "A release that changes labels or ports has its Services bridged. A GitOps tool must not take that for drift:", gitops.ServiceAdvice(d.bridgeable()))
+	comment(w, "Flux applies this app. If it waits long for a rollout, it delays reverts and other apps:", gitops.WaitAdvice(d.app.Deployment.Labels))
+	comment(w, "A rollout edits the routes. If a GitOps tool applies them, it must not revert those edits:", gitops.Advice(d.edited))
+	comment(w, "While a release changes labels or ports, Haldane edits (bridges) the Services. A GitOps tool must not treat that as drift:", gitops.ServiceAdvice(d.bridgeable()))
 }
 
 // bridgeable names the Services that reach the app.

@@ -161,7 +161,7 @@ func (a App) readEvents(ctx context.Context, store providers.Provider, query pro
 		return unanswered(ctx, store, query, answer.Sent)
 	}
 	if name, label := unseenLabel(query.Expression, totals); label != "" {
-		return Reading{Problem: fmt.Sprintf("the app's series of %s lack the label %s, so no bad event could be seen", name, label)}
+		return Reading{Problem: fmt.Sprintf("the app's series of %s have no label %s, so errors cannot be counted", name, label)}
 	}
 	return lacking(ctx, store, query)
 }

@@ -99,7 +99,7 @@ func (a App) volumeLimits(room Room) (limits []Limit) {
 		case policy.Sharing(&room.Claims[i]) == rollout.VolumeForOneNode:
 			oneNode := len(a.Pods) > 1 || (room.NodesErr == nil && len(a.eligible(room)) == 1)
 			limits = append(limits, Limit{rollout.VolumeForOneNode, "claim " + name + " is ReadWriteOnce, " +
-				"so a canary can start only on main's node, where both versions would write to it", oneNode})
+				"so a canary can start only on the node of the Deployment's pods, where both versions would write to it", oneNode})
 		}
 	}
 	return limits
@@ -139,7 +139,7 @@ func (a App) nodeLimits(room Room) []Limit {
 	rules := exclusions(pod)
 	switch {
 	case len(rules) == 0 && pod.Spec.HostNetwork:
-		return []Limit{{rollout.OnePodANode, "the pods use hostNetwork and declare no port, so the scheduler may put a canary where main has its ports", true}}
+		return []Limit{{rollout.OnePodANode, "the pods use hostNetwork and declare no port, so the scheduler may put a canary on a node where its ports are in use", true}}
 	case len(rules) == 0:
 		return nil
 	}
@@ -149,7 +149,7 @@ func (a App) nodeLimits(room Room) []Limit {
 	}
 	why := strings.Join(words, ", ")
 	if room.NodesErr != nil {
-		return []Limit{{rollout.OnePodANode, why + ", and the nodes could not be read to see whether one is spare", true}}
+		return []Limit{{rollout.OnePodANode, why + ", and the nodes could not be read to see whether one is free", true}}
 	}
 	spare := a.eligible(room)
 	for _, rule := range rules {
@@ -162,7 +162,7 @@ func (a App) nodeLimits(room Room) []Limit {
 	case room.Autoscaled:
 		return []Limit{{rollout.OnePodANode, why + ", so a canary must wait for the cluster autoscaler", true}}
 	}
-	return []Limit{{rollout.OnePodANode, why + ", and none is spare for a canary", false}}
+	return []Limit{{rollout.OnePodANode, why + ", and none is free for a canary", false}}
 }
 
 func domainOf(node corev1.Node, key string) string {
