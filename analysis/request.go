@@ -141,7 +141,7 @@ func (r *Request) checkDistinct(labels v1alpha1.SeriesLabels) error {
 			for _, prefix := range first.podPrefixes() {
 				if labels.Group == nil && first.Namespace == second.Namespace && slices.Equal(first.Matchers, second.Matchers) &&
 					slices.Contains(second.podPrefixes(), prefix) {
-					return fmt.Errorf("Haldane cannot distinguish the %s and %s groups, because both have pods named %s*: "+
+					return fmt.Errorf("the %s and %s groups cannot be distinguished, because both have pods named %s*: "+
 						"shorten the Deployment's name, or set labels.group in the template", a, b, prefix)
 				}
 			}

@@ -39,7 +39,7 @@ func (r reader) read(ctx context.Context, options Options) (Observed, error) {
 	if mapping, err := r.mapping(kindCanary); err != nil {
 		return seen, err
 	} else if mapping == nil {
-		return seen, errors.New("Haldane is not installed in this cluster; install it first")
+		return seen, errors.New("this cluster does not have Haldane; install it first")
 	}
 	needed := []kind{kindCanary, kindTemplate, kindDeployment, kindReplicaSet, kindPod, kindService, kindConfigMap, kindHPA, kindNetwork}
 	optional := slices.Concat([]kind{kindRollout, kindFlagger, kindClusterTemplate, kindScaledObject, kindBudget, kindSecret}, editedRoutes(), otherRoutes(), servicePolicies())

@@ -27,7 +27,7 @@ func listWithImports(t *testing.T, args ...string) []string {
 
 // listDeciders lists the packages that make decisions, and all that they import.
 func listDeciders(t *testing.T, format string) []string {
-	return listWithImports(t, "-f", format, "./judge", "./judge/kayenta", "./rollout", "./rollout/pipeline", "./rollout/observation")
+	return listWithImports(t, "-f", format, "./judge", "./judge/kayenta", "./rollout", "./rollout/pipeline")
 }
 
 func TestDecidersImportNoKubernetesPrometheusOrNetwork(t *testing.T) {

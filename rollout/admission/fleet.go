@@ -137,9 +137,11 @@ func (w Webhooks) comingCanaries(ctx context.Context, d *appsv1.Deployment) ([]v
 		return nil, err
 	}
 	var list v1alpha1.ClusterCanaryPolicyList
-	if err := w.Client.List(ctx, &list); err != nil || len(list.Items) == 0 {
-		// What the statuses say still holds.
-		return policy.AllEffective(slices.DeleteFunc(canaries, func(c v1alpha1.Canary) bool { return err == nil && generated(c) })), nil
+	if err := w.Client.List(ctx, &list); err != nil {
+		return policy.AllEffective(canaries), nil //nolint:nilerr // what the statuses say still holds
+	}
+	if len(list.Items) == 0 {
+		return policy.AllEffective(slices.DeleteFunc(canaries, generated)), nil
 	}
 	policies := fleet.ReadAll(list.Items)
 	app, err := w.selected(ctx, policies, d, workload.PipelineGroupOf(d, func() workload.Template { return "" }) != nil)

@@ -96,7 +96,7 @@ func editedSince(ctx context.Context, a *cluster.App, since time.Time) (names []
 		}
 		if slices.ContainsFunc(found.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 			return entry.Time != nil && entry.Time.After(since) && entry.FieldsV1 != nil &&
-				(bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:data"`)) || bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:binaryData"`)))
+				(bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:data"`)) || bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:binaryData"`)))
 		}) {
 			names = append(names, ref.Name)
 		}
