@@ -126,6 +126,12 @@ func (t *argoTimeline) link(checks *phase, ref reference, from *object) {
 		checks.lostCheck = true
 		t.note(Lost, ref.at, "a check in the template %s could not be converted", from.name)
 	}
+	// Only a background analysis, or an experiment's, is ended by something other than its own count.
+	if from.endless && !strings.HasSuffix(ref.holder.Path(), "canary.analysis") && !strings.Contains(ref.holder.Path(), ".experiment.") {
+		checks.manual = true
+		t.note(Changed, ref.at, "a metric in %s has an interval and no count, so Argo never passed this analysis by itself. The phase gets a manual gate. "+
+			"Remove it to let the metrics decide", from.name)
+	}
 	for _, u := range from.borrowed {
 		u.args = maps.Clone(u.args)
 		checks.uses = append(checks.uses, u)

@@ -251,6 +251,7 @@ func (b *argoBuilder) measuringTime(metric *document.Value) time.Duration {
 	if most == 0 && !metric.Get("interval").Exists() && !metric.Get("count").Exists() {
 		b.note(Changed, metric, "was measured only once. Haldane checks it after every scrape for at least minDuration, which is 5m by default")
 	} else if most == 0 {
+		b.endless = b.endless || interval > 0
 		b.waive(metric.Get("interval"), "is not needed: Haldane checks the metric after every scrape, for at least minDuration")
 	} else if interval == 0 {
 		b.waive(metric.Get("count"), "is not needed: Haldane checks the metric after every scrape, for at least minDuration")

@@ -147,3 +147,19 @@ func TestATestsWebhookKeepsItsTimeout(t *testing.T) {
 		assert.Contains(t, convertAnalysis(t, "istio", "stepWeight: 50, webhooks: [{name: h, url: 'http://a.test/', "+hook+"}]").yaml, "timeout: "+want, hook)
 	}
 }
+
+func TestAStepThatNeverEndedLeavesAGate(t *testing.T) {
+	const metric = `successCondition: "result[0] < 5", provider: {prometheus: {query: "avg(x)"}}, interval: 30s`
+	for _, c := range [][3]string{
+		{"steps: [{setWeight: 5}, {analysis: {templateName: q}}]", "", "5% q manual"},
+		{"steps: [{setWeight: 5}, {analysis: {templateName: q}}]", ", count: 3", "5% q"},
+		{"steps: [{setWeight: 5}, {analysis: {templateName: q}}]", ", consecutiveSuccessLimit: 3", "5% q"},
+		{"analysis: {templateName: q}, steps: [{setWeight: 5}]", "", "5% q"},
+	} {
+		assert.Equal(t, c[2], outline(convertStrategy(t, "canary: {"+c[0]+"}", argoTemplateOf("q", metric+c[1])).canaries[0].Object.Spec), c)
+	}
+}
+
+func TestAPreRolloutTestWithNoRouterIsNotSaidToPrecedeTraffic(t *testing.T) {
+	assert.NotContains(t, convertAnalysis(t, "linkerd", "stepWeight: 50, webhooks: [{name: h, type: pre-rollout, url: 'http://a.test/'}]").notes, "before the canary gets")
+}

@@ -33,7 +33,11 @@ func (t *flaggerTimeline) readWebhook(hook *document.Value) {
 		t.canary.Spec.RequireApproval = t.canary.Spec.RequireApproval || gate.manual || gate.lostCheck
 		t.phases[0].predeploy = append(t.phases[0].predeploy, gate.postdeploy...)
 	case "pre-rollout":
-		t.preview(hook).absorb(t.readCall(hook, "before the canary gets traffic"))
+		when := "before the canary gets a share of the traffic"
+		if !t.routed() && !t.blueGreen {
+			when = "in the first phase"
+		}
+		t.preview(hook).absorb(t.readCall(hook, when))
 	case "rollout":
 		checks := t.readCall(hook, "once in each phase, and no longer at every interval")
 		if t.iterations > 1 && !startsLoad(hook) {

@@ -56,6 +56,8 @@ type object struct {
 	borrowed []use
 	// lostCheck says that something which could stop a release is not in the result.
 	lostCheck bool
+	// endless says that an Argo template has a metric with an interval and no end.
+	endless bool
 	// inlined is set once a Canary has taken in a MetricTemplate's query.
 	inlined bool
 }
