@@ -102,8 +102,7 @@ func (c *controller) judgeRelease(ctx context.Context, a *cluster.App, m *memory
 	if err := c.takeDecision(ctx, a, m, decision, templates); err != nil {
 		return false, err
 	}
-	current, _ := seen.Current()
-	standing.Running, standing.Latest = current.Revision, a.Latest()
+	standing.Running, standing.Latest = seen.Running(), a.Latest()
 	return !observation.Due(decision.State, seen.App), prune(ctx, a, rollout.Decision{})
 }
 

@@ -128,6 +128,15 @@ func (a App) Current() (current ReplicaSet, others []ReplicaSet) {
 	return ReplicaSet{}, a.ReplicaSets
 }
 
+// Running is the revision to report, and so the next step's Known. It stays as it was while the Deployment and its ReplicaSets
+// disagree, since either may have been seen first, and a release that is known is not [Due].
+func (a App) Running() string {
+	if current, _ := a.Current(); current.Revision == a.Template || a.Paused {
+		return current.Revision
+	}
+	return a.Known
+}
+
 func (a App) named(name string) ReplicaSet {
 	for _, r := range a.ReplicaSets {
 		if r.Name == name {
