@@ -60,6 +60,7 @@ func chartTakesOverAPolicysCanary(a *app) {
 	a.apply(a.canaryPolicy("percentages: [25], drain: 1s"))
 	out, err = upgrade("v2")
 	require.NoError(a, err, out)
+	a.kubectl("wait", "canary/shop", "--for=create", "--timeout="+patience.String())
 	a.atGate("canary-25")
 	assert.Equal(a, "NoMetrics", a.status().Lacks[0].Reason)
 	a.steer("abort")
