@@ -37,7 +37,7 @@ func (f *facts) checkDemoting() ruling {
 
 // withdrawn reports whether main has the app to itself, but for a restart's spare pod.
 func (f *facts) withdrawn() bool {
-	return f.seen.Canary.gone() && (f.seen.Control.gone() || f.needsSpare()) && !f.seen.shrunk() && f.routesRestored()
+	return f.seen.Canary.gone() && (f.seen.Control.gone() || f.needsSpare()) && !f.seen.shrunk() && f.routesOffGroups()
 }
 
 func (f *facts) checkWithdrawal() ruling {

@@ -175,6 +175,8 @@ type Routes struct {
 	Status RouterStatus
 	// Uneven says why a route may not divide requests by its weights, if one may not.
 	Uneven string
+	// MissesMain says why a route, as its owner wrote it, would reach none of main's pods, if one would not.
+	MissesMain string
 	// None says that there is no route, so that the pins of the user's Services do all the steering.
 	None bool
 	// WarmUp is how long the router must have a Service on standby before that gets traffic. Most need none.

@@ -22,6 +22,18 @@ func (f *facts) routesRestored() bool {
 	return traffic.Router == "" || (traffic.Split == Split{} && f.seen.Routes.InSync && !f.seen.Service.StillPinned)
 }
 
+// keepsMainRouted reports whether the routes must lead to main's own Service even with no canary, since they would miss its pods otherwise.
+func (f *facts) keepsMainRouted() bool {
+	stage, router := f.state.Stage, f.state.Traffic.Router
+	mainStays := stage.testing() || f.preparing() || stage.rejected() || stage == Superseded
+	return f.seen.Routes.MissesMain != "" && f.seen.Management == Managed && f.seen.held() && mainStays && (router == "" || router == f.policy.Router)
+}
+
+// routesOffGroups reports whether the routes are as they should be with no canary.
+func (f *facts) routesOffGroups() bool {
+	return f.routesRestored() || (f.keepsMainRouted() && f.state.Traffic.Split == Split{Pinned: true} && f.seen.Routes.InSync)
+}
+
 // watchRoutes records when the routes have come to carry the split, and what has happened to them since.
 func (m *machine) watchRoutes() {
 	traffic, routes := &m.state.Traffic, &m.seen.Routes
@@ -96,6 +108,7 @@ func (f *facts) wantedSplit() Split {
 		lingers := !f.seen.Canary.gone() || f.now.Before(f.canaryForgottenAt())
 		split = Split{Pinned: split.Pinned && !accepted && lingers}
 	}
+	split.Pinned = split.Pinned || f.keepsMainRouted()
 	return f.steering().Primed(split.Servable(f.endpoints()))
 }
 
@@ -135,7 +148,7 @@ func (f *facts) switching() bool {
 // steerRoutes asks for the wanted split.
 func (m *machine) steerRoutes() {
 	traffic := &m.state.Traffic
-	if m.growing() && m.policy.Router != "" && traffic.Router != m.policy.Router && m.routesRestored() {
+	if (m.growing() || m.keepsMainRouted()) && m.policy.Router != "" && traffic.Router != m.policy.Router && m.routesRestored() {
 		*traffic = Traffic{Router: m.policy.Router}
 	}
 	if traffic.Router == "" {
@@ -154,7 +167,7 @@ func (m *machine) steerRoutes() {
 // steerServices gives each group a Service for as long as a route, or else a job, may lead to it.
 func (m *machine) steerServices() {
 	traffic, routes, testing := &m.state.Traffic, &m.seen.Routes, m.state.Stage.testing()
-	needed := traffic.Split != Split{} || m.switching() || (testing && traffic.Router == m.policy.Router)
+	needed := traffic.Split != Split{} || m.switching() || m.keepsMainRouted() || (testing && traffic.Router == m.policy.Router)
 	if traffic.Router == "" {
 		needed = testing && len(m.policy.Jobs) > 0 && m.seen.Service.Name != "" && !m.policy.ManifestsOnly
 	}

@@ -27,13 +27,17 @@ func (s *step) observe(ctx context.Context, problem rollout.Cause) (seen rollout
 	if err != nil {
 		return seen, err
 	}
+	named, err := s.routes(ctx, a.Router())
+	if err != nil {
+		return seen, err
+	}
 	seen = rollout.Observed{
 		Names: namesOf(a), Management: a.Management(), Observing: a.Observed, Template: revisions.Template, Hotfix: revisions.Hotfix, PausedBy: a.Main.Annotations[hold.PausedBy],
 		Main: observeMain(a), Canary: groups.Observe(a, rollout.Canary, m.refusals), Control: groups.Observe(a, rollout.Control, m.refusals),
 		Routes: set.Observe(s.state.Traffic.Split), Jobs: m.jobs.Observe(a), JobsStopping: jobs.Stopping(a),
 		Command: pendingCommand(a), Closure: closure(a, s.state), Service: s.services, Obstacle: cmp.Or(s.misfit, problem),
 	}
-	seen.Main.Approved = revisions.Approved
+	seen.Main.Approved, seen.Routes.MissesMain = revisions.Approved, named.MissesMain()
 	m.room.Observe(ctx, a, &seen)
 	seen.Zones, seen.UnwatchedSince = m.analysis.zoning.observe(ctx, a, s.state, &seen), m.analysis.unwatchedSince(a, s.state)
 	if s.state.Stage.Active() {

@@ -104,6 +104,9 @@ func (s Stepped) state() (v1alpha1.CanaryState, rollout.Cause) {
 		if seen.Main.Trouble != "" {
 			cause.Message += "; also, " + seen.Main.Trouble
 		}
+		if seen.Routes.MissesMain != "" && attempt.Traffic.Split.Pinned {
+			cause.Message += "; also, " + seen.Routes.MissesMain + ", so Haldane keeps that route on main's pods until you revert the subset or apply a fixed version"
+		}
 		if slices.ContainsFunc(seen.Main.Pods, func(p rollout.Pod) bool { return p.Stale }) {
 			cause.Message += "; pods that may have read the rejected config are still being replaced"
 		}

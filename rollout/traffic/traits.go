@@ -11,6 +11,8 @@ type Traits struct {
 	Uneven string
 	// Behind says that the facts show the router to be still working on the route, though its status does not say so.
 	Behind bool
+	// MissesMain says why the route, as its owner wrote it, leads only to pods of the Deployment's present template. It is empty where it has main's.
+	MissesMain string
 }
 
 // Uptake is how a router comes to know a new Service. Of several, the greatest counts.

@@ -17,10 +17,13 @@ import (
 // Router edits VirtualServices, which Istio has served as v1 since 1.22. Istio does not report when its proxies have a route.
 func Router() traffic.Router {
 	resource := schema.GroupVersionResource{Group: "networking.istio.io", Version: "v1", Resource: "virtualservices"}
-	pushing := func(*unstructured.Unstructured, traffic.Split) traffic.Traits {
-		return traffic.Traits{Uptake: traffic.Pushing}
-	}
-	return edit.Router{RouterField: "istio", RouteKind: "VirtualService", RouteResource: resource, Change: change, ReadTraits: pushing}
+	return edit.Router{RouterField: "istio", RouteKind: "VirtualService", RouteResource: resource, Change: change, ReadTraits: traits}
+}
+
+func traits(route *unstructured.Unstructured, split traffic.Split) traffic.Traits {
+	e := &edit.Edit{Route: route, Spec: edit.Child(route.Object, "spec"), Split: split}
+	lists, _ := listsOf(e)
+	return traffic.Traits{Uptake: traffic.Pushing, MissesMain: missesMain(e, dialect(route.GetNamespace()), lists)}
 }
 
 // dialect reads hosts as Istio does: one with a dot is complete, so shop.prod is not a Service.
@@ -53,9 +56,8 @@ func dialect(namespace string) edit.Dialect {
 	}
 }
 
-func change(e *edit.Edit) error {
-	var lists []edit.List
-	http := 0
+// listsOf returns the destinations of the owner's rules. The first so many are those of HTTP rules.
+func listsOf(e *edit.Edit) (lists []edit.List, http int) {
 	for _, protocol := range []string{"http", "tls", "tcp"} {
 		for i, rule := range edit.Objects(e.Spec[protocol]) {
 			if !strings.HasPrefix(edit.Text(rule, "name"), e.RuleName("")) {
@@ -66,6 +68,11 @@ func change(e *edit.Edit) error {
 			http = len(lists)
 		}
 	}
+	return lists, http
+}
+
+func change(e *edit.Edit) error {
+	lists, http := listsOf(e)
 	d, err := withinSubsets(e, dialect(e.Route.GetNamespace()), lists)
 	if err != nil {
 		return err

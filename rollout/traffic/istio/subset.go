@@ -53,6 +53,17 @@ func eachBackend(lists []edit.List, yield func(path string, backend edit.Object)
 	}
 }
 
+// missesMain names a subset whose labels were changed together with the pod template's.
+func missesMain(e *edit.Edit, d edit.Dialect, lists []edit.List) (why string) {
+	eachBackend(lists, func(_ string, backend edit.Object) {
+		service, name := d.Service(backend), subsetOf(backend)
+		if subset := e.Subsets[name]; (service == e.Service || e.IsGroup(service)) && subset.Next && !subset.Main {
+			why = cmp.Or(why, fmt.Sprintf("has the subset %s, whose labels {%s} only the new version has", name, subset.Selector))
+		}
+	})
+	return why
+}
+
 // checkSubsets refuses a subset that the release would leave with no pods, and explains a route that has only other subsets.
 func checkSubsets(e *edit.Edit, d edit.Dialect, lists []edit.List, ours map[string]bool) error {
 	var emptied, elsewhere error

@@ -91,6 +91,8 @@ func (c companion) mended() *unstructured.Unstructured {
 func (s Set) outOfSync(split rollout.Split) (writer string, differs bool) {
 	for _, c := range s.companions(split) {
 		switch {
+		case c.of.stored == nil:
+			return "whoever deleted " + c.of.String(), true
 		case c.needed == nil || c.made == nil:
 			return "another client", true
 		case c.mended() != nil:

@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -54,6 +55,14 @@ func (s Set) naming(names backend.Services) (found []*backend.Policy) {
 	return found
 }
 
+// MissesMain says why a route, as its owner wrote it, would reach none of main's pods, if one would not.
+func (s Set) MissesMain() (why string) {
+	for _, traits := range s.behaviour {
+		why = cmp.Or(why, traits.MissesMain)
+	}
+	return why
+}
+
 // traits are those of each route, for each Service that it leads to.
 func (s Set) traits() (all []traffic.Traits) {
 	for _, r := range s.existing() {
@@ -62,6 +71,9 @@ func (s Set) traits() (all []traffic.Traits) {
 				traits := r.router.Traits(object, split)
 				if traits.Uneven != "" {
 					traits.Uneven = r.String() + " " + traits.Uneven
+				}
+				if traits.MissesMain != "" {
+					traits.MissesMain = r.String() + " " + traits.MissesMain
 				}
 				each = append(each, traits)
 			}
