@@ -8,6 +8,9 @@ import (
 
 // keepTemplate is asked about the daemon's own writes to a Deployment.
 func keepTemplate(_ context.Context, request Request) Response {
+	if sameTemplate(request) {
+		return Allowed()
+	}
 	stored, update, asked, err := deployments(request)
 	if err != nil {
 		return malformed(err)

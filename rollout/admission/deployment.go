@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/haldane-dev/haldane/rollout/hold"
 	"github.com/haldane-dev/haldane/rollout/podconfig"
+	"github.com/haldane-dev/haldane/rollout/watch"
 	"github.com/haldane-dev/haldane/rollout/workload"
 )
 
@@ -48,6 +50,17 @@ func deployments(request Request) (stored, update *unstructured.Unstructured, as
 	stored, _, storedErr := deployment(request.OldObject.Raw)
 	update, asked, err = deployment(request.Object.Raw)
 	return stored, update, asked, errors.Join(storedErr, err)
+}
+
+// sameTemplate reports whether an update leaves the pod template as it is, letter for letter. Most do, and need no more reading.
+func sameTemplate(request Request) bool {
+	var stored, update struct {
+		Spec struct {
+			Template jsontext.Value `json:"template"`
+		} `json:"spec"`
+	}
+	err := errors.Join(watch.Decode(request.OldObject.Raw, &stored), watch.Decode(request.Object.Raw, &update))
+	return err == nil && bytes.Equal(stored.Spec.Template, update.Spec.Template)
 }
 
 func (w Webhooks) hold(_ context.Context, request Request) Response {

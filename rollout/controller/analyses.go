@@ -68,7 +68,7 @@ func (r *analyser) unwatchedSince(a *cluster.App, state rollout.State) time.Time
 	if evidence := a.Latest().Status.Phases[index].Evidence; evidence != nil {
 		return evidence.At.Time
 	}
-	return time.Time{}
+	return state.Phases[index].ServingAt
 }
 
 func (r *analyser) stop() {

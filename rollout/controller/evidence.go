@@ -26,9 +26,21 @@ func (f *finding) bearsOn(r *v1alpha1.Rollout) bool {
 	return f != nil && (r.Status.Phases[f.phase].Outcome == string(rollout.Running) || f.Result.Verdict == judge.Fail)
 }
 
+// refreshes reports whether the finding is worth a write of its own. One from before the first step has no figures.
 func (f *finding) refreshes(r *v1alpha1.Rollout) bool {
-	last := r.Status.Phases[f.phase].Evidence
-	return last == nil || f.At.Sub(last.At.Time) >= evidenceInterval
+	phase := &r.Status.Phases[f.phase]
+	if phase.Evidence == nil {
+		return f.Result.Steps > 0 || f.Result.Verdict != judge.Undecided
+	}
+	return f.At.Sub(phase.Evidence.At.Time) >= evidenceInterval
+}
+
+// steadied keeps the last message of a wait for data until the figures are due. It counts the time, and would have each step saved.
+func (f *finding) steadied(r *v1alpha1.Rollout, last, next rollout.Wait) rollout.Wait {
+	if last.Reason == rollout.ReasonNoData && next.Reason == last.Reason && f.bearsOn(r) && !f.refreshes(r) {
+		next.Message = last.Message
+	}
+	return next
 }
 
 // attachEvidence files a finding under the phase that it was found for, and any later ones that share its analysis.

@@ -17,7 +17,7 @@ import (
 // resolve completes the Canary's policy. Without a valid one, there is only enough to withdraw.
 func (c *controller) resolve(a *cluster.App) policy.Resolved {
 	if a.Canary == nil || a.Invalid.Reason != "" {
-		return policy.Resolved{Policy: a.Settings.ForDeployment(&a.Main.Spec)}
+		return policy.Resolved{Policy: a.Settings.ForDeployment(a.Main.Spec.Typed())}
 	}
 	resolved := a.Resolve()
 	if passesForAnother(a.Canary, a.Settings.Service, a.Cluster.CanariesOfService) {
@@ -83,7 +83,7 @@ func misnamed(a *cluster.App) rollout.Cause {
 }
 
 func workloadMisfit(a *cluster.App) rollout.Cause {
-	main := policy.Workload{Deployment: &a.Main.Spec, PodLabels: a.AllPodLabels()}
+	main := policy.Workload{Deployment: a.Main.Spec.Typed(), PodLabels: a.AllPodLabels()}
 	if a.Service != nil {
 		main.Selector = &a.Service.Selector
 	}

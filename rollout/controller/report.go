@@ -85,9 +85,7 @@ func (c *controller) writeStatus(ctx context.Context, a *cluster.App, canary *v1
 	if reflect.DeepEqual(before, summary) {
 		return nil
 	}
-	updated := canary.DeepCopy()
-	summary.DeepCopyInto(&updated.Status)
-	if err := a.Client.SaveStatus(ctx, updated); err != nil {
+	if err := a.Client.SaveStatus(ctx, canary, summary); err != nil {
 		return err
 	}
 	c.Listener.Reported(canary, a.Latest(), summary)

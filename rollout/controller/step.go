@@ -162,6 +162,7 @@ func (s *step) advance(ctx context.Context) error {
 	}
 	seen.Analysis, seen.Queued = found.analysis(), !c.slots.claim(a.NamespacedName, s.state)
 	decision := rollout.Step(resolved.Policy, s.state, seen, a.Now)
+	decision.State.Wait = found.steadied(a.Latest(), s.state.Wait, decision.State.Wait)
 
 	if err := save(ctx, a, s.state, decision.State, resolved.Templates, found); err != nil {
 		return err

@@ -96,8 +96,13 @@ func BackendServices(canary *v1alpha1.Canary, settings Settings, users string) b
 	if piped || settings.Policy.ControlUpTo > 0 {
 		s.Groups = append(s.Groups, names.Control)
 	}
-	if spec := canary.Spec.Traffic; spec != nil && spec.Nginx != nil && settings.Policy.ControlUpTo > 0 {
+	if SharesService(canary, settings) {
 		s.Groups = append(s.Groups, names.Groups)
 	}
 	return s
+}
+
+// SharesService reports whether the canary and the control need one Service over both, for a router with one canary backend.
+func SharesService(canary *v1alpha1.Canary, settings Settings) bool {
+	return canary.Spec.Traffic != nil && canary.Spec.Traffic.Nginx != nil && settings.Policy.ControlUpTo > 0
 }

@@ -29,7 +29,7 @@ type Router interface {
 	// Apply makes the route carry the split, whatever it carried before, and changes nothing if it
 	// already does. It edits only the spec and the annotations, where it notes what it needs to undo
 	// its work. A split that lists only the user's Service gives the route back as it was found, with
-	// any edits that were made meanwhile, and never fails.
+	// any edits that were made meanwhile, and never fails. The route gets new content, and what it had is left as it was.
 	Apply(route *unstructured.Unstructured, split Split) error
 
 	// Companion returns a second route of the same kind that the split needs, or nil. It is for a split that Apply

@@ -105,6 +105,9 @@ func (c *Cache[T]) ByKey(key string) []T { return c.Where(key, func(T) bool { re
 // Where is ByKey for a key with many objects, of which few are wanted. The test must not read the cache.
 func (c *Cache[T]) Where(key string, wanted func(T) bool) []T { return c.store.byKey(key, wanted) }
 
+// Edition differs from an earlier answer for the key if the objects that are filed under it do.
+func (c *Cache[T]) Edition(key string) uint64 { return c.store.edition(key) }
+
 // All returns every object, in no order.
 func (c *Cache[T]) All() []T { return c.store.all() }
 

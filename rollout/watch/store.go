@@ -21,18 +21,26 @@ type store[T metav1.Object] struct {
 
 	mu      sync.RWMutex
 	objects map[types.NamespacedName]*slot[T]
-	filed   map[string][]*slot[T]
+	filed   map[string]shelf[T]
+	// edits counts the changes to any shelf.
+	edits uint64
 	// version is that of the last list or change.
 	version string
 	listed  atomic.Bool
 }
 
 func newStore[T metav1.Object](keys func(T) []string) *store[T] {
-	return &store[T]{keys: keys, objects: map[types.NamespacedName]*slot[T]{}, filed: map[string][]*slot[T]{}}
+	return &store[T]{keys: keys, objects: map[types.NamespacedName]*slot[T]{}, filed: map[string]shelf[T]{}}
 }
 
 // slot lets an object be replaced with no change to the keys that it is filed under.
 type slot[T any] struct{ object T }
+
+// shelf has the objects of one key. Its edition is the store's count of edits when it last changed.
+type shelf[T any] struct {
+	slots   []*slot[T]
+	edition uint64
+}
 
 // handler is given nil for the side on which the object is not in the store.
 type handler[T any] func(before, after *T)
@@ -125,13 +133,16 @@ func (s *store[T]) put(object metav1.Object) (before, after *T) {
 	held, keys := s.objects[name], s.keys(*after)
 	if held != nil && slices.Equal(s.keys(held.object), keys) {
 		before, held.object = new(held.object), *after
+		for _, key := range keys {
+			s.file(key, s.filed[key].slots)
+		}
 		return before, after
 	}
 	before, held = s.remove(name), &slot[T]{*after}
 	s.objects[name] = held
 	for i, key := range keys {
 		if !slices.Contains(keys[:i], key) {
-			s.filed[key] = append(s.filed[key], held)
+			s.file(key, append(s.filed[key].slots, held))
 		}
 	}
 	return before, after
@@ -144,11 +155,23 @@ func (s *store[T]) remove(name types.NamespacedName) (before *T) {
 	}
 	delete(s.objects, name)
 	for _, key := range s.keys(held.object) {
-		if s.filed[key] = slices.DeleteFunc(s.filed[key], func(other *slot[T]) bool { return other == held }); len(s.filed[key]) == 0 {
-			delete(s.filed, key)
-		}
+		s.file(key, slices.DeleteFunc(s.filed[key].slots, func(other *slot[T]) bool { return other == held }))
 	}
 	return &held.object
+}
+
+func (s *store[T]) file(key string, slots []*slot[T]) {
+	if s.edits++; len(slots) == 0 {
+		delete(s.filed, key)
+	} else {
+		s.filed[key] = shelf[T]{slots, s.edits}
+	}
+}
+
+func (s *store[T]) edition(key string) uint64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.filed[key].edition
 }
 
 // handle adds a handler, and first tells it of all that is stored.
@@ -173,7 +196,7 @@ func (s *store[T]) get(name types.NamespacedName) (object T) {
 func (s *store[T]) byKey(key string, wanted func(T) bool) (found []T) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	for _, held := range s.filed[key] {
+	for _, held := range s.filed[key].slots {
 		if wanted(held.object) {
 			found = append(found, held.object)
 		}

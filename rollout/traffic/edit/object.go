@@ -3,7 +3,9 @@ package edit
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -67,7 +69,19 @@ func Copy(object Object, without ...string) Object {
 }
 
 // Equal compares as the API server does, to which 5 and 5.0 are the same.
-func Equal(a, b any) bool { return reflect.DeepEqual(a, b) || bytes.Equal(encode(a), encode(b)) }
+func Equal(a, b any) bool {
+	switch x := a.(type) {
+	case Object:
+		if y, is := b.(Object); is && x != nil && y != nil {
+			return maps.EqualFunc(x, y, Equal)
+		}
+	case []any:
+		if y, is := b.([]any); is && x != nil && y != nil {
+			return slices.EqualFunc(x, y, Equal)
+		}
+	}
+	return reflect.DeepEqual(a, b) || bytes.Equal(encode(a), encode(b))
+}
 
 func encode(value any) []byte {
 	text, _ := json.Marshal(value) // what came from JSON goes back to it

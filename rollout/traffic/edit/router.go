@@ -96,7 +96,7 @@ func (r Router) Check(route *unstructured.Unstructured, split traffic.Split) err
 	}
 	for _, step := range []rollout.Split{split.Split, {Pinned: true, Canary: true, Control: true}, weighed} {
 		split.Split = step
-		if err := r.Apply(route.DeepCopy(), split); err != nil {
+		if err := r.Apply(&unstructured.Unstructured{Object: route.Object}, split); err != nil {
 			return err
 		}
 	}

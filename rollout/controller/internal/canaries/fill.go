@@ -42,7 +42,7 @@ func (f *Filler) Step(ctx context.Context, a *cluster.App, finder *Finder, misfi
 	var next v1alpha1.FilledIn
 	if broken := fleet.Broken(policies, a.Canary.Status.Policy); broken || rollingOut(a) {
 		next = f.keep(a, app, broken)
-		next.Lacks = fleet.Passed(next.Lacks, fleet.Unfit(app.Traits, &a.Main.Spec, heldByHaldane(a)))
+		next.Lacks = fleet.Passed(next.Lacks, fleet.Unfit(app.Traits, a.Main.Spec.Typed(), heldByHaldane(a)))
 	} else if next, err = f.choose(ctx, a, app, misfit); err != nil {
 		return true, err
 	}
@@ -108,7 +108,7 @@ func (f *Filler) choose(ctx context.Context, a *cluster.App, app fleet.App, misf
 	}
 	unfit, err := misfit(ctx, a.NamedBy(cluster.ReadCanary(with(a, next), a.Written)))
 	if a.Written.Generated && !a.Adopted {
-		unfit = cmp.Or(fleet.Unfit(app.Traits, &a.Main.Spec, heldByHaldane(a)), unfit)
+		unfit = cmp.Or(fleet.Unfit(app.Traits, a.Main.Spec.Typed(), heldByHaldane(a)), unfit)
 	}
 	// To observe would leave a revision that is held where it is.
 	if unfit.IsZero() || !observed && (heldByHaldane(a) || a.Adopted && !fleet.Lasting(unfit.Reason)) {
@@ -161,7 +161,7 @@ func awaitsFirstAdvance(r *v1alpha1.Rollout) bool {
 
 func write(ctx context.Context, a *cluster.App, next v1alpha1.FilledIn) error {
 	before := a.Canary.Status
-	if err := a.Client.SaveStatus(ctx, with(a, next).DeepCopy()); err != nil {
+	if err := a.Client.SaveStatus(ctx, a.Canary, with(a, next).Status); err != nil {
 		return err
 	}
 	if found := next.Auto; fleet.CoverageOf(found) > fleet.Nothing && (before.Auto == nil || before.Auto.Message != found.Message) {

@@ -91,6 +91,7 @@ type App struct {
 	Routed []string
 
 	memo           *Memo
+	reading        *Reading
 	cachedRollouts []*Rollout
 	// nearby is nil until Nearby is called.
 	nearby []*Service
@@ -108,9 +109,9 @@ func (c *Cluster) Gather(name types.NamespacedName, host Host, writer *Client, m
 func (a App) NamedBy(canaries ...*Canary) *App {
 	if len(canaries) > 0 {
 		a.Canary, a.Settings, a.Invalid, a.Rivals = canaries[0].Canary, canaries[0].Settings, canaries[0].Invalid, canaries[1:]
-		a.Written, a.Foreign = canaries[0].Written, canaries[0].Foreign
+		a.Written, a.Foreign, a.reading = canaries[0].Written, canaries[0].Foreign, canaries[0].Reading
 	} else {
-		a.Canary, a.Invalid, a.Rivals, a.Written = nil, rollout.Cause{}, nil, fleet.Written{}
+		a.Canary, a.Invalid, a.Rivals, a.Written, a.reading = nil, rollout.Cause{}, nil, fleet.Written{}, nil
 		a.Settings, _ = policy.ReadCanary(&v1alpha1.Canary{}) // withdrawing the groups needs only the defaults
 	}
 	a.Service = a.findService()
@@ -184,7 +185,7 @@ func (a *App) ReadMain(ctx context.Context, last *Fetched) error {
 	a.Main, a.ReplicaSets = main, ByAge(a.Cluster.ReplicaSets.ByKey(string(main.UID)))
 	a.Approval, a.Adopted = a.Held().Approval()
 	if a.Approved = main.Template; main.Template.Hash() != a.Approval.Hash {
-		a.Approved = a.Approval.Inline()
+		a.Approved = Recall(a, "approved", [2]string{a.Approval.Template, a.Approval.Hash}, a.Approval.Inline)
 	}
 	a.setRollouts(slices.DeleteFunc(a.cachedRollouts, func(r *Rollout) bool {
 		return len(r.OwnerReferences) > 0 && r.OwnerReferences[0].UID != main.UID

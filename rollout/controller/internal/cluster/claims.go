@@ -105,17 +105,18 @@ func (c *Client) DropAllOwnership(ctx context.Context, kind schema.GroupVersionK
 }
 
 // dropOwnership reads the object if it is given none, or if its entries have moved.
-func (c *Client) dropOwnership(ctx context.Context, kind schema.GroupVersionKind, name string, known *metav1.PartialObjectMetadata, sections []string) error {
+func (c *Client) dropOwnership(ctx context.Context, kind schema.GroupVersionKind, name string, known *wireMeta, sections []string) error {
 	return retry.OnError(retry.DefaultRetry, apierrors.IsInvalid, func() error {
-		object := known
-		known = nil
-		if object == nil {
-			object = c.named(kind, name)
+		if known == nil {
+			object := c.named(kind, name)
 			if err := c.Get(ctx, name, object); err != nil {
 				return err
 			}
+			known = &wireMeta{Claims: claimsOf(object)}
 		}
-		if ops := claimsOf(object).dropping(sections...); len(ops) > 0 {
+		held := known.Claims
+		known = nil
+		if ops := held.dropping(sections...); len(ops) > 0 {
 			return c.Patch(ctx, kind, name, ops)
 		}
 		return nil

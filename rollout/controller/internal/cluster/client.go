@@ -14,9 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/rollout/fleet"
+	"github.com/haldane-dev/haldane/rollout/watch"
 )
 
 // FieldManager owns the fields that the controller writes.
@@ -92,11 +94,50 @@ func (c *Client) write(object client.Object, request func(client.Client) error) 
 	if err := request(api); err != nil {
 		return err
 	}
-	s, version := c.sourceOf(kind), object.GetResourceVersion()
-	if s != nil && version != "" && (s.label == "" || object.GetLabels()[s.label] != "") {
+	c.await(kind, object)
+	return nil
+}
+
+// send is write for the requests that are made most. It has only the metadata sent back, and reads it once.
+// The client library would read the whole object three times.
+func (c *Client) send(ctx context.Context, request *rest.Request, kind schema.GroupVersionKind, path ...string) (*wireMeta, error) {
+	resource, err := c.cluster.resourceOf(kind)
+	if err != nil {
+		return nil, err
+	}
+	result := request.AbsPath(watch.Path(resource, c.namespace)).Suffix(path...).Param("fieldManager", FieldManager).SetHeader("Accept", watch.AcceptMetadata).Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	var stored struct {
+		Metadata wireMeta `json:"metadata"`
+	}
+	answer, _ := result.Raw() // it has no error
+	if err := watch.Decode(answer, &stored); err != nil {
+		return nil, err
+	}
+	c.await(kind, &stored.Metadata)
+	return &stored.Metadata, nil
+}
+
+// await remembers a write, given the object as it was stored.
+func (c *Client) await(kind schema.GroupVersionKind, stored metav1.Object) {
+	s, version := c.sourceOf(kind), stored.GetResourceVersion()
+	if s != nil && version != "" && (s.label == "" || stored.GetLabels()[s.label] != "") {
 		c.unseen = append(c.unseen, func() bool { return s.HasSeen(version) || s.stopped.Load() })
 	}
-	return nil
+}
+
+// resourceOf asks the client's mapper only for a kind that is not watched, since that goes through every API group.
+func (c *Cluster) resourceOf(kind schema.GroupVersionKind) (schema.GroupVersionResource, error) {
+	if s, watched := c.sources.Load(kind.GroupKind()); watched {
+		return s.(*source).Resource().WithVersion(kind.Version), nil
+	}
+	mapping, err := c.API.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return schema.GroupVersionResource{}, err
+	}
+	return mapping.Resource, nil
 }
 
 // Create stores a new object.
@@ -127,7 +168,7 @@ func (c *Client) Patch(ctx context.Context, kind schema.GroupVersionKind, name s
 	return err
 }
 
-func (c *Client) patch(ctx context.Context, kind schema.GroupVersionKind, name string, patch any) (*metav1.PartialObjectMetadata, error) {
+func (c *Client) patch(ctx context.Context, kind schema.GroupVersionKind, name string, patch any) (*wireMeta, error) {
 	patchType := types.JSONPatchType
 	if _, merges := patch.(Fields); merges {
 		patchType = types.MergePatchType
@@ -136,8 +177,7 @@ func (c *Client) patch(ctx context.Context, kind schema.GroupVersionKind, name s
 	if err != nil {
 		return nil, err
 	}
-	object := c.named(kind, name)
-	return object, c.write(object, func(api client.Client) error { return api.Patch(ctx, object, client.RawPatch(patchType, text)) })
+	return c.send(ctx, c.cluster.Watcher.Patch(patchType).Body(text), kind, name)
 }
 
 func (c *Client) named(kind schema.GroupVersionKind, name string) *metav1.PartialObjectMetadata {

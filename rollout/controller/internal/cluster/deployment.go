@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/bridge"
 	"github.com/haldane-dev/haldane/rollout/fleet"
@@ -27,13 +28,63 @@ type wireTemplate struct{ jsontext.Value }
 // digest tells when a template need not be parsed again, as for each change of its owner's status.
 func (t wireTemplate) digest() [sha256.Size]byte { return sha256.Sum256(t.Value) }
 
+// DeploymentSpec is Kubernetes' without the template, which takes a kilobyte even when it is empty.
+type DeploymentSpec struct {
+	Replicas                *int32                    `json:"replicas"`
+	Selector                *metav1.LabelSelector     `json:"selector"`
+	Strategy                appsv1.DeploymentStrategy `json:"strategy"`
+	MinReadySeconds         int32                     `json:"minReadySeconds"`
+	RevisionHistoryLimit    *int32                    `json:"revisionHistoryLimit"`
+	Paused                  bool                      `json:"paused"`
+	ProgressDeadlineSeconds *int32                    `json:"progressDeadlineSeconds"`
+}
+
+// Typed returns it as Kubernetes' own.
+func (s DeploymentSpec) Typed() *appsv1.DeploymentSpec {
+	return &appsv1.DeploymentSpec{
+		Replicas: s.Replicas, Selector: s.Selector, Strategy: s.Strategy, MinReadySeconds: s.MinReadySeconds,
+		RevisionHistoryLimit: s.RevisionHistoryLimit, Paused: s.Paused, ProgressDeadlineSeconds: s.ProgressDeadlineSeconds,
+	}
+}
+
+// wireCondition is a Deployment's or a ReplicaSet's.
+type wireCondition struct {
+	Type           string                 `json:"type"`
+	Status         corev1.ConditionStatus `json:"status"`
+	Reason         string                 `json:"reason"`
+	Message        string                 `json:"message"`
+	LastUpdateTime time.Time              `json:"lastUpdateTime"`
+}
+
+// wireStatus is a Deployment's or a ReplicaSet's.
+type wireStatus struct {
+	Replicas           int             `json:"replicas"`
+	AvailableReplicas  int             `json:"availableReplicas"`
+	ObservedGeneration int64           `json:"observedGeneration"`
+	Conditions         []wireCondition `json:"conditions"`
+}
+
+// condition is zero where there is none of that type.
+func (s *wireStatus) condition(kind string) wireCondition {
+	for _, c := range s.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return wireCondition{}
+}
+
+func (s *wireStatus) progressing() wireCondition {
+	return s.condition(string(appsv1.DeploymentProgressing))
+}
+
 type wireDeployment struct {
 	wireMeta `json:"metadata"`
 	Spec     struct {
-		appsv1.DeploymentSpec
+		DeploymentSpec
 		Template wireTemplate `json:"template"`
 	} `json:"spec"`
-	Status appsv1.DeploymentStatus `json:"status"`
+	Status wireStatus `json:"status"`
 }
 
 // Deployment is any in the cluster.
@@ -51,9 +102,8 @@ type Deployment struct {
 // Details is what is kept of a managed Deployment, or of a group. Its Annotations are only Haldane's.
 type Details struct {
 	// Label is the value of hold.Label.
-	Label string
-	// Spec is without its template.
-	Spec     appsv1.DeploymentSpec
+	Label    string
+	Spec     DeploymentSpec
 	Template workload.Template
 	Uses     podconfig.Uses
 	digest   [sha256.Size]byte
@@ -78,10 +128,12 @@ type PodCount struct{ Running, Available int }
 func (d *Details) Replicas() int { return int(ptr.Deref(d.Spec.Replicas, 1)) }
 
 func (c *Cluster) trimDeployment(raw *wireDeployment) *Deployment {
-	d := &Deployment{ObjectMeta: identity(raw)}
+	var d *Deployment
 	marked := raw.Labels[hold.Label]+raw.Annotations[hold.ApprovalKey]+raw.Annotations[hold.State]+raw.Annotations[workload.PipelineAnnotation] != ""
 	if marked && !c.leavesOut(OfDeployment(raw.Namespace, raw.Name)) {
 		d = c.detailedDeployment(raw)
+	} else {
+		d = &Deployment{ObjectMeta: identity(raw)}
 	}
 	d.Pipeline = trimPipelineGroup(raw)
 	d.Traits = fleet.TraitsOf(raw, d.Pipeline != nil)
@@ -91,16 +143,18 @@ func (c *Cluster) trimDeployment(raw *wireDeployment) *Deployment {
 func (c *Cluster) detailedDeployment(full *wireDeployment) *Deployment {
 	d := &Deployment{ObjectMeta: identity(full), Details: &Details{
 		Label: full.Labels[hold.Label], Spec: full.Spec.DeploymentSpec, digest: full.Spec.Template.digest(),
-		Counted: PodCount{int(full.Status.Replicas), int(full.Status.AvailableReplicas)},
-		Lagging: full.Status.ObservedGeneration < full.Generation, Claimed: full.Claims.onSpec(), Stalled: hasStalled(full.Status),
+		Counted: PodCount{full.Status.Replicas, full.Status.AvailableReplicas},
+		Lagging: full.Status.ObservedGeneration < full.Generation, Claimed: full.Claims.onSpec(),
+		Stalled: full.Status.condition(v1alpha1.ConditionStalled).Type != "",
 	}}
-	if before := c.Deployments.Get(d.Namespace, d.Name); before != nil && before.Details != nil && before.digest == d.digest {
+	before := c.Deployments.Get(d.Namespace, d.Name)
+	if before != nil && before.Details != nil && before.digest == d.digest {
 		d.Template, d.Uses = before.Template, before.Uses
 	} else {
 		d.Template = workload.ParseTemplate(full.Spec.Template.Value)
 		d.Uses = podconfig.UsesOf(d.Template.Fields()["spec"])
 	}
-	d.helm = helmViewOf(full, c.Deployments.Get(d.Namespace, d.Name))
+	d.helm = helmViewOf(full, before)
 	for _, key := range append(hold.Annotations(), hold.Hotfix, workload.PipelineAnnotation) {
 		if value := full.Annotations[key]; value != "" {
 			metav1.SetMetaDataAnnotation(&d.ObjectMeta, key, value)
@@ -109,12 +163,11 @@ func (c *Cluster) detailedDeployment(full *wireDeployment) *Deployment {
 	if d.Label == hold.Group {
 		d.Origin = originOf(full.Annotations)
 	}
-	for _, condition := range full.Status.Conditions {
-		if condition.Type == appsv1.DeploymentProgressing && condition.Status == corev1.ConditionTrue {
-			d.LastProgress = condition.LastUpdateTime.Time
-		}
+	progress := full.Status.progressing()
+	if progress.Status == corev1.ConditionTrue {
+		d.LastProgress = progress.LastUpdateTime.Local()
 	}
-	d.CreateFault = createFaultOf(d.Name, full.Status.Conditions)
+	d.CreateFault = createFaultOf(d.Name, progress)
 	return d
 }
 
@@ -136,11 +189,8 @@ func trimPipelineGroup(full *wireDeployment) *PipelineGroup {
 	g := &PipelineGroup{
 		PipelineGroup: found, Replicas: int(ptr.Deref(full.Spec.Replicas, 1)), Selector: full.Spec.Selector.MatchLabels, PodLabels: pods().Labels(),
 	}
-	current := full.Status.ObservedGeneration >= full.Generation
-	for _, condition := range full.Status.Conditions {
-		if current && condition.Type == appsv1.DeploymentProgressing && condition.Status == corev1.ConditionFalse {
-			g.Stuck = rollout.Clip(condition.Message)
-		}
+	if progress := full.Status.progressing(); full.Status.ObservedGeneration >= full.Generation && progress.Status == corev1.ConditionFalse {
+		g.Stuck = rollout.Clip(progress.Message)
 	}
 	return g
 }
@@ -172,7 +222,7 @@ type ReplicaSet struct {
 
 type wireReplicaSet struct {
 	Metadata struct {
-		wireMeta
+		unclaimedMeta
 		// The Deployment's own are copied here, the approval among them.
 		Annotations struct {
 			Revision  string `json:"deployment.kubernetes.io/revision"`
@@ -183,12 +233,7 @@ type wireReplicaSet struct {
 		Replicas int          `json:"replicas"`
 		Template wireTemplate `json:"template"`
 	} `json:"spec"`
-	Status struct {
-		Replicas           int                          `json:"replicas"`
-		AvailableReplicas  int                          `json:"availableReplicas"`
-		ObservedGeneration int64                        `json:"observedGeneration"`
-		Conditions         []appsv1.ReplicaSetCondition `json:"conditions"`
-	} `json:"status"`
+	Status wireStatus `json:"status"`
 }
 
 func (r *wireReplicaSet) GetNamespace() string       { return r.Metadata.Namespace }
@@ -202,7 +247,7 @@ func (c *Cluster) trimReplicaSet(raw *wireReplicaSet) *ReplicaSet {
 		Available: min(raw.Spec.Replicas, raw.Status.AvailableReplicas), Idle: raw.Spec.Replicas+raw.Status.Replicas == 0,
 		Replicas: raw.Spec.Replicas, Revision: raw.Metadata.Annotations.Revision,
 		PodHash: raw.Metadata.Labels[appsv1.DefaultDeploymentUniqueLabelKey], Retired: raw.Metadata.Labels[hold.RetiredLabel],
-		Serving: raw.Metadata.Labels[bridge.ServingLabel] != "", refusal: podRefusalOf(raw.Status.Conditions),
+		Serving: raw.Metadata.Labels[bridge.ServingLabel] != "", refusal: podRefusalOf(&raw.Status),
 	}
 	repointed := raw.Metadata.Annotations.Repointed
 	if before := c.ReplicaSets.Get(r.Namespace, r.Name); before != nil && before.digest == r.digest && !before.Idle && (before.Copies != nil) == (repointed != "") {

@@ -183,21 +183,17 @@ func RefusalFault(object, what, message string, quota rollout.Shortage) rollout.
 }
 
 // createFaultOf says why Kubernetes cannot create a Deployment's ReplicaSet.
-func createFaultOf(name string, conditions []appsv1.DeploymentCondition) rollout.Fault {
-	for _, condition := range conditions {
-		if condition.Type == appsv1.DeploymentProgressing && condition.Reason == "ReplicaSetCreateError" {
-			return RefusalFault(name, "its ReplicaSet cannot be created", condition.Message, rollout.ObjectQuota)
-		}
+func createFaultOf(name string, progress wireCondition) rollout.Fault {
+	if progress.Reason == "ReplicaSetCreateError" {
+		return RefusalFault(name, "its ReplicaSet cannot be created", progress.Message, rollout.ObjectQuota)
 	}
 	return rollout.Fault{}
 }
 
 // podRefusalOf is the API server's answer to a ReplicaSet that cannot create its pods. A paused Deployment's own conditions lack it.
-func podRefusalOf(conditions []appsv1.ReplicaSetCondition) string {
-	for _, condition := range conditions {
-		if condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue {
-			return condition.Message
-		}
+func podRefusalOf(status *wireStatus) string {
+	if failure := status.condition(string(appsv1.ReplicaSetReplicaFailure)); failure.Status == corev1.ConditionTrue {
+		return failure.Message
 	}
 	return ""
 }

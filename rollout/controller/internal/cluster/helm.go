@@ -49,10 +49,6 @@ func (d *Details) HelmBehind() time.Duration {
 
 func isStalled(c appsv1.DeploymentCondition) bool { return c.Type == v1alpha1.ConditionStalled }
 
-func hasStalled(status appsv1.DeploymentStatus) bool {
-	return slices.ContainsFunc(status.Conditions, isStalled)
-}
-
 // SetStalled gives the Deployment kstatus's condition Stalled, or with no cause takes it away. Kubernetes keeps conditions that it does not know.
 func (a *App) SetStalled(ctx context.Context, why rollout.Cause) error {
 	if a.Main.Stalled == !why.IsZero() {

@@ -87,11 +87,11 @@ func (a *App) LetEditsIn(ctx context.Context) error {
 	if a.Canary == nil || !slices.ContainsFunc(a.Incoming, func(write v1alpha1.IncomingWrite) bool { return write.Waiting }) {
 		return nil
 	}
-	answered := a.Canary.DeepCopy()
-	for i, write := range answered.Status.Incoming {
+	answered := *a.Canary.Status.DeepCopy()
+	for i, write := range answered.Incoming {
 		if write.Waiting {
-			answered.Status.Incoming[i].Waiting, answered.Status.Incoming[i].Admitted = false, metav1.NewTime(a.Now)
+			answered.Incoming[i].Waiting, answered.Incoming[i].Admitted = false, metav1.NewTime(a.Now)
 		}
 	}
-	return a.Client.UpdateStatus(ctx, answered)
+	return a.Client.SaveStatus(ctx, a.Canary, answered)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +19,17 @@ type wireMeta struct {
 	metav1.ObjectMeta
 	Claims claims `json:"managedFields"`
 }
+
+// unclaimedMeta passes over all of them.
+type unclaimedMeta struct {
+	metav1.ObjectMeta
+	Claims unread `json:"managedFields"`
+}
+
+// unread takes any JSON, and keeps none of it.
+type unread struct{}
+
+func (*unread) UnmarshalJSONFrom(from *jsontext.Decoder) error { return from.SkipValue() }
 
 // identity is the metadata that is kept of every object.
 func identity(object metav1.Object) metav1.ObjectMeta {

@@ -41,8 +41,8 @@ type Pod struct {
 }
 
 type wirePod struct {
-	wireMeta `json:"metadata"`
-	Spec     struct {
+	unclaimedMeta `json:"metadata"`
+	Spec          struct {
 		bridge.PodSpec
 		NodeName string `json:"nodeName"`
 	} `json:"spec"`

@@ -6,9 +6,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
-	"github.com/haldane-dev/haldane/rollout/watch"
 )
 
 // SaveRollout fails if the Rollout has changed since it was read.
@@ -16,39 +16,31 @@ func (c *Client) SaveRollout(ctx context.Context, r *v1alpha1.Rollout) error {
 	r.SetGroupVersionKind(c.cluster.Rollouts.GVK)
 	// This tells the API server to keep no managed fields, which would be half of an object that has one writer.
 	r.ManagedFields = []metav1.ManagedFieldsEntry{{}}
-	return c.put(ctx, c.cluster.Rollouts, r)
+	stored, err := c.put(ctx, c.cluster.Rollouts.GVK, r, r.Name)
+	if err == nil {
+		r.ResourceVersion = stored.ResourceVersion
+	}
+	return err
 }
 
 // SaveStatus fails if the Canary has changed since it was read.
-func (c *Client) SaveStatus(ctx context.Context, canary *v1alpha1.Canary) error {
-	canary.SetGroupVersionKind(c.cluster.Canaries.GVK)
-	return c.put(ctx, c.cluster.Canaries, canary, "status")
+func (c *Client) SaveStatus(ctx context.Context, canary *v1alpha1.Canary, status v1alpha1.CanaryStatus) error {
+	// The API server passes over the spec. Any other field that was left out would lose its owner.
+	update := struct {
+		metav1.TypeMeta   `json:",inline"`
+		metav1.ObjectMeta `json:"metadata"`
+		Unchecked         bool                   `json:"unchecked,omitempty"`
+		Status            *v1alpha1.CanaryStatus `json:"status"`
+	}{ObjectMeta: canary.ObjectMeta, Unchecked: canary.Unchecked, Status: &status}
+	update.SetGroupVersionKind(c.cluster.Canaries.GVK)
+	_, err := c.put(ctx, c.cluster.Canaries.GVK, &update, canary.Name, "status")
+	return err
 }
 
-// put is Update for the two kinds that take most writes. It has only the metadata sent back,
-// since decoding the whole object again would be half of a write's cost.
-func (c *Client) put(ctx context.Context, cached watch.Source, object metav1.Object, subresource ...string) error {
+func (c *Client) put(ctx context.Context, kind schema.GroupVersionKind, object any, path ...string) (*wireMeta, error) {
 	text, err := json.Marshal(object)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	result := c.cluster.Watcher.Put().AbsPath(watch.Path(cached.Resource().WithVersion(v1alpha1.Version), c.namespace), object.GetName()).
-		Suffix(subresource...).Param("fieldManager", FieldManager).SetHeader("Content-Type", runtime.ContentTypeJSON).
-		SetHeader("Accept", watch.AcceptMetadata).Body(text).Do(ctx)
-	if err := result.Error(); err != nil {
-		return err
-	}
-	var stored struct {
-		Metadata struct {
-			ResourceVersion string `json:"resourceVersion"`
-		} `json:"metadata"`
-	}
-	answer, _ := result.Raw() // it has no error
-	if err := watch.Decode(answer, &stored); err != nil {
-		return err
-	}
-	version := stored.Metadata.ResourceVersion
-	object.SetResourceVersion(version)
-	c.unseen = append(c.unseen, func() bool { return cached.HasSeen(version) })
-	return nil
+	return c.send(ctx, c.cluster.Watcher.Put().SetHeader("Content-Type", runtime.ContentTypeJSON).Body(text), kind, path...)
 }

@@ -1,6 +1,9 @@
 package cluster
 
 import (
+	"reflect"
+	"slices"
+
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout/policy"
 )
@@ -17,13 +20,19 @@ func (a *App) Resolve() policy.Resolved {
 			templates = append(templates, sources[0](name), sources[1](name))
 		}
 	}
-	return Recall(a, "policy of these objects", []any{a.Canary, a.Main, templates}, func() policy.Resolved {
-		// The rest of the status changes at every other step, and has no say.
-		canary := *a.Canary
-		canary.ResourceVersion, canary.Status = "", v1alpha1.CanaryStatus{FilledIn: canary.Status.FilledIn}
-		return Recall(a, "policy", []any{&canary, a.Settings, &a.Main.Spec, templates}, func() policy.Resolved {
-			return policy.Resolve(&canary, a.Settings, &a.Main.Spec, sources...)
-		})
+	type inputs struct {
+		canary    *Reading
+		main      DeploymentSpec
+		templates []*v1alpha1.AnalysisTemplate
+	}
+	same := func(x, y inputs) bool {
+		return x.canary == y.canary && slices.Equal(x.templates, y.templates) && reflect.DeepEqual(x.main, y.main)
+	}
+	// These two change in mid-rollout, and have no say.
+	main := a.Main.Spec
+	main.Replicas, main.Paused = nil, false
+	return recall(a.memo, "policy", inputs{a.reading, main, templates}, same, func() policy.Resolved {
+		return policy.Resolve(a.Canary, a.Settings, main.Typed(), sources...)
 	})
 }
 

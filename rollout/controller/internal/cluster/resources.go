@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
-	"slices"
+	"errors"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/haldane-dev/haldane/rollout/fleet"
 	"github.com/haldane-dev/haldane/rollout/policy"
 	"github.com/haldane-dev/haldane/rollout/schedule"
+	"github.com/haldane-dev/haldane/rollout/watch"
 )
 
 // Canary is one with its spec read. That spec includes what it inherits from policies.
@@ -33,15 +36,39 @@ type Reading struct {
 	source  [sha256.Size]byte
 }
 
-func (c *Cluster) trimCanary(full *v1alpha1.Canary) *Canary {
+// wireCanary leaves for later what a change of the status alone need not have read.
+type wireCanary struct {
+	Metadata struct {
+		metav1.ObjectMeta
+		Owners []jsontext.Value `json:"managedFields"`
+	} `json:"metadata"`
+	Unchecked bool                  `json:"unchecked"`
+	Spec      jsontext.Value        `json:"spec"`
+	Status    v1alpha1.CanaryStatus `json:"status"`
+}
+
+func (c *wireCanary) GetNamespace() string       { return c.Metadata.Namespace }
+func (c *wireCanary) GetName() string            { return c.Metadata.Name }
+func (c *wireCanary) GetResourceVersion() string { return c.Metadata.ResourceVersion }
+
+func (c *Cluster) trimCanary(raw *wireCanary) *Canary {
+	full := &v1alpha1.Canary{ObjectMeta: raw.Metadata.ObjectMeta, Unchecked: raw.Unchecked, Status: raw.Status}
 	// Most changes are to the status, and need no second reading.
-	before, source := c.Canaries.Get(full.Namespace, full.Name), sourceOf(full)
+	before, source := c.Canaries.Get(full.Namespace, full.Name), raw.source()
 	if before != nil && before.source == source && !before.Foreign {
 		full.Spec = before.Written.Spec // so that only one is kept
 		return &Canary{policy.Effective(whole(full)), before.Reading}
 	}
+	errs := []error{watch.Decode(raw.Spec, &full.Spec)}
+	full.ManagedFields = make([]metav1.ManagedFieldsEntry, len(raw.Metadata.Owners))
+	for i, entry := range raw.Metadata.Owners {
+		errs = append(errs, watch.Decode(entry, &full.ManagedFields[i]))
+	}
 	written := fleet.WrittenOf(full)
 	canary := ReadCanary(whole(full), written)
+	if err := errors.Join(errs...); err != nil {
+		canary.Invalid = rollout.Cause{Reason: rollout.ReasonInvalidCanary, Message: rollout.Clip(err.Error())}
+	}
 	canary.source = source
 	if c.Shard != nil && !c.Shard.Matches(labels.Set(full.Labels)) {
 		return c.shard.abridge(canary)
@@ -49,11 +76,17 @@ func (c *Cluster) trimCanary(full *v1alpha1.Canary) *Canary {
 	return canary
 }
 
-// sourceOf sums up all of a Canary that its reading may depend on.
-func sourceOf(c *v1alpha1.Canary) [sha256.Size]byte {
-	owners := slices.DeleteFunc(slices.Clone(c.ManagedFields), func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource != "" })
-	text, _ := json.Marshal([]any{c.UID, &c.Spec, c.Labels, c.Annotations, owners, c.Unchecked, c.Status.FilledIn}) // it was decoded from JSON
-	return sha256.Sum256(text)
+// source sums up all of a Canary that its reading may depend on.
+func (c *wireCanary) source() (digest [sha256.Size]byte) {
+	sum := sha256.New()
+	_ = json.NewEncoder(sum).Encode([]any{c.Metadata.UID, c.Metadata.Labels, c.Metadata.Annotations, c.Unchecked, &c.Status.FilledIn}) // it was decoded from JSON
+	sum.Write(c.Spec)
+	for _, entry := range c.Metadata.Owners {
+		if !bytes.Contains(entry, []byte(`"subresource":"status"`)) {
+			sum.Write(entry)
+		}
+	}
+	return [sha256.Size]byte(sum.Sum(digest[:0]))
 }
 
 // ReadCanary takes one with the spec that its author wrote.

@@ -137,8 +137,8 @@ type EndpointSlice struct {
 }
 
 type wireEndpointSlice struct {
-	wireMeta  `json:"metadata"`
-	Endpoints []struct {
+	unclaimedMeta `json:"metadata"`
+	Endpoints     []struct {
 		Conditions discoveryv1.EndpointConditions `json:"conditions"`
 	} `json:"endpoints"`
 }

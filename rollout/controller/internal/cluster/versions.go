@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/rollout"
@@ -43,11 +44,24 @@ func (a *App) PreviewService() string {
 
 // Nearby returns the user's Services that are guarded for the app or could be meant for its pods, oldest first.
 func (a *App) Nearby() []*Service {
-	if a.nearby == nil {
-		a.nearby = append([]*Service{}, ByAge(a.Cluster.Services.Where(OfNamespace(a.Namespace), func(s *Service) bool {
+	if a.nearby != nil {
+		return a.nearby
+	}
+	// A Deployment's selector never changes.
+	type inputs struct {
+		services uint64
+		main     types.UID
+	}
+	key := OfNamespace(a.Namespace)
+	given := inputs{services: a.Cluster.Services.Edition(key)}
+	if a.Main != nil {
+		given.main = a.Main.UID
+	}
+	a.nearby = Recall(a, "nearby", given, func() []*Service {
+		return append([]*Service{}, ByAge(a.Cluster.Services.Where(key, func(s *Service) bool {
 			return (a.Main != nil && bridge.MaySelect(s.Selector, a.Main.Spec.Selector.MatchLabels)) || slices.Contains(s.Apps(), a.Name)
 		}))...)
-	}
+	})
 	return a.nearby
 }
 

@@ -67,7 +67,7 @@ func (c *Cluster) wakeOnChange() {
 		c.wakeReached(o)
 		c.wake(o.Namespace, o.MadeFor)
 		c.wakeCanaries(ofService(o.Namespace, o.Name))
-		c.wakeForGroupService(o.Namespace, o.Name)
+		c.wakeForGroupService(o.Namespace, o.Name, o.MadeFor != "")
 	})
 	watch.OnKeptChange(c.Endpoints.Cache, func(o *EndpointSlice) {
 		if s := c.Services.Get(o.Namespace, o.service.Name); s != nil {
@@ -76,11 +76,15 @@ func (c *Cluster) wakeOnChange() {
 	})
 }
 
-// wakeReached wakes the apps that a Service of the user's reaches, or may have come to.
-func (c *Cluster) wakeReached(s *Service) {
+func (c *Cluster) wakeApps(s *Service) {
 	for _, deployment := range s.Apps() {
 		c.wake(s.Namespace, deployment)
 	}
+}
+
+// wakeReached wakes the apps that a Service of the user's reaches, or may have come to.
+func (c *Cluster) wakeReached(s *Service) {
+	c.wakeApps(s)
 	if s.MadeFor != "" {
 		return
 	}
@@ -93,13 +97,18 @@ func (c *Cluster) wakeReached(s *Service) {
 }
 
 func (c *Cluster) wakeForPipelineService(o *EndpointSlice) {
-	c.wakeForGroupService(o.Namespace, o.service.Name)
+	c.wakeForGroupService(o.Namespace, o.service.Name, false)
 }
 
-// wakeForGroupService wakes the apps that would give a group's Service this name.
-func (c *Cluster) wakeForGroupService(namespace, name string) {
+// wakeForGroupService wakes the apps that would give a group's Service this name. For one of Haldane's own, which come
+// and go in every rollout, it does not search the namespace: the user's Service is guarded by then, and so names its apps.
+func (c *Cluster) wakeForGroupService(namespace, name string, own bool) {
 	c.wakeCanaries(ofService(namespace, baseOf(name)))
-	if users := c.Services.Get(namespace, baseOf(name)); users != nil {
+	switch users := c.Services.Get(namespace, baseOf(name)); {
+	case users == nil:
+	case own:
+		c.wakeApps(users)
+	default:
 		c.wakeReached(users)
 	}
 }

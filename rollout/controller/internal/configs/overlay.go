@@ -68,7 +68,7 @@ func missing(a *cluster.App, held bool) rollout.Cause {
 		return rollout.Because(rollout.ReasonLedgerDamaged,
 			"the approved template in the annotation %s cannot be read; to continue, run `haldane promote` or bypass Haldane", hold.ApprovalKey)
 	}
-	for _, need := range podconfig.Needed(a.Approved.Fields()["spec"]) {
+	for _, need := range a.ApprovedUses().Needed {
 		copied := a.Copies[need]
 		switch {
 		case !a.Lacks(need) || a.Approved.Annotation(release.DigestKey) == release.Placeholder:

@@ -113,8 +113,11 @@ func (s Services) names() backend.Services {
 func (s Services) unfit() []rollout.Role {
 	served := s.names().Groups
 	return slices.DeleteFunc(cluster.ServedRoles(), func(role rollout.Role) bool {
+		if !slices.Contains(served, s.Name(role)) {
+			return true
+		}
 		selector := Selector(s.app, role)
-		return selector == nil || !slices.Contains(served, s.Name(role)) || s.Fits(role, selector)
+		return selector == nil || s.Fits(role, selector)
 	})
 }
 
@@ -135,10 +138,15 @@ func (s Services) alike(role rollout.Role, own *cluster.Service) bool {
 	if users == nil {
 		return true
 	}
-	ports := s.ports(users, role)
-	return cluster.Recall(s.app, [2]string{"alike", own.Name}, []any{own, users, ports, s.routed, s.byALB}, func() bool {
-		return same(own.Ports, ports) && same(own.Backend, s.settings(users).Keeping(own.Backend))
-	})
+	type inputs struct {
+		own, users    *cluster.Service
+		routed, byALB bool
+	}
+	samePort := func(x, y corev1.ServicePort) bool { return x == y || same(x, y) }
+	return slices.EqualFunc(own.Ports, s.ports(users, role), samePort) &&
+		cluster.Recall(s.app, [2]string{"alike", own.Name}, inputs{own, users, s.routed, s.byALB}, func() bool {
+			return same(own.Backend, s.settings(users).Keeping(own.Backend))
+		})
 }
 
 func (s Services) settings(users *cluster.Service) backend.Settings {

@@ -1,17 +1,17 @@
 package groups
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/bridge"
 	"github.com/haldane-dev/haldane/rollout/controller/internal/cluster"
+	"github.com/haldane-dev/haldane/rollout/policy"
 )
 
-// shares reports whether the canary and the control need one Service over both, for a router with one canary backend.
-func (s Services) shares() bool { return slices.Contains(s.names().Groups, s.Name(cluster.SharedRole)) }
+func (s Services) shares() bool {
+	return s.app.Canary != nil && policy.SharesService(s.app.Canary, s.app.Settings)
+}
 
 func (s Services) ports(users *cluster.Service, role rollout.Role) []corev1.ServicePort {
 	if role != cluster.SharedRole {

@@ -61,7 +61,7 @@ func (p *Pipeline) obstacle(set routes.Set, seen pipeline.Observed) rollout.Caus
 	case !p.services.Obstacle().IsZero():
 		return p.services.Obstacle()
 	}
-	main := policy.Workload{Deployment: &a.Main.Spec, PodLabels: a.AllPodLabels(), Selector: &a.Service.Selector}
+	main := policy.Workload{Deployment: a.Main.Spec.Typed(), PodLabels: a.AllPodLabels(), Selector: &a.Service.Selector}
 	if misfits := policy.Misfits(a.Canary, a.Settings, main); len(misfits) > 0 {
 		return misfits[0]
 	}

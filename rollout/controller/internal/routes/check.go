@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -63,26 +64,43 @@ func (s Set) try(r route, weights rollout.Split, phases []rollout.Phase) error {
 			return fmt.Errorf("nginx sends main's share to Service %s, so Haldane must limit that Service to main's pods; remove its annotation %s", service, bridge.PinAnnotation)
 		}
 	}
-	// Haldane's own edits change nothing about what the route can carry, so it is tried as its owner wrote it.
-	owners := ask(s, r, "restored", rollout.Split{}, func(object *unstructured.Unstructured, splits []traffic.Split) *unstructured.Unstructured {
-		for _, split := range splits {
-			_ = r.router.Apply(object, split) // it then stays as it is, and fails the trial
-		}
-		object.SetGeneration(0)
-		return object
-	})
+	type planned struct {
+		premises
+		phases string
+	}
+	asked, given := s.premisesOf(r, weights)
+	asked.about = "trial of this version"
+	return cluster.Recall(s.app, asked, planned{given, planOf(phases)}, func() error { return s.tryAsWritten(r, weights, phases) })
+}
+
+// planOf sums up what a trial takes from the phases.
+func planOf(phases []rollout.Phase) string {
+	var text []byte
+	for _, phase := range phases {
+		text = strconv.AppendBool(strconv.AppendInt(append(append(text, phase.Name...), ' '), int64(phase.Percent), 10), phase.Pods.Control > 0)
+	}
+	return string(text)
+}
+
+// tryAsWritten leaves out Haldane's own edits, which change nothing about what the route can carry. So a rollout needs only one trial.
+func (s Set) tryAsWritten(r route, weights rollout.Split, phases []rollout.Phase) error {
+	owners := s.decoded(r)
+	for _, split := range s.splits(r, rollout.Split{}) {
+		_ = r.router.Apply(owners, split) // it then stays as it is, and fails the trial
+	}
 	splits := [][]traffic.Split{s.splits(r, weights)}
 	for _, phase := range phases {
 		splits = append(splits, s.splits(r, rollout.Split{Pinned: true, Canary: true, Control: phase.Pods.Control > 0, Percent: phase.Percent}))
 	}
-	return cluster.Recall(s.app, question{r.Route, "trial", weights}, []any{owners, splits}, func() error {
+	written := []any{owners.GetLabels(), owners.GetAnnotations(), owners.Object["spec"], owners.Object["status"], splits, planOf(phases)}
+	return cluster.RecallDeep(s.app, question{Route: r.Route, about: "trial"}, written, func() error {
 		for _, split := range splits[0] {
 			if err := r.router.Check(owners, split); err != nil {
 				return err
 			}
 		}
 		for i, phase := range phases {
-			edited := owners.DeepCopy()
+			edited := &unstructured.Unstructured{Object: owners.Object}
 			for _, split := range splits[i+1] {
 				if err := r.router.Apply(edited, split); err != nil {
 					return fmt.Errorf("in %s: %w", phase.Name, err)

@@ -25,6 +25,10 @@ func (s Set) consulted(ctx context.Context) []cluster.PolicyKind {
 	return slices.DeleteFunc(kinds, func(kind cluster.PolicyKind) bool { return kind.Cache == nil })
 }
 
+func (r route) needsFacts() bool {
+	return r.Router == "nginx" || r.Router == "istio" || r.Router == "alb"
+}
+
 // facts gathers those that a route's router needs, for one of the user's Services.
 func (s Set) facts(r route, split traffic.Split) (facts traffic.Facts) {
 	names := backend.Services{Namespace: s.app.Namespace, Users: split.Service}

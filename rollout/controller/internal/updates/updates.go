@@ -30,7 +30,7 @@ const podPoll = 5 * time.Second
 func App(a *cluster.App) observation.App {
 	app := observation.App{
 		Namespace: a.Namespace, Name: a.Name, Template: a.Main.Template.Name(), Replicas: a.Main.Replicas(), Paused: a.Main.Spec.Paused,
-		LastProgress: a.Main.LastProgress, ProgressDeadline: a.Settings.ForDeployment(&a.Main.Spec).Deadlines.Progress,
+		LastProgress: a.Main.LastProgress, ProgressDeadline: a.Settings.ForDeployment(a.Main.Spec.Typed()).Deadlines.Progress,
 		Known: rollout.TemplateName(cmp.Or(a.Canary.Status.Approved, a.Canary.Status.Revision)), Since: a.Canary.CreationTimestamp.Time,
 	}
 	for _, r := range a.ReplicaSets {
