@@ -121,7 +121,7 @@ func newController(lifetime context.Context, options Options) *controller {
 	})
 	c.cluster.Canaries.OnChange(func(o *cluster.Canary) {
 		now := c.cluster.Canaries.Get(o.Namespace, o.Name)
-		c.Listener.Tracking(client.ObjectKeyFromObject(o.Canary), now != nil && !now.Foreign)
+		c.Listener.Tracking(types.NamespacedName{Namespace: o.Namespace, Name: o.Name}, now != nil && !now.Foreign)
 	})
 	return c
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestZonesComeFromTheGroupsServicesWhileTheUsersIsPinned(t *testing.T) {
-	a := &cluster.App{Service: &cluster.Service{}}
+	a := &cluster.App{Service: &cluster.Service{ServiceDetails: &cluster.ServiceDetails{}}}
 	a.Service.Name = "shop"
 	selector := func() string {
 		var options client.ListOptions

@@ -51,11 +51,11 @@ func (c *controller) WatchError() error {
 
 func (c *controller) Lookup(name types.NamespacedName) (*v1alpha1.Canary, *v1alpha1.Rollout) {
 	canary := c.cluster.Canaries.Get(name.Namespace, name.Name)
-	if canary == nil {
+	if canary == nil || canary.Whole == nil {
 		return nil, nil
 	}
-	if latest := c.cluster.Rollouts.Get(name.Namespace, canary.Status.Rollout); latest != nil {
-		return canary.Canary, latest.Rollout
+	if latest := c.cluster.Rollouts.Get(name.Namespace, canary.Whole.Status.Rollout); latest != nil {
+		return canary.Whole, latest.Rollout
 	}
-	return canary.Canary, nil
+	return canary.Whole, nil
 }

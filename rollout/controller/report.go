@@ -27,7 +27,7 @@ func (c *controller) report(ctx context.Context, a *cluster.App, summary v1alpha
 	}
 	errs := []error{stalled, c.writeStatus(ctx, a, a.Canary, summary)}
 	for _, rival := range a.Rivals {
-		errs = append(errs, c.writeStatus(ctx, a, rival.Canary, duplicate(a)))
+		errs = append(errs, c.writeStatus(ctx, a, rival.Object(), duplicate(a)))
 	}
 	return errors.Join(errs...)
 }
@@ -65,7 +65,7 @@ func (c *controller) reportAndAnswer(ctx context.Context, a *cluster.App, summar
 	}
 	errs := []error{answerCommands(ctx, a, a.Canary, summary)}
 	for _, rival := range a.Rivals {
-		errs = append(errs, answerCommands(ctx, a, rival.Canary, duplicate(a)))
+		errs = append(errs, answerCommands(ctx, a, rival.Object(), duplicate(a)))
 	}
 	return errors.Join(errs...)
 }

@@ -32,7 +32,7 @@ const (
 
 // Traits are what a policy goes by in a Deployment's metadata.
 type Traits struct {
-	Labels labels.Set
+	Labels workload.CompactLabels
 	// Controller is the kind of the object that controls it, if any does.
 	Controller string
 	// Primary says that it is Flagger's.
@@ -53,7 +53,7 @@ func TraitsOf(d metav1.Object, pipelineGroup bool) Traits {
 		t.Controller, t.Primary = owner.Kind, strings.HasPrefix(owner.APIVersion, "flagger.app/")
 	}
 	if t.never = t.Primary || pipelineGroup || own[hold.Label] == hold.Group || own["app.kubernetes.io/name"] == "haldane"; !t.never {
-		t.Labels = own
+		t.Labels = workload.Compact(own)
 	}
 	return t
 }
@@ -122,7 +122,8 @@ func (a App) ShardLabels() labels.Set {
 	for _, p := range slices.Backward(a.Policies) {
 		all = labels.Merge(all, p.Labels)
 	}
-	return labels.Merge(all, a.Labels)
+	maps.Insert(all, a.Labels.All())
+	return all
 }
 
 // LabelsFor returns those of ShardLabels that a shard goes by. The shard may be nil.

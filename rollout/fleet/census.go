@@ -24,7 +24,7 @@ type Census struct {
 }
 
 // Count adds a Deployment. Its Canary may be nil.
-func (c *Census) Count(app App, canary *v1alpha1.Canary) {
+func (c *Census) Count(app App, canary *v1alpha1.FilledIn) {
 	c.counts.Selected++
 	skipped := app.Skipped()
 	switch {
@@ -40,7 +40,7 @@ func (c *Census) Count(app App, canary *v1alpha1.Canary) {
 	default:
 		c.counts.Generated++
 	}
-	inForce := canary.Status.Policy
+	inForce := canary.Policy
 	if inForce == nil || !slices.Contains(inForce.Names, c.Policy.Name) {
 		// It may apply only from the next rollout, or not be trusted. No shard may run a Canary that has never had a status.
 		if !app.HandWritten && inForce == nil {
@@ -53,7 +53,7 @@ func (c *Census) Count(app App, canary *v1alpha1.Canary) {
 		c.counts.Conflicts++
 		c.except(app, stored(Disagreement(own)))
 	}
-	for _, lack := range canary.Status.Lacks {
+	for _, lack := range canary.Lacks {
 		if lack.Reason == inForce.ObservedBecause && lack.Reason != string(rollout.ReasonPolicyUnchecked) {
 			c.except(app, v1alpha1.Cause{Reason: lack.Reason, Message: "it is only observed: " + lack.Message})
 		}

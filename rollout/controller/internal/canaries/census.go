@@ -30,9 +30,9 @@ func ReportPolicies(ctx context.Context, c *cluster.Cluster) error {
 		if len(app.Policies) == 0 || d.DeletionTimestamp != nil {
 			continue
 		}
-		var canary *v1alpha1.Canary
+		var canary *v1alpha1.FilledIn
 		if oldest := cluster.Oldest(c.Canaries.ByKey(cluster.OfDeployment(d.Namespace, d.Name))); oldest != nil {
-			canary = oldest.Canary
+			canary = oldest.FilledIn
 		}
 		for _, p := range app.Policies {
 			censuses[p].Count(app, canary)

@@ -134,7 +134,7 @@ func shadowed(a *cluster.App) bool {
 
 // find keeps a rollout's choice, unless that is nothing and its first phase still waits.
 func (f *Filler) find(a *cluster.App, next v1alpha1.FilledIn, finder *Finder) (_ *v1alpha1.AutoStatus, wait bool) {
-	current, canary := a.Canary.Status, &cluster.Canary{Canary: a.Canary, Reading: &cluster.Reading{Settings: a.Settings}}
+	current, canary := a.Canary.Status, &cluster.Canary{Whole: a.Canary, Reading: &cluster.Reading{Settings: a.Settings}}
 	if !equality.Semantic.DeepEqual(current.Policy, next.Policy) {
 		canary = cluster.ReadCanary(with(a, next), a.Written)
 	}
@@ -152,7 +152,7 @@ func (f *Filler) find(a *cluster.App, next v1alpha1.FilledIn, finder *Finder) (_
 	}
 	changed := current.ObservedTemplate != "" && current.ObservedTemplate != a.Main.Template.Hash()
 	arriving := !busy && changed || !searched && heldByHaldane(a)
-	return f.search.step(a, finder, canary.Spec, arriving)
+	return f.search.step(a, finder, canary.Whole.Spec, arriving)
 }
 
 func awaitsFirstAdvance(r *v1alpha1.Rollout) bool {

@@ -25,7 +25,7 @@ const refusedRetry = 5 * time.Minute
 // the caches. It reports whether the step must end, since it has written or a Canary is about to come. The shard may be nil.
 func Provide(ctx context.Context, a *cluster.App, shard labels.Selector) (end bool, err error) {
 	policies, own := a.Cluster.CanaryPolicies.All(), a.Cluster.Canaries.Get(a.Namespace, a.Name)
-	if own != nil && (own.Spec.Deployment != a.Name || own.Labels[fleet.GeneratedLabel] == "") {
+	if own != nil && (own.Deployment != a.Name || own.Labels[fleet.GeneratedLabel] == "") {
 		own = nil
 	}
 	if own == nil && (len(policies) == 0 || a.Canary != nil) {
@@ -50,7 +50,7 @@ func Provide(ctx context.Context, a *cluster.App, shard labels.Selector) (end bo
 		return remove(ctx, a, own)
 	case app.NeedsCanary():
 		return relabel(ctx, a, own, app.LabelsFor(shard))
-	case fleet.Broken(policies, own.Status.Policy):
+	case fleet.Broken(policies, own.FilledIn.Policy):
 		return false, nil
 	}
 	// The rollout, if one runs, ends as it does when a person deletes a Canary: what is held stays so.

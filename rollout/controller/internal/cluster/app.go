@@ -108,7 +108,7 @@ func (c *Cluster) Gather(name types.NamespacedName, host Host, writer *Client, m
 // NamedBy returns the app as it is with these Canaries, oldest first.
 func (a App) NamedBy(canaries ...*Canary) *App {
 	if len(canaries) > 0 {
-		a.Canary, a.Settings, a.Invalid, a.Rivals = canaries[0].Canary, canaries[0].Settings, canaries[0].Invalid, canaries[1:]
+		a.Canary, a.Settings, a.Invalid, a.Rivals = canaries[0].Whole, canaries[0].Settings, canaries[0].Invalid, canaries[1:]
 		a.Written, a.Foreign, a.reading = canaries[0].Written, canaries[0].Foreign, canaries[0].Reading
 	} else {
 		a.Canary, a.Invalid, a.Rivals, a.Written, a.reading = nil, rollout.Cause{}, nil, fleet.Written{}, nil

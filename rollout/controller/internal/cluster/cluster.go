@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
@@ -71,7 +72,12 @@ type Cluster struct {
 	policies     policyKinds
 	shard        *shard
 	allEndpoints func() Kind[*EndpointSlice]
+	// policiesInForce has the last few that Canaries' statuses have had, by their digests.
+	policiesInForce *lru.Cache
 }
+
+// sharedPolicies is more than the combinations of policies that a fleet is likely to have.
+const sharedPolicies = 64
 
 // Options say what is watched, and who is told of changes.
 type Options struct {
@@ -101,6 +107,7 @@ func New(lifetime context.Context, options Options) *Cluster {
 	ours := schema.GroupVersion{Group: v1alpha1.Group, Version: v1alpha1.Version}
 	apps, core := appsv1.SchemeGroupVersion, corev1.SchemeGroupVersion
 	c := &Cluster{Options: options, lifetime: lifetime, Config: map[string]Kind[*metav1.ObjectMeta]{}, routes: newRouteKinds(), shard: newShard()}
+	c.policiesInForce = lru.New(sharedPolicies)
 	all := func(resource schema.GroupVersionResource) watch.Query {
 		return watch.Query{Resource: resource, Namespace: c.Namespace}
 	}

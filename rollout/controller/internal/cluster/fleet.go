@@ -38,7 +38,7 @@ func (c *Cluster) watchFleet(ours schema.GroupVersion) {
 	})
 	// Each of these may have kept a Deployment from getting a Canary.
 	c.Canaries.OnChange(func(o *Canary) {
-		if o.Name != o.Spec.Deployment {
+		if o.Name != o.Deployment {
 			c.wake(o.Namespace, o.Name)
 		}
 	})
@@ -69,7 +69,7 @@ func (c *Cluster) OnFleetChange(changed func()) {
 		return before.DeletionTimestamp.Equal(after.DeletionTimestamp) && reflect.DeepEqual(before.Traits, after.Traits)
 	}, func(*Deployment) { changed() })
 	c.Canaries.OnChangeUnless(func(before, after *Canary) bool {
-		return before.Written.Generated == after.Written.Generated && reflect.DeepEqual(before.Status.FilledIn, after.Status.FilledIn)
+		return before.Written.Generated == after.Written.Generated && reflect.DeepEqual(before.FilledIn, after.FilledIn)
 	}, func(*Canary) { changed() })
 }
 
@@ -89,8 +89,8 @@ func (c *Cluster) Selected(d *Deployment, policies []*fleet.Policy) (app fleet.A
 	for _, canary := range c.Canaries.ByKey(OfDeployment(d.Namespace, d.Name)) {
 		app.HandWritten = app.HandWritten || !canary.Written.Generated
 	}
-	if namesake := c.Canaries.Get(d.Namespace, d.Name); namesake != nil && namesake.Spec.Deployment != d.Name {
-		app.NameTakenFor = namesake.Spec.Deployment
+	if namesake := c.Canaries.Get(d.Namespace, d.Name); namesake != nil && namesake.Deployment != d.Name {
+		app.NameTakenFor = namesake.Deployment
 	}
 	primary := c.Deployments.Get(d.Namespace, d.Name+fleet.PrimarySuffix)
 	app.HasPrimary = primary != nil && primary.Traits.Primary

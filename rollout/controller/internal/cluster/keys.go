@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"cmp"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-dev/haldane/analysis/template"
@@ -35,11 +33,11 @@ func ofRoute(namespace string, r traffic.Route) string {
 func holdingIn(namespace string) string { return "holding/" + namespace }
 
 func canaryKeys(c *Canary) []string {
-	keys := append(routeKeys(c.Namespace, c.Spec.Traffic), OfDeployment(c.Namespace, c.Spec.Deployment), ofService(c.Namespace, cmp.Or(c.Spec.Service, c.Spec.Deployment)))
+	keys := append(routeKeys(c.Namespace, c.Traffic), OfDeployment(c.Namespace, c.Deployment), ofService(c.Namespace, c.Service))
 	if c.Foreign {
 		return keys
 	}
-	if c.Status.Revision != c.Status.Approved && c.Status.State != v1alpha1.StateObserving {
+	if status := &c.Whole.Status; status.Revision != status.Approved && status.State != v1alpha1.StateObserving {
 		keys = append(keys, holdingIn(c.Namespace), holdingIn(metav1.NamespaceAll))
 	}
 	if c.Settings.Auto {

@@ -148,8 +148,8 @@ func (c *Cluster) watchCRDs(ctx context.Context) error {
 
 func (c *Cluster) wakeRouted() {
 	for _, canary := range c.Canaries.All() {
-		if canary.Spec.Traffic != nil {
-			c.wake(canary.Namespace, canary.Spec.Deployment)
+		if canary.Traffic != nil {
+			c.wake(canary.Namespace, canary.Deployment)
 		}
 	}
 }

@@ -26,6 +26,14 @@ import (
 // Service is any in the cluster.
 type Service struct {
 	metav1.ObjectMeta
+	// abridgedFor names the app of another shard that it is guarded for. Its details are then zero, and only its selector is kept.
+	abridgedFor string
+	selector    workload.CompactLabels
+	*ServiceDetails
+}
+
+// ServiceDetails is what is kept of a Service that this shard's apps may use.
+type ServiceDetails struct {
 	// Selector is without its pin.
 	Selector map[string]string
 	// Ports are without their node ports.
@@ -46,8 +54,6 @@ type Service struct {
 	Role              rollout.Role
 	// Claimed says that Haldane still owns a field.
 	Claimed bool
-	// abridgedFor names the app of another shard that it is guarded for. Only its selector is then kept.
-	abridgedFor string
 }
 
 type wireService struct {
@@ -58,13 +64,15 @@ type wireService struct {
 func (c *Cluster) trimService(full *wireService) *Service {
 	s := readService(full)
 	if apps := s.Apps(); s.MadeFor == "" && len(apps) == 1 && c.leavesOut(OfDeployment(s.Namespace, apps[0])) {
-		return &Service{ObjectMeta: identity(s), Selector: s.Selector, abridgedFor: apps[0]}
+		return &Service{ObjectMeta: identity(s), abridgedFor: apps[0], selector: workload.Compact(s.Selector), ServiceDetails: &c.shard.noDetails}
 	}
 	return s
 }
 
 func readService(full *wireService) *Service {
-	s := &Service{ObjectMeta: identity(full), Selector: full.Spec.Selector, Ports: InnerPorts(full.Spec.Ports), Claimed: len(full.Claims.dropping(Spec, Metadata)) > 0}
+	s := &Service{ObjectMeta: identity(full), ServiceDetails: &ServiceDetails{
+		Selector: full.Spec.Selector, Ports: InnerPorts(full.Spec.Ports), Claimed: len(full.Claims.dropping(Spec, Metadata)) > 0,
+	}}
 	s.Bridge, s.Backend = bridge.Read(full, &full.Spec), backend.SettingsOf(full.Labels, full.Annotations, &full.Spec)
 	s.LoadBalancer = full.Spec.Type == corev1.ServiceTypeLoadBalancer
 	s.NodeLocal = full.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
@@ -103,6 +111,18 @@ func FoundBy(all, annotations map[string]string) (found, notes map[string]string
 func Digest(values ...any) string {
 	text, _ := json.Marshal(values) // plain data always encodes
 	return fmt.Sprintf("%.8x", sha256.Sum256(text))
+}
+
+// maySelect is [bridge.MaySelect], also for one that is abridged.
+func (s *Service) maySelect(main *Deployment) bool {
+	if s.abridgedFor == "" {
+		return bridge.MaySelect(s.Selector, main.Spec.Selector.MatchLabels)
+	}
+	selector := make(map[string]string, 8) // so small a map needs no allocation
+	for key, value := range s.selector.All() {
+		selector[key] = value
+	}
+	return bridge.MaySelect(selector, main.Spec.Selector.MatchLabels)
 }
 
 // Apps names the Deployments that it is guarded or bridged for.

@@ -39,6 +39,9 @@ type shard struct {
 	caches []func(context.Context) error
 	// readings are shared by all abridged Canaries, by whether a policy has generated them.
 	readings map[bool]*Reading
+	// These stay zero, and are shared by all that is abridged.
+	noDetails ServiceDetails
+	unfilled  v1alpha1.FilledIn
 }
 
 func newShard() *shard {
@@ -178,11 +181,13 @@ func (c *Cluster) reload() {
 // abridge leaves of another shard's Canary what it names, and what a policy's status counts. One that has no status yet
 // or is a duplicate stays whole, since the shard of its Deployment's oldest Canary reports on it.
 func (s *shard) abridge(c *Canary) *Canary {
-	if c.Foreign = true; c.Status.Reason == "" || c.Status.Reason == string(rollout.ReasonDuplicateCanary) {
+	status := &c.Whole.Status
+	if c.Foreign = true; status.Reason == "" || status.Reason == string(rollout.ReasonDuplicateCanary) {
 		return c
 	}
-	kept := &v1alpha1.Canary{ObjectMeta: identity(c)}
-	kept.Spec = v1alpha1.CanarySpec{Deployment: c.Spec.Deployment, Service: c.Spec.Service, Traffic: c.Spec.Traffic}
-	kept.Status.Policy, kept.Status.Lacks = c.Status.Policy, c.Status.Lacks
-	return &Canary{kept, s.readings[c.Written.Generated]}
+	kept := &Canary{new(identity(c)), c.Deployment, c.Service, c.Traffic, &s.unfilled, nil, s.readings[c.Written.Generated]}
+	if status.Policy != nil {
+		kept.FilledIn = &v1alpha1.FilledIn{Policy: status.Policy, Lacks: status.Lacks}
+	}
+	return kept
 }

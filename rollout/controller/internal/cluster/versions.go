@@ -59,7 +59,7 @@ func (a *App) Nearby() []*Service {
 	}
 	a.nearby = Recall(a, "nearby", given, func() []*Service {
 		return append([]*Service{}, ByAge(a.Cluster.Services.Where(key, func(s *Service) bool {
-			return (a.Main != nil && bridge.MaySelect(s.Selector, a.Main.Spec.Selector.MatchLabels)) || slices.Contains(s.Apps(), a.Name)
+			return (a.Main != nil && s.maySelect(a.Main)) || slices.Contains(s.Apps(), a.Name)
 		}))...)
 	})
 	return a.nearby

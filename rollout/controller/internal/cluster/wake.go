@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-dev/haldane/config/v1alpha1"
-	"github.com/haldane-dev/haldane/rollout/bridge"
 	"github.com/haldane-dev/haldane/rollout/traffic"
 	"github.com/haldane-dev/haldane/rollout/watch"
 )
@@ -21,7 +20,7 @@ func (c *Cluster) wake(namespace, deployment string) {
 
 func (c *Cluster) wakeCanaries(key string) {
 	for _, canary := range c.Canaries.ByKey(key) {
-		c.wake(canary.Namespace, canary.Spec.Deployment)
+		c.wake(canary.Namespace, canary.Deployment)
 	}
 }
 
@@ -38,12 +37,12 @@ func baseOf(name string) string {
 
 // wakeOnChange has each change wake the Deployments that it bears on.
 func (c *Cluster) wakeOnChange() {
-	c.Canaries.OnChange(func(o *Canary) { c.wake(o.Namespace, o.Spec.Deployment) })
+	c.Canaries.OnChange(func(o *Canary) { c.wake(o.Namespace, o.Deployment) })
 	c.Rollouts.OnChange(func(o *Rollout) { c.wake(o.Namespace, o.Spec.Deployment) })
 	c.Releases.OnChange(func(o *v1alpha1.Release) { c.wake(o.Namespace, o.Spec.Deployment) })
 	c.Commands.OnChange(func(o *v1alpha1.Command) {
 		if canary := c.Canaries.Get(o.Namespace, o.Spec.Canary); canary != nil {
-			c.wake(o.Namespace, canary.Spec.Deployment)
+			c.wake(o.Namespace, canary.Deployment)
 		}
 	})
 	c.Templates.OnChange(func(o *v1alpha1.AnalysisTemplate) { c.wakeCanaries(ofTemplate(o.Namespace, o.Name)) })
@@ -89,8 +88,8 @@ func (c *Cluster) wakeReached(s *Service) {
 		return
 	}
 	for _, canary := range c.Canaries.ByKey(OfNamespace(s.Namespace)) {
-		main := c.Deployments.Get(s.Namespace, canary.Spec.Deployment)
-		if main != nil && main.Details != nil && bridge.MaySelect(s.Selector, main.Spec.Selector.MatchLabels) {
+		main := c.Deployments.Get(s.Namespace, canary.Deployment)
+		if main != nil && main.Details != nil && s.maySelect(main) {
 			c.wake(s.Namespace, main.Name)
 		}
 	}

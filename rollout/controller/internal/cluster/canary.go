@@ -2,10 +2,10 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,14 +15,32 @@ import (
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/fleet"
 	"github.com/haldane-dev/haldane/rollout/policy"
-	"github.com/haldane-dev/haldane/rollout/schedule"
 	"github.com/haldane-dev/haldane/rollout/watch"
 )
 
 // Canary is one with its spec read. That spec includes what it inherits from policies.
 type Canary struct {
-	*v1alpha1.Canary
+	*metav1.ObjectMeta
+	// Deployment, Service and Traffic are what its spec names, and FilledIn is its status's.
+	Deployment, Service string
+	Traffic             *v1alpha1.Traffic
+	FilledIn            *v1alpha1.FilledIn
+	// Whole is nil for most of another shard's.
+	Whole *v1alpha1.Canary
 	*Reading
+}
+
+func newCanary(effective *v1alpha1.Canary, reading *Reading) *Canary {
+	spec := &effective.Spec
+	return &Canary{&effective.ObjectMeta, spec.Deployment, cmp.Or(spec.Service, spec.Deployment), spec.Traffic, &effective.Status.FilledIn, effective, reading}
+}
+
+// Object is Whole or, without that, enough of one for its status to be written.
+func (c *Canary) Object() *v1alpha1.Canary {
+	if c.Whole == nil {
+		return &v1alpha1.Canary{ObjectMeta: *c.ObjectMeta}
+	}
+	return c.Whole
 }
 
 // Reading is what a Canary's spec comes to.
@@ -56,9 +74,10 @@ func (c *Cluster) trimCanary(raw *wireCanary) *Canary {
 	// Most changes are to the status, and need no second reading.
 	before, source := c.Canaries.Get(full.Namespace, full.Name), raw.source()
 	if before != nil && before.source == source && !before.Foreign {
-		full.Spec = before.Written.Spec // so that only one is kept
-		return &Canary{policy.Effective(whole(full)), before.Reading}
+		full.Spec, full.Status.FilledIn = before.Written.Spec, *before.FilledIn // so that only one of each is kept
+		return newCanary(policy.Effective(whole(full)), before.Reading)
 	}
+	full.Status.Policy = c.sharedPolicy(full.Status.Policy)
 	errs := []error{watch.Decode(raw.Spec, &full.Spec)}
 	full.ManagedFields = make([]metav1.ManagedFieldsEntry, len(raw.Metadata.Owners))
 	for i, entry := range raw.Metadata.Owners {
@@ -74,6 +93,20 @@ func (c *Cluster) trimCanary(raw *wireCanary) *Canary {
 		return c.shard.abridge(canary)
 	}
 	return canary
+}
+
+// sharedPolicy returns an equal one that other Canaries have too, since most of a fleet's are the same.
+func (c *Cluster) sharedPolicy(inForce *v1alpha1.PolicyInForce) *v1alpha1.PolicyInForce {
+	if inForce == nil {
+		return nil
+	}
+	text, _ := json.Marshal(inForce) // it was decoded from JSON
+	key := sha256.Sum256(text)
+	if shared, found := c.policiesInForce.Get(key); found {
+		return shared.(*v1alpha1.PolicyInForce)
+	}
+	c.policiesInForce.Add(key, inForce)
+	return inForce
 }
 
 // source sums up all of a Canary that its reading may depend on.
@@ -93,29 +126,9 @@ func (c *wireCanary) source() (digest [sha256.Size]byte) {
 func ReadCanary(stored *v1alpha1.Canary, written fleet.Written) *Canary {
 	effective := policy.Effective(stored)
 	settings, errs := policy.ReadCanary(effective)
-	c := &Canary{effective, &Reading{Written: written, Settings: settings}}
+	c := newCanary(effective, &Reading{Written: written, Settings: settings})
 	if len(errs) > 0 {
 		c.Invalid = rollout.Cause{Reason: rollout.ReasonInvalidCanary, Message: rollout.Clip(errs.ToAggregate().Error())}
 	}
 	return c
-}
-
-// Schedule is a ClusterSchedule, or why it cannot be read.
-type Schedule struct {
-	metav1.ObjectMeta
-	Schedule schedule.Schedule
-	Problem  string
-}
-
-func trimSchedule(full *v1alpha1.ClusterSchedule) *Schedule {
-	if full.Unchecked {
-		// Nobody is known to have had the right to hold up every rollout, so it is always open.
-		return &Schedule{ObjectMeta: identity(full), Schedule: schedule.Schedule{Zone: time.UTC}}
-	}
-	read, errs := policy.ReadClusterSchedule(full)
-	s := &Schedule{ObjectMeta: identity(full), Schedule: read}
-	if len(errs) > 0 {
-		s.Problem = read.Name + " cannot be read: " + rollout.Clip(errs.ToAggregate().Error())
-	}
-	return s
 }
