@@ -13,7 +13,7 @@ func (e *Edit) DivideWithStandby(d Dialect, lists []List) ([]Object, error) {
 	before := make([][]Object, len(lists))
 	for i, list := range lists {
 		before[i] = list.backends()
-		if kept := slices.DeleteFunc(list.backends(), func(b Object) bool { return e.onStandby(d, b, before[i]) }); len(kept) < len(before[i]) {
+		if kept := slices.DeleteFunc(list.backends(), func(b Object) bool { return e.onStandby(d, b, list.Path, before[i]) }); len(kept) < len(before[i]) {
 			list.Rule[list.Key] = Array(kept)
 		}
 	}
@@ -22,7 +22,7 @@ func (e *Edit) DivideWithStandby(d Dialect, lists []List) ([]Object, error) {
 		return nil, err
 	}
 	for i, list := range lists {
-		backends := e.withStandby(d, list.backends())
+		backends := e.withStandby(d, list.Path, list.backends())
 		// Several apps may share the list, and must not each move their backends to its end.
 		missing := func(b Object) bool {
 			return !slices.ContainsFunc(before[i], func(was Object) bool { return Equal(was, b) })
@@ -41,10 +41,17 @@ func (e *Edit) standbyLabel(d Dialect, backend Object) string {
 	return fmt.Sprint("standby ", e.Service, ":", d.Slot(backend))
 }
 
+// switchedOffLabel marks a list in which the owner has a backend of weight 0 that looks just like one on standby.
+func (e *Edit) switchedOffLabel(d Dialect, backend Object, path string) string {
+	return fmt.Sprint("off ", e.Service, ":", d.Slot(backend), " in ", path)
+}
+
 // onStandby tells Haldane's backends of weight 0 from one that the owner has switched off.
-func (e *Edit) onStandby(d Dialect, backend Object, list []Object) bool {
+func (e *Edit) onStandby(d Dialect, backend Object, path string, list []Object) bool {
 	service := d.Service(backend)
-	if _, noted := e.Recall(e.standbyLabel(d, backend)); d.weight(backend, false) > 0 || !e.IsGroup(service) && (service != e.Service || !noted) {
+	_, noted := e.Recall(e.standbyLabel(d, backend))
+	_, owners := e.Recall(e.switchedOffLabel(d, backend, path))
+	if d.weight(backend, false) > 0 || !e.IsGroup(service) && (service != e.Service || !noted || owners) {
 		return false
 	}
 	return slices.ContainsFunc(list, func(other Object) bool {
@@ -53,9 +60,14 @@ func (e *Edit) onStandby(d Dialect, backend Object, list []Object) bool {
 	})
 }
 
-func (e *Edit) withStandby(d Dialect, backends []Object) []Object {
+func (e *Edit) withStandby(d Dialect, path string, backends []Object) []Object {
 	if e.Standby == 0 {
 		return backends
+	}
+	for _, b := range backends {
+		if d.Service(b) == e.Service && d.weight(b, false) == 0 {
+			e.Keep(e.switchedOffLabel(d, b, path), "")
+		}
 	}
 	for _, family := range (&Edit{Split: e.Split}).Families(d, backends) {
 		for _, member := range []struct {

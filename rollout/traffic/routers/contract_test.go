@@ -43,7 +43,9 @@ func at(percent rollout.Percent) traffic.Split {
 }
 
 func apply(t require.TestingT, r *route, split traffic.Split) {
+	had, copied := r.Object, r.DeepCopy().Object
 	require.NoError(t, routerOf(r).Apply(r, split))
+	require.True(t, edit.Equal(copied, had), "the controller shares what a route had")
 	if routerOf(r).Field() == "nginx" {
 		keepSurroundings(t, r, split)
 	}

@@ -29,3 +29,12 @@ func TestServicesOnStandbyChangeNoShareAndLeaveNoTrace(t *testing.T) {
 		requireSame(t, found, r)
 	})
 }
+
+func TestABackendThatItsOwnerSwitchedOffIsNotTakenForOneOnStandby(t *testing.T) {
+	found := parse(t, "HTTPRoute", `spec: {rules: [{backendRefs: [{name: shop, port: 80}]},
+		{matches: [{path: {value: /old}}], backendRefs: [{name: shop, port: 80}, {name: shop, port: 80, weight: 0}]}]}`)
+	r := found.DeepCopy()
+	apply(t, r, splitOf("shop", traffic.Split{}, rollout.Split{Pinned: true, Standby: rollout.UsersService}))
+	apply(t, r, zero("shop"))
+	requireSame(t, found, r)
+}
