@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/prometheus/common/model"
 
 	"github.com/haldane-dev/haldane/providers"
@@ -29,8 +32,40 @@ const overLimit = `too many samples|exceeded (chunks|samples|bytes) limit|` +
 // stream is one series of a matrix.
 type stream struct {
 	Labels     model.Metric                `json:"metric"`
-	Values     []model.SamplePair          `json:"values"`
+	Values     samples                     `json:"values"`
 	Histograms []model.SampleHistogramPair `json:"histograms"`
+}
+
+// samples are most of an answer. The library's own decoding of a pair would start a second decoder for each.
+type samples []model.SamplePair
+
+func (s *samples) UnmarshalJSONFrom(from *jsontext.Decoder) error {
+	if from.PeekKind() != '[' {
+		return json.UnmarshalDecode(from, (*[]model.SamplePair)(s))
+	}
+	_, err := from.ReadToken()
+	for err == nil && from.PeekKind() != ']' {
+		var pair jsontext.Value
+		if pair, err = from.ReadValue(); err == nil {
+			err = s.add(pair)
+		}
+	}
+	if err == nil {
+		_, err = from.ReadToken()
+	}
+	return err
+}
+
+func (s *samples) add(pair jsontext.Value) error {
+	inner, isList := bytes.CutPrefix(pair, []byte("["))
+	at, value, isPair := bytes.Cut(bytes.TrimSuffix(inner, []byte("]")), []byte(","))
+	if !isList || !isPair {
+		return errors.New("a sample must be a time with a value")
+	}
+	var sample model.SamplePair
+	err := errors.Join(sample.Timestamp.UnmarshalJSON(bytes.TrimSpace(at)), sample.Value.UnmarshalJSON(bytes.TrimSpace(value)))
+	*s = append(*s, sample)
+	return err
 }
 
 // rawSamples sends a range selector. Prometheus 2 includes the range's left edge and 3 does not; here it never is.

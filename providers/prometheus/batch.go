@@ -54,16 +54,18 @@ func needsOf(query *providers.Query) (needs []*need, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if query.Kind == providers.Gauge {
+		selector, err := promql.ParseSelector(query.Expression)
+		if err != nil {
+			return nil, nil //nolint:nilerr // it is more than a selector, and computing it finds any fault
+		}
+		return []*need{{query: query, own: selector, group: group}}, nil
+	}
 	selectors, err := selectorsOf(*query)
 	if err != nil {
 		return nil, err
 	}
-	switch query.Kind {
-	case providers.Gauge:
-		if _, err := promql.ParseSelector(query.Expression); err != nil {
-			return nil, nil //nolint:nilerr // it is more than a selector
-		}
-	case providers.Histogram:
+	if query.Kind == providers.Histogram {
 		native := selectors[nativeForm]
 		selectors = append(selectors, native.Renamed(native.Name()+countSuffix))
 	}

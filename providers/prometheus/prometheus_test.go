@@ -180,6 +180,8 @@ func TestABadAnswerIsAnErrorWithTheQueryAndNoPassword(t *testing.T) {
 		"the data is partial":     reply(200, matrix+`]},"isPartial":true}`),
 		"bad password <hidden>":   reply(401, `{"status":"error","error":"bad password hunter2"}`),
 		"too large: the query":    reply(422, `{"status":"error","error":"the query exceeded the maximum number of chunks (err-mimir-max-chunks-per-query)"}`),
+		"a time with a value":     reply(200, matrix+`{"metric":{},"values":[ [ 1 , "2" ], [3]]}]}}`),
+		"must be a quoted string": reply(200, matrix+`{"metric":{},"values":[[1,2]]}]}}`),
 		"histogram is null":       reply(200, matrix+`{"metric":{},"histograms":[[1,null]]}]}}`),
 		"too large":               reply(200, matrix+strings.Repeat(" ", 2000)+`]}}`),
 		"EOF":                     func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },

@@ -25,6 +25,8 @@ const (
 	// MaxPages bounds an answer that comes in pages.
 	MaxPages     = 100
 	firstBackoff = 100 * time.Millisecond
+	// defaultConcurrency is also how many connections are kept, since analyses that began together ask together.
+	defaultConcurrency = 256
 )
 
 // Client sends requests to one store. It is safe for concurrent use.
@@ -63,7 +65,7 @@ func ParseAddress(text string) (*url.URL, error) {
 // NewTransport returns a transport that keeps its connections from one step to the next.
 func NewTransport() *http.Transport {
 	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 32, IdleConnTimeout: 90 * time.Second,
+		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: defaultConcurrency, IdleConnTimeout: 90 * time.Second,
 		TLSHandshakeTimeout: 10 * time.Second, HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 	}
 }
@@ -92,7 +94,7 @@ func New(endpoint providers.Endpoint) (*Client, error) {
 		maxBytes: cmp.Or(endpoint.MaxResponseBytes, 32<<20),
 		pace:     newPace(endpoint.RequestsPerSecond),
 		quota:    quota{turn: semaphore.NewWeighted(1)},
-		underWay: semaphore.NewWeighted(int64(cmp.Or(endpoint.Concurrency, 256))),
+		underWay: semaphore.NewWeighted(int64(cmp.Or(endpoint.Concurrency, defaultConcurrency))),
 	}
 	address.User = nil
 	return c, nil

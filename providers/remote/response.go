@@ -4,13 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
+
+	// It reads as encoding/json does, and lets a type read itself from the stream.
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // Response is a store's whole answer.
