@@ -1755,7 +1755,7 @@ spec:
               warning:
                 description: |-
                   Warning says what is wrong with an app that is Stable. Its reason is RolledBack if the last release was rolled back
-                  and is no longer held, or MainNotReady if no pod is available.
+                  and is no longer held, WouldRollBack if it failed while it was only observed, or MainNotReady if no pod is available.
                 properties:
                   message:
                     type: string
@@ -2300,7 +2300,7 @@ spec:
   scope: Cluster
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.canary.mode
+    - jsonPath: .status.mode
       name: Mode
       type: string
     - jsonPath: .status.selected
@@ -3097,6 +3097,13 @@ spec:
                   own, which the policy fills in.
                 format: int32
                 type: integer
+              mode:
+                description: 'Mode is the one that the policy gives to its Canaries:
+                  its own, or the default.'
+                enum:
+                - enforce
+                - observe
+                type: string
               observedGeneration:
                 description: ObservedGeneration is the generation of the policy that
                   this status is about.
@@ -4031,6 +4038,26 @@ spec:
                     description: Confidence is High, Medium or Low. Only WouldPromote
                       and WouldRollBack have one.
                     type: string
+                  excuse:
+                    description: Excuse says why. It becomes the result, unless another
+                      metric fails.
+                    properties:
+                      message:
+                        type: string
+                      reason:
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                  excused:
+                    description: Excused names the metrics that failed, but for which
+                      the load or their usual variation could be the cause. The others
+                      are still judged.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   outcome:
                     description: Outcome is Judging, and in the end WouldPromote,
                       WouldRollBack, Undecided, CutShort or NotJudged.

@@ -218,7 +218,7 @@ type CanaryStatus struct {
 	// Phase is the phase that is running, or that was rolled back.
 	Phase string `json:"phase,omitempty"`
 	// Warning says what is wrong with an app that is Stable. Its reason is RolledBack if the last release was rolled back
-	// and is no longer held, or MainNotReady if no pod is available.
+	// and is no longer held, WouldRollBack if it failed while it was only observed, or MainNotReady if no pod is available.
 	Warning *Cause `json:"warning,omitempty"`
 	// UndoTo is the revision that an undo would restore. It is empty if an undo would be refused.
 	UndoTo string `json:"undoTo,omitempty"`

@@ -7,7 +7,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Cluster,categories=haldane,shortName=ccp
-// +kubebuilder:printcolumn:name=Mode,type=string,JSONPath=`.spec.canary.mode`
+// +kubebuilder:printcolumn:name=Mode,type=string,JSONPath=`.status.mode`
 // +kubebuilder:printcolumn:name=Selected,type=integer,JSONPath=`.status.selected`
 // +kubebuilder:printcolumn:name=Skipped,type=integer,JSONPath=`.status.skipped`
 // +kubebuilder:printcolumn:name=Conflicts,type=integer,JSONPath=`.status.conflicts`
@@ -47,6 +47,8 @@ type ClusterCanaryPolicySpec struct {
 type ClusterCanaryPolicyStatus struct {
 	// ObservedGeneration is the generation of the policy that this status is about.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Mode is the one that the policy gives to its Canaries: its own, or the default.
+	Mode Mode `json:"mode,omitempty"`
 	// Selected counts the Deployments that the selectors match.
 	// +optional
 	Selected int32 `json:"selected"`

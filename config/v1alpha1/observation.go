@@ -24,6 +24,11 @@ type Observation struct {
 	// Caveats say, in sentences, why the confidence is not higher.
 	// +listType=atomic
 	Caveats []string `json:"caveats,omitempty"`
+	// Excused names the metrics that failed, but for which the load or their usual variation could be the cause. The others are still judged.
+	// +listType=atomic
+	Excused []string `json:"excused,omitempty"`
+	// Excuse says why. It becomes the result, unless another metric fails.
+	Excuse Cause `json:"excuse,omitempty,omitzero"`
 	// Undo is, for WouldRollBack, a command that restores the previous revision.
 	Undo string `json:"undo,omitempty"`
 	// Suspect says that the next release is not compared with this one, but with the one before.

@@ -1299,6 +1299,12 @@ func (in *Observation) DeepCopyInto(out *Observation) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.Excused != nil {
+		in, out := &in.Excused, &out.Excused
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
+	out.Excuse = in.Excuse
 	in.BeforeFrom.DeepCopyInto(&out.BeforeFrom)
 	in.BeforeUntil.DeepCopyInto(&out.BeforeUntil)
 	in.RolledOutAt.DeepCopyInto(&out.RolledOutAt)

@@ -36,7 +36,10 @@ several Canaries, name one.`,
 	namespace := cmd.Flags().StringP("namespace", "n", "", "the Canary's namespace, if several have the same name")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		t, err := OptionalTarget(cmd, args)
-		if err != nil || len(in.paths) == 0 {
+		if len(in.paths) == 0 {
+			return UsageError(cmd, "plan reads files, not the cluster: specify the Deployment's and the Canary's files, each with its own -f")
+		}
+		if err != nil {
 			return UsageError(cmd, "specify each file with its own -f, and at most one Canary's NAME or deployment/NAME")
 		}
 		if cmd.Flags().Changed("rate") && (!(*rate > 0) || math.IsInf(*rate, 1)) {

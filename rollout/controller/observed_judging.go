@@ -25,6 +25,8 @@ const observedEvidenceInterval = 30 * time.Second
 // judging is the analysis of one observed release, which runs beside the workers. It is nil while none does.
 type judging struct {
 	rollout types.UID
+	// excused counts the metrics that it leaves out.
+	excused int
 	cancel  func()
 	found   atomic.Pointer[finding]
 	// over is set once found is the last.
@@ -45,11 +47,11 @@ func (j *judging) steered(a *cluster.App, provider providers.Provider, confined 
 	switch {
 	case !state.Open() || state.ServingAt.IsZero() || state.Old == "" || len(r.Spec.Templates) == 0:
 		return j.stopped()
-	case j != nil && j.rollout == r.UID:
+	case j != nil && j.rollout == r.UID && j.excused == len(state.Excused):
 		return j
 	}
 	j.stopped()
-	request, host, next := record.Request(r, 0), a.Host, &judging{rollout: r.UID}
+	request, host, next := record.Request(r, 0), a.Host, &judging{rollout: r.UID, excused: len(state.Excused)}
 	if request.DiscardRecording = true; confined {
 		request.Trusted = nil // no webhook guards the Rollout
 	}

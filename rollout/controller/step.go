@@ -191,6 +191,9 @@ func (s *step) report(ctx context.Context, seen rollout.Observed, decision rollo
 		stepped.Rollout, stepped.Changes = a.Latest().Name, status.ChangeSummary(a.Latest())
 		stepped.Rejected = status.RejectedSince(a.Latest(), a.Cluster.Releases.ByKey(string(a.Main.UID))...)
 	}
+	if n := len(a.Rollouts); n > 1 {
+		stepped.Earlier = a.Rollouts[n-2]
+	}
 	switch {
 	case !stepped.Unfinished:
 		return s.controller.reportAndAnswer(ctx, a, status.Summarise(stepped))

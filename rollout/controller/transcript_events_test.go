@@ -84,6 +84,10 @@ func (w *world) Happen(event []string) {
 	case "undo-to":
 		w.run()
 		w.say("an undo would restore %q", typed[v1alpha1.Canary](w.api.Get("Canary", "shop")).Status.UndoTo)
+	case "warning":
+		w.run()
+		status := typed[v1alpha1.Canary](w.api.Get("Canary", "shop")).Status
+		w.say("%s, with the warning %v", status.State, status.Warning)
 	case "list":
 		w.list(args)
 	default:

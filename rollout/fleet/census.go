@@ -70,6 +70,9 @@ func (c *Census) Status(now time.Time) v1alpha1.ClusterCanaryPolicyStatus {
 	slices.SortFunc(next.Exceptions, func(x, y v1alpha1.PolicyException) int {
 		return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Deployment, y.Deployment), cmp.Compare(x.Reason, y.Reason))
 	})
+	if next.Mode = cmp.Or(p.Spec.Canary.Mode, v1alpha1.ModeEnforce); p.Unchecked {
+		next.Mode = v1alpha1.ModeObserve
+	}
 	holds, why := c.state()
 	next.ObservedGeneration, next.Conditions = p.Generation, status.Conditions(p.Status.Conditions, holds, why, p.Generation, now)
 	if i := slices.IndexFunc(next.Exceptions, func(e v1alpha1.PolicyException) bool { return e.Reason == string(rollout.ReasonPolicyConflict) }); i >= 0 {

@@ -29,6 +29,9 @@ type State struct {
 	Confidence v1alpha1.Confidence
 	Result     rollout.Cause
 	Caveats    []string
+	// Excused names the metrics whose failure need not be the release's fault, and Excuse says why. The analysis goes on without them.
+	Excused []string
+	Excuse  rollout.Cause
 	// Undo is the command to run. Until there is an outcome, it is the one for a previous ReplicaSet that Kubernetes will delete.
 	Undo string
 	// Suspect says that it failed, or was replaced before it had run for long without harm. The next release is not compared with it.

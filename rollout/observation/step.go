@@ -28,6 +28,7 @@ func Step(last State, seen Seen, now time.Time) Decision {
 	}
 	f := facts{State: last, seen: seen, now: now}
 	f.follow()
+	f.excuseFailures()
 	for _, check := range []func() *ending{f.checkFailed, f.checkReplaced, f.checkPods, f.checkPassed, f.checkOver} {
 		if e := check(); e != nil {
 			return f.conclude(*e)
@@ -75,15 +76,11 @@ func (f *facts) reached(t time.Time) bool { return !t.IsZero() && !f.now.Before(
 
 func (f *facts) checkFailed() *ending {
 	a := f.seen.Analysis
-	switch {
-	case a.Verdict != judge.Fail:
+	if a.Verdict != judge.Fail {
 		return nil
-	case !a.sideBySide() && a.Strain > moreLoad && a.Worsening > 0 && a.Worsening <= a.Strain*moreLoad:
-		return &ending{outcome: v1alpha1.Undecided, Cause: rollout.Because(rollout.ReasonLoadChanged,
-			"%s; but the load is %.2g times what it was before, which could explain that", a.Summary, a.Strain)}
-	case a.failedWithinSwing():
-		return &ending{outcome: v1alpha1.Undecided, Cause: rollout.Because(rollout.ReasonUnsteadyMetric,
-			"%s; but the metric was already so unsteady before the release that this could be its usual change", a.Summary)}
+	}
+	if excuse := a.excuse(); !excuse.IsZero() {
+		return &ending{outcome: v1alpha1.Undecided, Cause: excuse}
 	}
 	return &ending{outcome: v1alpha1.WouldRollBack, Cause: rollout.Cause{Reason: rollout.ReasonAnalysisFailed, Message: a.Summary}}
 }
@@ -131,6 +128,8 @@ func (f *facts) checkPassed() *ending {
 	switch a := f.seen.Analysis; {
 	case a.Verdict != judge.Pass:
 		return nil
+	case !f.Excuse.IsZero():
+		return &ending{outcome: v1alpha1.Undecided, Cause: f.Excuse}
 	case !a.sideBySide() && a.Load > 0 && a.Load < lostLoad:
 		return &ending{outcome: v1alpha1.Undecided, Cause: rollout.Because(rollout.ReasonLoadChanged,
 			"no metric is worse, but the app completes only %.0f%% as many requests as before; check whether the rest hang or never arrive", 100*a.Load)}
@@ -168,6 +167,8 @@ func (f *facts) checkOver() *ending {
 		why = rollout.Cause{Reason: rollout.ReasonNoData, Message: "no new pod has served traffic: " + cmp.Or(f.seen.Fault.Message, "the Deployment is paused, or has no replicas")}
 	case !a.Over || f.RolledOutAt.IsZero() && !stuck:
 		return nil
+	case !f.Excuse.IsZero():
+		why = f.Excuse
 	case a.Verdict == judge.NoData:
 		why.Reason = rollout.ReasonNoData
 	}

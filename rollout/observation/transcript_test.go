@@ -142,6 +142,10 @@ func (w *world) judge(verdict string, words []string) {
 				Name: name, Verdict: a.Verdict, Reason: judge.ReasonPastTolerance, Limit: new(120.0),
 				Canary: judge.Estimate{Value: new(w.number(value))}, Reference: judge.Estimate{Value: new(100.0)},
 			}}
+		case "errors": // its own verdict
+			a.Metrics = append(a.Metrics, judge.MetricResult{Name: name, Verdict: judge.Verdict(value)})
+		case "excused": // the latency, in an analysis that has started again
+			a.Metrics[0].Advisory = true
 		case "swing":
 			a.Swings = map[string]float64{"latency": w.number(value)}
 		case "past":

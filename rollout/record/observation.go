@@ -37,6 +37,7 @@ func LoadObservation(r *v1alpha1.Rollout) (s observation.State) {
 		BeforeFrom: o.BeforeFrom.Time, BeforeUntil: o.BeforeUntil.Time, RolledOutAt: o.RolledOutAt.Time,
 		StartedAt: status.StartedAt.Time, ServingAt: phase.ServingAt.Time, EndedAt: status.EndedAt.Time,
 		Outcome: o.Outcome, Basis: o.Basis, Confidence: o.Confidence, Caveats: o.Caveats, Undo: o.Undo, Suspect: o.Suspect,
+		Excused: o.Excused, Excuse: loadCause(o.Excuse),
 	}
 	if status.Result != nil {
 		s.Result = loadCause(*status.Result)
@@ -56,6 +57,7 @@ func StoreObservation(s observation.State, r *v1alpha1.Rollout) {
 	status.StartedAt, status.EndedAt = metav1.NewTime(s.StartedAt), metav1.NewTime(s.EndedAt)
 	status.Observation = &v1alpha1.Observation{
 		Outcome: s.Outcome, Basis: s.Basis, Confidence: s.Confidence, Caveats: s.Caveats, Undo: s.Undo, Suspect: s.Suspect,
+		Excused: s.Excused, Excuse: storeCause(s.Excuse),
 		BeforeFrom: metav1.NewTime(s.BeforeFrom), BeforeUntil: metav1.NewTime(s.BeforeUntil), RolledOutAt: metav1.NewTime(s.RolledOutAt),
 	}
 	if !s.Open() {
@@ -85,6 +87,13 @@ func observedRequest(r *v1alpha1.Rollout) analysis.Request {
 		Main:   analysis.Group{Namespace: r.Namespace, ReplicaSets: union(nil, s.Old)},
 	}
 	addTemplates(&request, r, r.Status.Phases[0].Rules.Analysis)
+	for i := range request.Templates {
+		metrics := slices.Clone(request.Templates[i].Spec.Metrics)
+		for j := range metrics {
+			metrics[j].Advisory = metrics[j].Advisory || slices.Contains(s.Excused, metrics[j].Name)
+		}
+		request.Templates[i].Spec.Metrics = metrics
+	}
 	return request
 }
 

@@ -86,7 +86,7 @@ func (a App) Advice(now time.Time) []Advice {
 		c.progressing()
 	case state == v1alpha1.StateRolledBack || c.overview.LastRolledBack():
 		c.rolledBack()
-	case state == v1alpha1.StateStalled || c.overview.Warning != nil:
+	case state == v1alpha1.StateStalled || (c.overview.Warning != nil && c.overview.Warning.Reason == string(rollout.ReasonMainNotReady)):
 		c.add(c.line("kubectl describe deployment", c.overview.Deployment), "see why the Deployment's pods are not ready")
 		c.steer(rollout.VerbUndo)
 	case state == v1alpha1.StateStable:

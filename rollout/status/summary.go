@@ -10,6 +10,7 @@ import (
 	"github.com/haldane-dev/haldane/config/v1alpha1"
 	"github.com/haldane-dev/haldane/rollout"
 	"github.com/haldane-dev/haldane/rollout/hold"
+	"github.com/haldane-dev/haldane/rollout/record"
 )
 
 // Stepped is an app just after a step of its rollout, from which the daemon writes its Canary's status.
@@ -24,6 +25,8 @@ type Stepped struct {
 	Rollout, Changes string
 	// Rejected is the latest Release, if that was rolled back before it had a Rollout.
 	Rejected *v1alpha1.Release
+	// Earlier is the Rollout before the latest, or nil.
+	Earlier *v1alpha1.Rollout
 }
 
 // Summary is a Canary's status with only its state and its cause.
@@ -57,7 +60,7 @@ func Summarise(s Stepped) v1alpha1.CanaryStatus {
 
 // warning says what the state Stable hides. A revision that its owner has taken back needs no warning.
 func (s Stepped) warning() *v1alpha1.Cause {
-	attempt := s.Decision.State
+	attempt, observed := s.Decision.State, record.LoadObservation(s.Earlier)
 	switch replicas := s.Seen.Size.Replicas; {
 	case replicas > 0 && s.Seen.Main.Available == 0:
 		return &v1alpha1.Cause{Reason: string(rollout.ReasonMainNotReady), Message: "the Deployment has no available pod"}
@@ -67,6 +70,9 @@ func (s Stepped) warning() *v1alpha1.Cause {
 	case attempt.Stage == rollout.RolledBack && (attempt.Release != "" || attempt.Restoring):
 		message := fmt.Sprintf("the last release, revision %s, was rolled back: %s", attempt.Revision.Name, attempt.Result.Message)
 		return &v1alpha1.Cause{Reason: string(rollout.ReasonRolledBack), Message: message}
+	case observed.Outcome == v1alpha1.WouldRollBack && observed.Revision.Name == rollout.TemplateName(s.Seen.Main.Approved.Name):
+		message := fmt.Sprintf("revision %s was approved when the Canary began to enforce, but Haldane would have rolled it back: %s", observed.Revision.Name, observed.Result.Message)
+		return &v1alpha1.Cause{Reason: string(rollout.ReasonWouldRollBack), Message: message}
 	}
 	return nil
 }

@@ -927,7 +927,7 @@ spec:
               warning:
                 description: |-
                   Warning says what is wrong with an app that is Stable. Its reason is RolledBack if the last release was rolled back
-                  and is no longer held, or MainNotReady if no pod is available.
+                  and is no longer held, WouldRollBack if it failed while it was only observed, or MainNotReady if no pod is available.
                 properties:
                   message:
                     type: string

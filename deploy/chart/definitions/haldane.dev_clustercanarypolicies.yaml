@@ -19,7 +19,7 @@ spec:
   scope: Cluster
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.canary.mode
+    - jsonPath: .status.mode
       name: Mode
       type: string
     - jsonPath: .status.selected
@@ -816,6 +816,13 @@ spec:
                   own, which the policy fills in.
                 format: int32
                 type: integer
+              mode:
+                description: 'Mode is the one that the policy gives to its Canaries:
+                  its own, or the default.'
+                enum:
+                - enforce
+                - observe
+                type: string
               observedGeneration:
                 description: ObservedGeneration is the generation of the policy that
                   this status is about.

@@ -354,6 +354,26 @@ spec:
                     description: Confidence is High, Medium or Low. Only WouldPromote
                       and WouldRollBack have one.
                     type: string
+                  excuse:
+                    description: Excuse says why. It becomes the result, unless another
+                      metric fails.
+                    properties:
+                      message:
+                        type: string
+                      reason:
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                  excused:
+                    description: Excused names the metrics that failed, but for which
+                      the load or their usual variation could be the cause. The others
+                      are still judged.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   outcome:
                     description: Outcome is Judging, and in the end WouldPromote,
                       WouldRollBack, Undecided, CutShort or NotJudged.

@@ -23,6 +23,8 @@ func appMark(app status.App) (Mark, string) {
 		return observingMark(o.Reason), o.Message
 	case o.LastRolledBack():
 		return Mark{Bad, "Rolled back"}, o.Warning.Message
+	case o.Warning != nil && rollout.Reason(o.Warning.Reason) == rollout.ReasonWouldRollBack:
+		return observingMark(rollout.ReasonWouldRollBack), o.Warning.Message
 	case o.Warning != nil:
 		return Mark{Warning, "Unavailable"}, o.Warning.Message
 	case o.State == v1alpha1.StateStable && app.Canary.Status.Pipeline != nil && o.Phase != "":

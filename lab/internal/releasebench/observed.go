@@ -59,6 +59,7 @@ func updates() []update {
 		{name: "healthy, latency wandering by 15%", podStart: quick, wander: 0.15},
 		{name: "30% more errors", podStart: quick, fault: fault{errors: 0.3}},
 		{name: "2% more errors", podStart: quick, fault: fault{errors: 0.02}},
+		{name: "1% more errors, load doubling", podStart: quick, fault: fault{errors: 0.01}, load: jump(2)},
 		{name: "0.4% more errors", podStart: quick, fault: fault{errors: 0.004}},
 		{name: "3 times as slow", podStart: quick, fault: fault{slower: 2}},
 		{name: "3 times as slow, and cold", podStart: quick, fault: fault{slower: 2}, cold: fading(3, 5*time.Minute)},
@@ -144,6 +145,21 @@ func observe(ctx context.Context, templates []v1alpha1.TemplateCopy, u update, i
 	for _ = r.Await(ctx, released); state.ServingAt.IsZero(); r.tick() {
 		state = observation.Step(state, r.seen(), r.now).State
 	}
+	for excused := -1; state.Open() && excused < len(state.Excused); {
+		excused = len(state.Excused)
+		last, err := r.analyse(ctx, templates, state)
+		if err != nil {
+			return state, err
+		}
+		seen := r.seen()
+		seen.Analysis = record.ObservedAnalysis(&last, templates)
+		seen.Analysis.Over = true
+		state = observation.Step(state, seen, r.now).State
+	}
+	return state, nil
+}
+
+func (r *rolling) analyse(ctx context.Context, templates []v1alpha1.TemplateCopy, state observation.State) (analysis.Report, error) {
 	stored := &v1alpha1.Rollout{Spec: v1alpha1.RolloutSpec{Templates: templates}}
 	record.StoreObservation(state, stored)
 	stored.Status.Phases[0].Rules.Analysis = templates[0].Analysis
@@ -151,13 +167,9 @@ func observe(ctx context.Context, templates []v1alpha1.TemplateCopy, u update, i
 	request.DiscardRecording = true
 	run, err := analysis.New(r.service, request)
 	if err != nil {
-		return state, err
+		return analysis.Report{}, err
 	}
-	last, err := run.Follow(ctx, analysis.Course{Clock: r, NoDataDeadline: 10 * time.Minute}, func(analysis.Report) error { return nil })
-	seen := r.seen()
-	seen.Analysis = record.ObservedAnalysis(&last, templates)
-	seen.Analysis.Over = true
-	return observation.Step(state, seen, r.now).State, err
+	return run.Follow(ctx, analysis.Course{Clock: r, NoDataDeadline: 10 * time.Minute}, func(analysis.Report) error { return nil })
 }
 
 // observed counts a miss where healthy releases would be rolled back, or broken ones promoted, clearly too often.
