@@ -52,7 +52,7 @@ func passesForAnother(canary *v1alpha1.Canary, service string, canariesOf func(n
 // adopts reports whether the Canary is to take its Deployment over. One that does not fit does so too, or the next release
 // would go out with no canary. One that admission would have refused has had no check of its author's rights.
 func adopts(a *cluster.App) bool {
-	return a.Canary != nil && a.Invalid.Reason == "" && len(a.Name) <= record.LongestName && a.Held().Adoptable()
+	return !a.Adopted && a.Canary != nil && a.Invalid.Reason == "" && len(a.Name) <= record.LongestName && a.Held().Adoptable()
 }
 
 // findMisfit gives the first reason why the Canary cannot run a rollout.

@@ -182,8 +182,9 @@ func (a *App) ReadMain(ctx context.Context, last *Fetched) error {
 		main.Traits = fleet.TraitsOf(&full, trimPipelineGroup(&full) != nil)
 		last.main = main
 	}
-	a.Main, a.ReplicaSets = main, ByAge(a.Cluster.ReplicaSets.ByKey(string(main.UID)))
+	a.Main = main
 	a.Approval, a.Adopted = a.Held().Approval()
+	a.ReplicaSets = ByAge(a.Cluster.ReplicaSets.ByKey(string(main.UID)))
 	if a.Approved = main.Template; main.Template.Hash() != a.Approval.Hash {
 		a.Approved = Recall(a, "approved", [2]string{a.Approval.Template, a.Approval.Hash}, a.Approval.Inline)
 	}

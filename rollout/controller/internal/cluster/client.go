@@ -271,6 +271,9 @@ func (r Refusal) Error() string { return string(r) }
 
 // Refused reports whether the API server, a policy behind it or Haldane turned a request down for good.
 func Refused(err error) bool {
+	if err == nil {
+		return false
+	}
 	_, own := errors.AsType[Refusal](err)
 	return own || (!Outdated(err) && (apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)))
 }

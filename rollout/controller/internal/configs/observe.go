@@ -62,8 +62,8 @@ func observeApproval(a *cluster.App, seen *podconfig.Observed, last rollout.Stat
 	}
 }
 
-func replicaSetsOf(a *cluster.App) (sets []podconfig.ReplicaSet) {
-	applied := a.Main.Template.Hash()
+func replicaSetsOf(a *cluster.App) []podconfig.ReplicaSet {
+	applied, sets := a.Main.Template.Hash(), make([]podconfig.ReplicaSet, 0, len(a.ReplicaSets))
 	for _, r := range a.ReplicaSets {
 		sets = append(sets, podconfig.ReplicaSet{
 			Name: r.Name, Revision: workload.RevisionName(r.Hash), Idle: r.Idle, Created: r.CreationTimestamp.Time, Uses: r.Uses, Copies: r.Copies,
