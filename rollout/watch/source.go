@@ -139,6 +139,9 @@ func (s source[Raw, P, T]) items(stream *jsontext.Decoder) (items []runtime.Obje
 func (s source[Raw, P, T]) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
 	body, err := s.open(ctx, options, AcceptMetadata)
+	if err != nil && ctx.Err() != nil {
+		return nil, io.EOF // a reload or a shutdown ended it, and the reflector would log any other error as a failure
+	}
 	s.failure.set(err)
 	if err != nil {
 		return nil, err

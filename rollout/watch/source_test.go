@@ -1,9 +1,12 @@
 package watch
 
 import (
+	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,6 +21,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"k8s.io/klog/v2/textlogger"
 )
 
 const emptyList = `{"metadata": {"resourceVersion": "1"}, "items": []}`
@@ -145,4 +150,27 @@ func TestAReloadBringsInWhatWasLeftOut(t *testing.T) {
 		assert.Len(t, things.ByKey("key"), 1)
 		assert.Equal(t, []string{"0", "3"}, []string{<-lists, <-lists}, "the second list is no older than what was seen")
 	})
+}
+
+func TestStoppingAWatchAsItOpensIsNoFailure(t *testing.T) {
+	var log bytes.Buffer
+	ctx, stop := context.WithCancel(klog.NewContext(t.Context(), textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(&log)))))
+	defer stop()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("watch") {
+			stop()
+			<-r.Context().Done()
+			return
+		}
+		_, _ = io.WriteString(w, emptyList)
+	}))
+	defer server.Close()
+	client, err := Client(&rest.Config{Host: server.URL})
+	require.NoError(t, err)
+	things := Metadata(client, Query{Resource: schema.GroupVersionResource{Version: "v1", Resource: "things"}})
+
+	things.Run(ctx)
+	assert.True(t, things.Synced())
+	assert.NoError(t, things.LastError())
+	assert.Empty(t, log.String())
 }
