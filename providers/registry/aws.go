@@ -112,9 +112,7 @@ func (r *reader) awsIdentity(v *document.Value, region string, timeout time.Dura
 		config.WithRegion(region), config.WithBaseEndpoint(address(v.Get("stsAddress"))),
 		config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
 	}
-	return renewing("the AWS keys", func(ctx context.Context) (none term[aws.Credentials], err error) {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
+	return renewingWithin(timeout, "the AWS keys", func(ctx context.Context) (none term[aws.Credentials], err error) {
 		settings, err := config.LoadDefaultConfig(ctx, options...)
 		if err != nil {
 			return none, fmt.Errorf("cannot read AWS's settings: %w", err)

@@ -126,12 +126,6 @@ func TestOAuth2(t *testing.T) {
 		require.ErrorContains(t, err, "HTTP 401, invalid_client")
 		assert.NotContains(t, err.Error(), standin.Password)
 	})
-	t.Run("an issuer that hangs is given up on", func(t *testing.T) {
-		assert.ErrorContains(t, ask(t, standin.Open(t, "", entry+", timeout: 20ms", address, standin.Serve(t, func(_ http.ResponseWriter, r *http.Request) {
-			_, _ = io.Copy(io.Discard, r.Body)
-			<-r.Context().Done()
-		}))), "no answer in time")
-	})
 }
 
 func TestAGoogleServiceAccount(t *testing.T) {

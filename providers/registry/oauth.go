@@ -47,9 +47,7 @@ type tokenRequest func(context.Context) (*oauth2.Token, error)
 func accessToken(transport http.RoundTripper, timeout time.Duration, issue tokenRequest) *credential.Source {
 	client := remote.NewHTTPClient(transport, timeout)
 	const where = "an OAuth2 token"
-	read := renewing(where, func(ctx context.Context) (term[string], error) {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
+	read := renewingWithin(timeout, where, func(ctx context.Context) (term[string], error) {
 		token, err := issue(context.WithValue(ctx, oauth2.HTTPClient, client))
 		if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 			err = issuerRefusal(refusal.Response.StatusCode, refusal.Body)

@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log"
 	"sync"
 	"time"
@@ -55,6 +56,20 @@ type renewer[T any] struct {
 
 func renewing[T any](what string, renew func(context.Context) (term[T], error)) func(context.Context) (T, error) {
 	return (&renewer[T]{what: what, renew: renew}).get
+}
+
+// renewingWithin bounds each renewal's time. Its error then reads like that of a query, which may run out at the same moment.
+func renewingWithin[T any](timeout time.Duration, what string, renew func(context.Context) (term[T], error)) func(context.Context) (T, error) {
+	return renewing(what, func(ctx context.Context) (term[T], error) {
+		deadline := time.Now().Add(timeout)
+		ctx, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		next, err := renew(ctx)
+		if err != nil && !time.Now().Before(deadline) {
+			err = fmt.Errorf("no answer in time (the timeout is %s): %w", timeout, err)
+		}
+		return next, err
+	})
 }
 
 func (r *renewer[T]) get(ctx context.Context) (none T, err error) {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
@@ -92,12 +93,34 @@ func (i *issuer) googleKey(t *testing.T) string {
 	return string(text)
 }
 
-func TestAnIssuedCredentialServesUntilItExpiresThoughItCannotBeRenewed(t *testing.T) {
-	for name, credential := range map[string]string{
+func issuedCredentials() map[string]string {
+	return map[string]string{
 		"OAuth2": "oauth2: {tokenURL: 'ISSUER', clientID: me, clientSecret: {file: token}}",
 		"Google": "google: {serviceAccountKey: {env: GOOGLE_KEY}}",
 		"AWS":    "aws: {region: eu-west-1, roleARN: role, webIdentityToken: {file: token}, stsAddress: 'ISSUER'}",
-	} {
+	}
+}
+
+// This one runs on the real clock, since a read from the network would stop the other.
+func TestAnIssuerThatHangsIsGivenUpOn(t *testing.T) {
+	for name, credential := range issuedCredentials() {
+		t.Run(name, func(t *testing.T) {
+			i := newIssuer(t)
+			i.address = standin.Serve(t, func(_ http.ResponseWriter, r *http.Request) {
+				_, _ = io.Copy(io.Discard, r.Body)
+				<-r.Context().Done()
+			})
+			t.Setenv("GOOGLE_KEY", i.googleKey(t))
+			set := standin.Open(t, "", prometheusAt+strings.ReplaceAll(credential, "ISSUER", i.address)+", timeout: 20ms", i.store)
+			for range 6 { // the first run out of time themselves, and the later ones get the renewal's error
+				assert.ErrorContains(t, ask(t, set), "no answer in time")
+			}
+		})
+	}
+}
+
+func TestAnIssuedCredentialServesUntilItExpiresThoughItCannotBeRenewed(t *testing.T) {
+	for name, credential := range issuedCredentials() {
 		for _, status := range []int64{http.StatusServiceUnavailable, http.StatusUnauthorized} {
 			t.Run(fmt.Sprint(name, status), func(t *testing.T) {
 				i := newIssuer(t)
