@@ -49,7 +49,12 @@ func (w *worker) statusesOf(containers []corev1.Container) (statuses []corev1.Co
 			status = w.unstarted()
 		}
 		switch {
-		case !w.finished || status.State.Terminated != nil:
+		case !w.finished:
+		case status.State.Terminated != nil:
+			if status.State.Terminated.ExitCode != 0 {
+				// A real kubelet's back-off is so long that a deletion finds the container waiting, as in the next case.
+				status.LastTerminationState = corev1.ContainerState{}
+			}
 		case status.LastTerminationState.Terminated != nil:
 			status.State, status.LastTerminationState = status.LastTerminationState, corev1.ContainerState{}
 		case reached || w.initialized:
